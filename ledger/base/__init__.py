@@ -1,0 +1,1 @@
+"""What every layer shares: errors, limits, canonical JSON, times, units and files."""

@@ -1,0 +1,56 @@
+"""The ways a request can fail. Each class has its exit code; messages are written for users."""
+
+
+class LedgerError(Exception):
+    """Base of every error that the ledger raises on purpose."""
+
+    exit_code = 2
+
+
+class VerificationFailed(LedgerError):
+    """Something signed, hashed or stored is not what it claims to be."""
+
+    exit_code = 1
+
+
+class BadInput(LedgerError):
+    """A file, argument or event is malformed, or makes no sense for this ledger."""
+
+    exit_code = 2
+
+
+class NotFound(BadInput):
+    """A name matches nothing in the ledger."""
+
+
+class NotAllowed(LedgerError):
+    """The key, or this copy of the ledger, may not do that."""
+
+    exit_code = 3
+
+
+class Unavailable(LedgerError):
+    """The ledger cannot be reached, read or written now."""
+
+    exit_code = 4
+
+
+class TooNew(Unavailable):
+    """A later release wrote this. It is refused, because skipping it could change an answer."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(what)
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} is unknown to this release; upgrade kernel-ledger to read it"
+
+
+class BadEntry(VerificationFailed):
+    """One entry of a log is missing, damaged or against the rules."""
+
+    def __init__(self, index: int, cause: str) -> None:
+        super().__init__(index, cause)
+        self.index, self.cause = index, cause
+
+    def __str__(self) -> str:
+        return f"entry {self.index}: {self.cause}"

@@ -1,0 +1,18 @@
+"""Every size limit, in one place. Sizes are bytes unless the name says otherwise."""
+
+MIB = 1 << 20
+
+ENTRY = 65_535  # a tile's entry bundle gives each entry a 16-bit length
+PAYLOAD = 48_000  # what still fits in an entry once it is base64 inside an envelope
+NOTE = 256 * 1024  # a signed note, with room for 16 post-quantum cosignatures
+NOTE_SIGNATURES = 100
+TEXT_CHARACTERS = 2_000
+ENVIRONMENT_CHARACTERS = 200
+TEXT_BLOB = 32 * 1024
+
+INPUT = 4096 * MIB  # one input file, after decompression
+COMPRESSION_RATIO = 1_000  # applies past DOCUMENT; real exports reach 16
+DOCUMENT = 64 * MIB  # JSON that is read whole, and one line of a file that streams
+YAML_DOCUMENT = 4 * MIB
+YAML_ALIAS_NODES = 100_000  # values that aliases may add to one document
+NESTING = 64

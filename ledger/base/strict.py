@@ -1,0 +1,89 @@
+"""Decoders that refuse what lenient ones guess at: repeated keys, deep nesting, loose base64."""
+
+import base64
+import binascii
+import json
+from typing import Any
+
+from ledger.base import limits
+from ledger.base.errors import BadInput
+
+
+def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) != len(pairs):
+        seen: set[str] = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise BadInput(f"the key {key!r} is repeated")
+            seen.add(key)
+    return members
+
+
+# NaN and Infinity are let through, since harnesses write them; models refuse them by field.
+_DECODER = json.JSONDecoder(object_pairs_hook=_unique)
+
+
+def load_json(data: str | bytes, first_line: int = 1) -> Any:
+    """One JSON value. Errors count lines from `first_line`."""
+    try:
+        text = data.decode() if isinstance(data, bytes) else data
+    except UnicodeDecodeError:
+        raise BadInput("not UTF-8 text") from None
+    value, end = load_json_prefix(text, len(text) - len(text.lstrip()), first_line)
+    if rest := text[end:].lstrip():
+        line = first_line + text.count("\n", 0, len(text) - len(rest))
+        raise BadInput(f"line {line}: invalid JSON: more text follows the value")
+    return value
+
+
+def load_json_prefix(text: str, start: int, first_line: int = 1) -> tuple[Any, int]:
+    """The JSON value that begins at `start`, and where it ends."""
+    try:
+        value, end = _DECODER.raw_decode(text, start)
+    except json.JSONDecodeError as error:
+        line = first_line + error.lineno - 1
+        cause = "the text ends early" if not text[error.pos :].strip() else error.msg
+        raise BadInput(f"line {line}: invalid JSON at column {error.colno}: {cause}") from None
+    except RecursionError:
+        raise too_deep() from None
+    except ValueError:
+        raise BadInput("invalid JSON: a number is too long") from None
+    if text.count("{", start, end) + text.count("[", start, end) > limits.NESTING:
+        check_nesting(value)
+    return value, end
+
+
+def check_nesting(value: Any) -> None:
+    level = [value]
+    for _ in range(limits.NESTING + 1):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, (dict, list))
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+        ]
+        if not level:
+            return
+    raise too_deep()
+
+
+def too_deep() -> BadInput:
+    return BadInput(f"nested deeper than the limit of {limits.NESTING} levels")
+
+
+def b64(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+def unb64(text: str, size: int | None = None) -> bytes:
+    """Padded standard base64 in its one spelling, of exactly `size` bytes if that is given."""
+    try:
+        data = base64.b64decode(text, validate=True)
+    except (binascii.Error, ValueError):
+        raise BadInput("invalid base64") from None
+    if b64(data) != text:
+        raise BadInput("invalid base64")
+    if size is not None and len(data) != size:
+        raise BadInput(f"expected {size} bytes of base64, found {len(data)}")
+    return data
