@@ -1,0 +1,104 @@
+"""Private keys, and key files in the OpenSSH and PEM formats."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization as files
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+
+from ledger.base.errors import BadInput
+from ledger.base.files import read_small, write_whole
+from ledger.base.strict import b64
+from ledger.signing.public import fingerprint, key_bytes, openssh_line
+
+_KEY_FILE = 64 * 1024
+
+
+class Key:
+    """An Ed25519 private key."""
+
+    def __init__(self, seed: bytes | None = None) -> None:
+        """A new random key, or the one that a 32-byte seed determines."""
+        self._private = (
+            Ed25519PrivateKey.from_private_bytes(seed) if seed else Ed25519PrivateKey.generate()
+        )
+        self.public = b64(self._private.public_key().public_bytes_raw())
+        self.fingerprint = fingerprint(self.public)
+
+    def __repr__(self) -> str:
+        return f"Key({self.fingerprint})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Key, (self._private.private_bytes_raw(),)
+
+    def sign(self, message: bytes) -> bytes:
+        return self._private.sign(message)
+
+    def save(self, path: str | Path, passphrase: str | None = None) -> None:
+        """Write `path` (mode 0600) and `path.pub` as ssh-keygen would. Overwrites neither."""
+        public = Path(f"{path}.pub")
+        if public.exists():
+            raise BadInput(f"{public} exists already; choose another name or remove it")
+        encryption = (
+            files.BestAvailableEncryption(passphrase.encode())
+            if passphrase
+            else files.NoEncryption()
+        )
+        data = self._private.private_bytes(
+            files.Encoding.PEM, files.PrivateFormat.OpenSSH, encryption
+        )
+        write_whole(Path(path), data, mode=0o600, replace=False)
+        write_whole(public, f"{openssh_line(self.public)}\n".encode(), replace=False)
+
+    @classmethod
+    def load(cls, path: str | Path, passphrase: str | Callable[[], str] | None = None) -> "Key":
+        """Read a key file. A function given as `passphrase` is called only if one is needed."""
+        data = read_small(Path(path), _KEY_FILE)
+        if b"PRIVATE KEY-----" not in data:
+            hint = "; give the file without `.pub`" if data.startswith(b"ssh-") else ""
+            raise BadInput(f"{path} is not a private key{hint}")
+        read: Any = files.load_ssh_private_key if b"OPENSSH" in data else files.load_pem_private_key
+        cause = "the key file is damaged, or is not of a plain ssh-ed25519 key"
+        try:
+            try:
+                private = read(data, None)
+            except TypeError:
+                secret = passphrase() if callable(passphrase) else passphrase
+                if not secret:
+                    raise BadInput(f"{path} needs a passphrase (set KLEDGER_PASSPHRASE)") from None
+                cause = "wrong passphrase"
+                private = read(data, secret.encode())
+        except (ValueError, UnsupportedAlgorithm):
+            raise BadInput(f"{path}: {cause}") from None
+        if not isinstance(private, Ed25519PrivateKey):
+            raise BadInput(f"{path} is not an Ed25519 key; make one with `kledger key new FILE`")
+        return cls(private.private_bytes_raw())
+
+
+def read_public_key(given: str | Path) -> str:
+    """The key in a public key file, an `ssh-ed25519 …` line, or 32 bytes of base64."""
+    text = str(given)
+    if len(text) == 44 and text.endswith("=") and not Path(text).exists():
+        key = text
+    else:
+        data = text.encode() if text.startswith("ssh-ed25519 ") else _public_file(Path(text))
+        read: Any = files.load_pem_public_key if b"-----" in data else files.load_ssh_public_key
+        try:
+            public = read(data.strip())
+        except (ValueError, UnsupportedAlgorithm):
+            raise BadInput(f"{text} is not an OpenSSH or PEM public key") from None
+        if not isinstance(public, Ed25519PublicKey) or data.startswith(b"sk-"):
+            raise BadInput(f"{text} is not a plain Ed25519 key; make one with `kledger key new`")
+        key = b64(public.public_bytes_raw())
+    key_bytes(key)
+    return key
+
+
+def _public_file(path: Path) -> bytes:
+    data = read_small(path, _KEY_FILE)
+    if b"PRIVATE KEY-----" in data:
+        raise BadInput(f"{path} is a private key; give the public one, {path}.pub")
+    wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
+    return data.decode("utf-16" if wide else "utf-8-sig", errors="replace").encode()

@@ -1,0 +1,35 @@
+"""The text of a C2SP checkpoint: origin, tree size and root, a line each."""
+
+import re
+from typing import NamedTuple
+
+from ledger.base.errors import BadInput
+from ledger.base.strict import b64, unb64
+
+
+class Checkpoint(NamedTuple):
+    origin: str
+    size: int
+    root: bytes
+
+    def text(self) -> str:
+        return f"{self.origin}\n{self.size}\n{b64(self.root)}\n"
+
+    @classmethod
+    def parse(cls, text: str) -> "Checkpoint":
+        """Extension lines are allowed and ignored. Raises BadInput."""
+        lines = text.split("\n")
+        if len(lines) < 4 or lines.pop() or not all(lines):
+            raise BadInput("not a checkpoint: it needs an origin, a size and a root, a line each")
+        return cls(lines[0], decimal(lines[1]), unb64(lines[2], 32))
+
+    @classmethod
+    def claimed_by(cls, note: bytes) -> "Checkpoint":
+        """What a signed checkpoint says, with no check of who signed it."""
+        return cls.parse(note.rpartition(b"\n\n")[0].decode(errors="replace") + "\n")
+
+
+def decimal(text: str) -> int:
+    if not re.fullmatch(r"0|[1-9][0-9]{0,18}", text) or int(text) >= 2**63:
+        raise BadInput(f"{text[:40]!r} is not a plain decimal number")
+    return int(text)
