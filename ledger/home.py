@@ -1,0 +1,62 @@
+"""What belongs to a user and not to a ledger: private keys, remembered checkpoints, caches."""
+
+import os
+from contextlib import AbstractContextManager
+from hashlib import sha256
+from pathlib import Path
+
+from ledger.base.files import locked, write_whole
+
+
+class Home:
+    def __init__(self, folder: str | Path | None = None) -> None:
+        """`folder`, else KLEDGER_HOME, else the user's own data and cache folders."""
+        if folder := folder or os.environ.get("KLEDGER_HOME"):
+            self.data = Path(folder).expanduser().absolute()
+            self._cache = self.data / "cache"
+        else:
+            import platformdirs
+
+            self.data = platformdirs.user_data_path("kernel-ledger")
+            self._cache = platformdirs.user_cache_path("kernel-ledger")
+
+    def keys(self, ledger_id: str) -> "KeyFolder":
+        return KeyFolder(self.data / "ledgers" / ledger_id.removeprefix("sha256:")[:32])
+
+    def audit(self, location: str) -> Path:
+        """Where an auditor's memory of one location is kept."""
+        return private_folder(self.data / "audits" / _tag(location))
+
+    def cache(self, location: str) -> Path:
+        return private_folder(self._cache / _tag(location))
+
+
+class KeyFolder:
+    """One ledger's private keys, and the last checkpoint that they signed."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.default_key = path / "maintainer.key"
+        self._signed = path / "last-signed.checkpoint"
+
+    def log_key(self, public: str) -> Path:
+        return self.path / f"log-{_tag(public)[:12]}.key"
+
+    def writers_lock(self) -> AbstractContextManager[None]:
+        """Beside the key and not the ledger, so that two copies cannot both sign at once."""
+        return locked(private_folder(self.path) / "writers.lock")
+
+    def last_signed(self) -> bytes | None:
+        return self._signed.read_bytes() if self._signed.exists() else None
+
+    def remember(self, note: bytes) -> None:
+        write_whole(self._signed, note)
+
+
+def private_folder(path: Path) -> Path:
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return path
+
+
+def _tag(text: str) -> str:
+    return sha256(os.fsencode(text)).hexdigest()[:24]

@@ -1,0 +1,120 @@
+"""What a ledger adds to an eventsourcing recorder, on either database.
+
+Beside eventsourcing's table of events there are five, written in the same transaction:
+
+    hashes       the tree's complete subtrees, by the order in which they were completed
+    checkpoints  the signed checkpoint of each commit
+    facts        what the rules remember
+    blobs        compressed parts; a part -1 marks a private blob that a copy was not given
+    about        the storage format
+"""
+
+import threading
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from eventsourcing.persistence import StoredEvent
+
+FORMAT = 1
+EVENTS = "stored_events"
+APPEND_ONLY = (EVENTS, "hashes", "checkpoints")
+WITHHELD = -1
+
+
+@dataclass
+class Commit:
+    """All that is written together with some entries."""
+
+    hashes: list[tuple[int, bytes]] = field(default_factory=list)
+    facts: list[tuple[bytes, bytes]] = field(default_factory=list)
+    checkpoints: list[tuple[int, bytes]] = field(default_factory=list)
+    parts: Iterable[tuple[bytes, int, bytes]] = ()
+    erased: list[bytes] = field(default_factory=list)
+
+
+class LedgerTables:
+    """Mixed into a recorder. Statements use `?` for parameters on both databases."""
+
+    def __init__(self) -> None:
+        self._session = threading.local()
+
+    @abstractmethod
+    def errors(self) -> AbstractContextManager[None]:
+        """Turns the driver's errors into the ledger's."""
+
+    @abstractmethod
+    def create(self) -> None:
+        """Make the tables, inside a writing session."""
+
+    @abstractmethod
+    def exists(self) -> bool: ...
+
+    @abstractmethod
+    def scrub(self) -> None:
+        """Remove what the database still holds of deleted rows."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    @abstractmethod
+    def _transaction(self, write: bool) -> AbstractContextManager[Any]:
+        """A cursor that sees one state of the database. A writer's excludes other writers."""
+
+    @abstractmethod
+    def _query(self, cursor: Any, sql: str, parameters: Sequence[Any]) -> list[Any]: ...
+
+    @abstractmethod
+    def _execute_many(self, cursor: Any, sql: str, rows: Iterable[Sequence[Any]]) -> None: ...
+
+    @abstractmethod
+    def _insert_entries(self, cursor: Any, events: Sequence[StoredEvent]) -> None: ...
+
+    @contextmanager
+    def session(self, *, write: bool = False) -> Iterator[Any]:
+        """One transaction for all that this thread does until it ends. Sessions nest."""
+        if (cursor := getattr(self._session, "cursor", None)) is not None:
+            with self.errors():
+                yield cursor
+            return
+        with self.errors(), self._transaction(write) as cursor:
+            self._session.cursor = cursor
+            try:
+                yield cursor
+            finally:
+                self._session.cursor = None
+
+    def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        with self.session() as cursor:
+            return self._query(cursor, sql, parameters)
+
+    def lookup(self, table: str, key: str, value: str, keys: Sequence[Any]) -> dict[Any, Any]:
+        found: dict[Any, Any] = {}
+        for start in range(0, len(keys), 512):
+            some = keys[start : start + 512]
+            marks = ",".join("?" * len(some))
+            found.update(
+                self.query(f"SELECT {key}, {value} FROM {table} WHERE {key} IN ({marks})", some)
+            )
+        return found
+
+    def insert_events(self, stored_events: Sequence[StoredEvent], **kwargs: Any) -> None:
+        """Replaces the stock method whole, so that a commit is one transaction, never retried."""
+        commit: Commit = kwargs["commit"]
+        with self.session(write=True) as cursor:
+            self._insert_entries(cursor, stored_events)
+            for sql, rows in (
+                ("INSERT INTO hashes VALUES (?, ?)", commit.hashes),
+                ("INSERT INTO checkpoints VALUES (?, ?)", commit.checkpoints),
+                (
+                    "INSERT INTO facts VALUES (?, ?) "
+                    "ON CONFLICT (key) DO UPDATE SET value = excluded.value",
+                    commit.facts,
+                ),
+                ("INSERT INTO blobs VALUES (?, ?, ?) ON CONFLICT DO NOTHING", commit.parts),
+                ("DELETE FROM blobs WHERE digest = ?", [(digest,) for digest in commit.erased]),
+            ):
+                if rows:
+                    self._execute_many(cursor, sql, rows)

@@ -1,0 +1,120 @@
+"""A ledger's database, read as a `Log` and as `Blobs`."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+from ledger.base.errors import BadEntry, TooNew, VerificationFailed
+from ledger.events.entry import Entry
+from ledger.rules.facts import Facts
+from ledger.store.application import STREAM, ZSTANDARD, LogApplication, Recorded
+from ledger.store.recorder import EVENTS, FORMAT, WITHHELD, Commit, LedgerTables
+from ledger.tlog.merkle import Node, stored_position
+
+
+class Store:
+    def __init__(self, recorder: LedgerTables) -> None:
+        self.recorder = recorder
+        self._application = LogApplication(recorder)
+
+    def check_format(self) -> None:
+        if (found := self.recorder.query("SELECT format FROM about")) != [(FORMAT,)]:
+            raise TooNew(f"the ledger's storage format {found[0][0] if found else None}")
+
+    def session(self, *, write: bool = False) -> AbstractContextManager[Any]:
+        return self.recorder.session(write=write)
+
+    def close(self) -> None:
+        self.recorder.close()
+
+    def record(self, entries: Sequence[Entry], commit: Commit) -> None:
+        """Write without judging. Only the appender and a verified copy call this."""
+        self._application.events.put([Recorded(entry) for entry in entries], commit=commit)
+
+    def checkpoint(self) -> bytes:
+        for (note,) in self.recorder.query(
+            "SELECT note FROM checkpoints ORDER BY size DESC LIMIT 1"
+        ):
+            return _bytes(note)
+        raise VerificationFailed("the ledger has no checkpoint")
+
+    def checkpoints(self, after: int, upto: int) -> dict[int, bytes]:
+        sql = "SELECT size, note FROM checkpoints WHERE size > ? AND size <= ?"
+        return {size: _bytes(note) for size, note in self.recorder.query(sql, (after, upto))}
+
+    def entries(self, start: int, stop: int) -> list[Entry]:
+        found: list[Entry] = []
+        with self.recorder.errors():
+            for event in self._application.events.get(STREAM, gt=start - 1, lte=stop - 1):
+                assert isinstance(event, Recorded)
+                if event.entry.position != start + len(found):
+                    break
+                found.append(event.entry)
+        if len(found) < stop - start:
+            raise BadEntry(start + len(found), "it is missing")
+        return found
+
+    def hashes(self, nodes: Sequence[Node]) -> list[bytes]:
+        positions = [stored_position(node) for node in nodes]
+        found = self.recorder.lookup("hashes", "position", "hash", positions)
+        for (level, n), position in zip(nodes, positions, strict=True):
+            if position not in found:
+                raise BadEntry(((n + 1) << level) - 1, "a tree hash that it completes is missing")
+        return [_bytes(found[position]) for position in positions]
+
+    def stored_hashes(self, start: int, stop: int) -> list[bytes]:
+        sql = "SELECT hash FROM hashes WHERE position >= ? AND position < ? ORDER BY position"
+        return [value for (value,) in self.recorder.query(sql, (start, stop))]
+
+    def row_counts(self) -> tuple[int, int]:
+        """How many entries and hashes there are, under a checkpoint or not."""
+        sql = f"SELECT (SELECT count(*) FROM {EVENTS}), (SELECT count(*) FROM hashes)"
+        [(entries, hashes)] = self.recorder.query(sql)
+        return entries, hashes
+
+    def facts(self) -> Facts:
+        return Facts(self._read_facts)
+
+    def _read_facts(self, keys: Sequence[bytes]) -> Mapping[bytes, bytes]:
+        return self.recorder.lookup("facts", "key", "value", keys)
+
+    def facts_after(self, key: bytes, limit: int) -> list[tuple[bytes, bytes]]:
+        sql = "SELECT key, value FROM facts WHERE key > ? ORDER BY key LIMIT ?"
+        return self.recorder.query(sql, (key, limit))
+
+    def chunks(self, digest: str) -> Iterator[bytes] | None:
+        sql = "SELECT part, data FROM blobs WHERE digest = ? AND part >= ? ORDER BY part LIMIT 2"
+        key = raw_digest(digest)
+
+        def rest(rows: list[Any]) -> Iterator[bytes]:
+            while rows:
+                try:
+                    yield from (ZSTANDARD.decompress(data) for _, data in rows)
+                except ValueError:
+                    raise VerificationFailed(f"blob {digest} is damaged") from None
+                rows = self.recorder.query(sql, (key, rows[-1][0] + 1)) if len(rows) == 2 else []
+
+        first = self.recorder.query(sql, (key, 0))
+        return rest(first) if first else None
+
+    def withholds(self, digest: str) -> bool:
+        sql = "SELECT 1 FROM blobs WHERE digest = ? AND part = ?"
+        return bool(self.recorder.query(sql, (raw_digest(digest), WITHHELD)))
+
+
+def raw_digest(digest: str) -> bytes:
+    return bytes.fromhex(digest.removeprefix("sha256:"))
+
+
+def blob_parts(digest: str, chunks: Iterable[bytes]) -> Iterator[tuple[bytes, int, bytes]]:
+    """The rows of a blob, from chunks of at most 1 MiB. An empty blob has one."""
+    part = -1
+    for part, chunk in enumerate(chunks):
+        yield raw_digest(digest), part, ZSTANDARD.compress(chunk)
+    if part < 0:
+        yield raw_digest(digest), 0, ZSTANDARD.compress(b"")
+
+
+def _bytes(value: Any) -> bytes:
+    """SQLite lets a column hold any type; a wrong one must fail its check, not crash it."""
+    return value if isinstance(value, bytes) else str(value).encode()
