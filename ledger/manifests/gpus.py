@@ -1,0 +1,50 @@
+"""GPU names, which every source spells its own way."""
+
+import re
+from functools import lru_cache
+
+_BRANDS = {
+    "nvidia": "nvidia",
+    "geforce": "nvidia",
+    "tesla": "nvidia",
+    "amd": "amd",
+    "instinct": "amd",
+    "radeon": "amd",
+    "intel": "intel",
+}
+_ARCHITECTURES = {"b200": "sm_100", "h100": "sm_90", "h200": "sm_90", "a100": "sm_80"}
+
+
+@lru_cache(maxsize=1024)
+def _words(name: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^\W_]+", name.casefold()))
+
+
+def names_gpu(words: str, product: str) -> bool:
+    """Whether a filter selects a product: `h100` selects `NVIDIA H100 PCIe`, `a10` no A100."""
+    return set(_words(words)) <= set(_words(product))
+
+
+def same_gpu(one: str, other: str) -> bool:
+    """Whether two names are of one model, and neither contradicts the other."""
+    a, b = ([word for word in _words(name) if word not in _BRANDS] for name in (one, other))
+    if not a or not b:
+        return _words(one) == _words(other)
+    return _model(a) == _model(b) and (set(a) <= set(b) or set(b) <= set(a))
+
+
+def names_a_model(product: str) -> bool:
+    """False for what some drivers report, such as `AMD Radeon Graphics`."""
+    return any(character.isdigit() for character in product)
+
+
+def vendor_of(product: str) -> str:
+    return next((_BRANDS[word] for word in _words(product) if word in _BRANDS), "unknown")
+
+
+def architecture_of(product: str) -> str:
+    return next((_ARCHITECTURES[w] for w in _words(product) if w in _ARCHITECTURES), "unknown")
+
+
+def _model(words: list[str]) -> str:
+    return next((word for word in words if names_a_model(word)), words[0])

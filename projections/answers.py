@@ -1,0 +1,302 @@
+"""What reads return. These fields are public: one may be added, none renamed or removed."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from projections.evidence import Level, Verdict
+
+
+class Answer(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True, extra="forbid")
+
+
+class Status(Answer):
+    origin: str
+    id: str
+    size: int
+    root: str
+    vkey: str
+    first_vkey: str
+    recorded_at: str
+    runs: int
+    serving_runs: int
+    groups: int
+    reruns: int
+    attestations: int
+    open_disputes: int
+    url: str | None
+
+
+class Policy(Answer):
+    entry: int
+    rules: int
+    ranking: str
+    tolerance: float
+    protocol_tolerances: dict[str, float]
+    group_tolerances: dict[str, float]
+    attesters: str
+    url: str | None = None
+
+
+class Signer(Answer):
+    key: str
+    fingerprint: str
+    name: str | None
+    role: str | None
+
+
+class KeyInfo(Signer):
+    operator: str | None
+    machine: str | None
+    granted: int | None
+    revoked: int | None
+    compromised_since: int | None
+
+
+class Source(Answer):
+    source: str
+    name: str
+    url: str | None = None
+    licence: str | None = None
+    credit: str | None = None
+    terms: str | None = None
+
+
+class RunSummary(Answer):
+    digest: str
+    kind: Literal["kernel", "serving"]
+    title: str
+    status: str
+    value: float | None
+    unit: str | None
+    metric: str | None
+    statistic: str | None
+    group: str
+    comparison_key: str | None
+    rank: int | None
+    eligible: bool
+    reasons: list[str]
+    evidence: Level
+    flags: list[str]
+    observed_at: str
+    operation: str | None
+    workload: str | None
+    gpu: str | None
+    project: str | None
+    solution: str | None
+    source: str
+    external_id: str | None
+    source_metrics: dict[str, float | str]
+    entry: int
+
+
+class Explanation(Answer):
+    """Why a run has a level, flag or exclusion, and the entries that this rests on."""
+
+    code: str
+    text: str
+    entries: list[int]
+
+
+class Remark(Answer):
+    entry: int
+    run: str
+    recorded_at: str
+    signer: Signer
+    type: str
+    note: str | None
+    erased: bool
+    url: str | None
+
+
+class Attestation(Remark):
+    environment: str | None
+    value: float | None
+    unit: str | None
+
+
+class Dispute(Remark):
+    state: Literal["open", "withdrawn", "upheld", "rejected"]
+    closed_by: int | None
+    resolution: str | None
+
+
+class Rerun(Answer):
+    entry: int
+    run: str
+    signer: Signer
+    operator: str
+    machine: str
+    observed_at: str
+    status: str
+    value: float | None
+    unit: str | None
+    difference: float | None
+    verdict: Verdict
+    differs_in: str | None
+    matched_by: Literal["source", "name", "typed"]
+    current: bool  # whether this is its runner's latest word
+
+
+class Claim(Answer):
+    """What a catalogue or leaderboard said of a run."""
+
+    by: str
+    id: str | None = None
+    rank: int | None = None
+    comparison_key: str | None = None
+    published: str | None = None
+    details: dict[str, str] = {}
+
+
+class Ingestion(Answer):
+    entry: int
+    recorded_at: str
+    signer: Signer
+    source: Source
+    external_id: str | None
+    provisional: bool
+    stated: Claim | None
+    file: str | None
+    file_name: str | None
+    row: str | None
+    parser: str | None
+
+
+class Artifact(Answer):
+    role: str
+    digest: str
+    uri: str | None
+    held: Literal["public", "private", "erased", "digest_only"]
+
+
+class RunDetail(RunSummary):
+    size: int
+    ranked: int  # eligible runs in its group
+    leader: RunSummary | None
+    gap: float | None  # to the leader's value, as a fraction of it
+    tolerance: float
+    bound_ns: int | None
+    explanations: list[Explanation]
+    next_level: Explanation | None
+    superseded_by: str | None
+    supersedes: list[str]
+    ingests: list[Ingestion]
+    reruns: list[Rerun]
+    attestations: list[Attestation]
+    disputes: list[Dispute]
+    artifacts: list[Artifact]
+    manifest: dict[str, Any]
+    manifests: dict[str, dict[str, Any] | None]
+
+
+class Ranking(Answer):
+    size: int
+    group: str
+    comparison_key: str | None
+    operation: str | None
+    workload: str | None
+    gpu: str | None
+    by: str | None
+    total: int
+    runs: list[RunSummary]
+
+
+class Record(Answer):
+    group: str
+    comparison_key: str | None
+    run: str
+    previous: str | None
+    value: float
+    previous_value: float | None
+    unit: str
+    observed_at: str
+    title: str
+    project: str | None
+    solution: str | None
+    operation: str | None
+    workload: str | None
+    gpu: str | None
+    evidence: Level
+    flags: list[str]
+    retracted: bool
+
+
+class LogEntry(Answer):
+    index: int
+    recorded_at: str
+    type: str
+    event_id: str
+    signer: Signer
+    summary: str
+    run: str | None
+    voided: bool
+    body: dict[str, Any]
+    text: dict[str, str] | None  # empty once erased
+
+
+class Transition(Answer):
+    field: str
+    before: str | int | None
+    after: str | int | None
+
+
+class Moment(Answer):
+    """One step in a run's history: an entry, and what it changed."""
+
+    cause: LogEntry
+    changes: list[Transition]
+
+
+class Change(Answer):
+    kind: Literal[
+        "new", "voided", "retracted", "reinstated", "superseded", "restored", "leader", "level"
+    ]
+    group: str
+    run: str
+    title: str
+    before: str | None
+    after: str | None
+    entry: int
+
+
+class Diff(Answer):
+    from_size: int
+    to_size: int
+    changes: list[Change]
+
+
+class Difference(Answer):
+    field: str
+    values: list[Any]
+
+
+class Comparison(Answer):
+    size: int
+    runs: list[RunSummary]
+    comparable: bool
+    winner: str | None
+    verdict: str
+    difference: Difference | None
+
+
+class Task(Answer):
+    """A run that is worth rerunning."""
+
+    run: RunSummary
+    why: list[str]
+    rivals: int
+    software: dict[str, str]
+    source: Literal["held", "digest_only", "unknown"]
+
+
+class Citation(Answer):
+    digest: str
+    origin: str
+    size: int
+    root: str
+    url: str | None
+    text: str
+    markdown: str
+    bibtex: str

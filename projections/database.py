@@ -1,0 +1,179 @@
+"""The projection file, kept in step with a log.
+
+It notes its schema version and the size and root that it has reached. Where those do not fit the
+log it is rebuilt, in one transaction, so readers see the old rows or the new and never a mixture.
+"""
+
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from eventsourcing.persistence import Tracking
+from eventsourcing.sqlite import SQLiteTrackingRecorder
+
+from ledger.base.errors import BadEntry, Unavailable, VerificationFailed
+from ledger.base.progress import Progress, silent
+from ledger.base.sqlite import connect, datastore
+from ledger.events.entry import Entry
+from ledger.log import Log, leaves, pages
+from ledger.tlog.checkpoint import Checkpoint
+from ledger.tlog.merkle import root_at
+from projections.rows import TABLES, Rows, rows_of
+
+if TYPE_CHECKING:
+    from projections.schema import Tables
+
+FILE = "projections.db"
+VERSION = 1
+
+_PRAGMAS = (
+    "journal_mode=WAL",
+    "synchronous=NORMAL",  # a lost commit is caught up again
+    "cache_size=-49152",
+    "wal_autocheckpoint=16384",
+    "journal_size_limit=67108864",
+)
+_DAMAGE = ("malformed", "not a database", "no such", "decode", "constraint", "vtable", "fts5")
+
+
+class Damaged(VerificationFailed):
+    """The projection file is corrupt. Discarding it loses nothing."""
+
+
+class Projections(SQLiteTrackingRecorder):
+    def __init__(self, folder: Path, log: Log) -> None:
+        self.path, self._log = folder / FILE, log
+        super().__init__(datastore(self.path, "mode=rwc", _PRAGMAS))
+        self._local = threading.local()
+        self._readers: dict[threading.Thread, sqlite3.Connection] = {}
+        self._turn = threading.RLock()
+
+    def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        try:
+            return self._reader().execute(sql, parameters).fetchall()
+        except sqlite3.Error as error:
+            raise self._explained(error) from None
+
+    def stream(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[Any]:
+        try:
+            yield from self._reader().execute(sql, parameters)
+        except sqlite3.Error as error:
+            raise self._explained(error) from None
+
+    def catch_up(self, progress: Progress = silent) -> Checkpoint:
+        """Reach the log's latest checkpoint, and return it."""
+        head = Checkpoint.claimed_by(self._log.checkpoint())
+        if self._position() != (head.size, head.root):
+            with self._turn:
+                head = Checkpoint.claimed_by(self._log.checkpoint())
+                if self._position() != (head.size, head.root):
+                    return self._advance(progress, again=False)
+        return head
+
+    def rebuild(self, progress: Progress = silent) -> Checkpoint:
+        with self._turn:
+            return self._advance(progress, again=True)
+
+    def stored_rows(self, start: int, stop: int) -> Rows:
+        sql = "SELECT * FROM {} WHERE entry >= ? AND entry < ? ORDER BY entry"
+        return {table: self.query(sql.format(table), (start, stop)) for table in TABLES}
+
+    def indexes_are_sound(self) -> bool:
+        with self._writing() as (tables, cursor):
+            intact = cursor.sqlite_cursor.execute("PRAGMA integrity_check(1)").fetchone()[0] == "ok"
+            return intact and tables.search_is_sound()
+
+    def discard(self) -> None:
+        with self._turn:
+            self.close()
+            for suffix in ("", "-wal", "-shm"):
+                Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+            self.datastore = datastore(self.path, "mode=rwc", _PRAGMAS)
+
+    def close(self) -> None:
+        self._local = threading.local()
+        while self._readers:
+            self._readers.popitem()[1].close()
+        self.datastore.close()
+
+    def _reader(self) -> sqlite3.Connection:
+        try:
+            connection: sqlite3.Connection = self._local.connection
+        except AttributeError:
+            for ended in [thread for thread in list(self._readers) if not thread.is_alive()]:
+                if stale := self._readers.pop(ended, None):
+                    stale.close()
+            connection = self._local.connection = connect(self.path, "mode=rwc")
+            self._readers[threading.current_thread()] = connection
+        return connection
+
+    def _position(self) -> tuple[int, bytes] | None:
+        if self.query("PRAGMA user_version") != [(VERSION,)]:
+            return None
+        return next(iter(self.query("SELECT size, root FROM tree")), None)
+
+    def _advance(self, progress: Progress, *, again: bool) -> Checkpoint:
+        from ledger.base.parallel import ordered_map, workers_for
+
+        with self._writing() as (tables, cursor):
+            head = Checkpoint.claimed_by(self._log.checkpoint())
+            if root_at(head.size, self._log.hashes) != head.root:
+                raise VerificationFailed("the log does not match its checkpoint; run an audit")
+            start = 0 if again else self._fitting_size(head)
+            if start == head.size:
+                return head
+            if not start:
+                tables.start_over()
+                for statement in self.create_table_statements:
+                    cursor.execute(statement)
+            work = (
+                (self._log.entries(*span), leaves(self._log, *span))
+                for span in pages(start, head.size)
+            )
+            for rows in ordered_map(_project, work, workers_for(head.size - start)):
+                tables.insert(rows)
+                progress("projecting", rows["entries"][-1][0] + 1 - start, head.size - start)
+            tables.index_text(start) if start else tables.index_all()
+            tables.note_tree(head.size, head.root)
+            self._insert_tracking(cursor, Tracking("log", head.size))
+            cursor.execute(f"PRAGMA user_version={VERSION}")
+        return head
+
+    def _fitting_size(self, head: Checkpoint) -> int:
+        """How many entries are projected, or 0 if they are not the start of this log."""
+        match self._position():
+            case (int(size), root) if 0 < size <= head.size:
+                return size if root_at(size, self._log.hashes) == root else 0
+        return 0
+
+    @contextmanager
+    def _writing(self) -> Iterator[tuple["Tables", Any]]:
+        from projections.schema import Tables
+
+        try:
+            with self.datastore.get_connection(commit=True) as connection:
+                cursor = connection.cursor()
+                tables = Tables(cursor.sqlite_cursor.connection)
+                try:
+                    cursor.execute("BEGIN IMMEDIATE")
+                    yield tables, cursor
+                    connection.commit()
+                finally:
+                    connection.rollback()
+        except sqlite3.Error as error:
+            raise self._explained(error) from None
+
+    def _explained(self, error: sqlite3.Error) -> Exception:
+        if any(sign in str(error) for sign in _DAMAGE):
+            return Damaged(f"{self.path} is damaged ({error}); run `kledger rebuild`")
+        return Unavailable(f"{self.path}: {error}")
+
+
+def _project(page: tuple[list[Entry], list[bytes]]) -> Rows:
+    for entry, leaf in zip(*page, strict=True):
+        if entry.leaf() != leaf:
+            raise BadEntry(entry.position, "it is not the entry that the tree holds; run an audit")
+    return rows_of(page[0])

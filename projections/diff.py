@@ -1,0 +1,113 @@
+"""What changed between two points, and the entry that caused each change."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any
+
+from ledger.events.types import Type
+from projections.answers import Change, Diff
+from projections.group import Group
+from projections.history import group_entries, own_entries, surrounding_entries
+from projections.run import Run
+from projections.view import View
+
+_NAMED = """
+    SELECT grp FROM ingests WHERE entry >= ?1 AND entry < ?2
+    UNION SELECT grp FROM entries e JOIN ingests ON run IN (subject, other)
+        WHERE e.entry >= ?1 AND e.entry < ?2
+    UNION SELECT grp FROM entries e JOIN ingests ON run = other WHERE type = 'run-superseded'
+    UNION SELECT grp FROM ingests WHERE artifacts
+"""
+_ASPECTS: dict[str, Callable[[Run | None], Any]] = {
+    "counts": lambda run: run is not None,
+    "retracted": lambda run: bool(run and run.retraction),
+    "superseded": lambda run: run.supersession.other if run and run.supersession else None,
+    "level": lambda run: run.level if run else "reported",
+}
+_KINDS: dict[str, tuple[Any, Any]] = {
+    "counts": ("voided", "new"),
+    "retracted": ("reinstated", "retracted"),
+    "superseded": ("restored", "superseded"),
+    "level": ("level", "level"),
+}
+
+
+def diff(old: View, new: View, group: str | None = None) -> Diff:
+    changes = [
+        change
+        for group_id in ([group] if group else _groups(old, new))
+        for change in _changes(Group(old, group_id), Group(new, group_id))
+    ]
+    changes.sort(key=lambda change: (change.entry, change.kind == "leader", change.run))
+    return Diff(from_size=old.size, to_size=new.size, changes=changes)
+
+
+def _groups(old: View, new: View) -> list[str]:
+    """Every group that may have changed. A policy or a compromise can reach any."""
+    sweeping = [
+        act
+        for act in (*new.of_type(Type.POLICY), *new.of_type(Type.REVOKED))
+        if act.entry >= old.size and (act.type is Type.POLICY or "compromisedSince" in act.body)
+    ]
+    if sweeping:
+        return [group for (group,) in new.query("SELECT DISTINCT grp FROM ingests")]
+    return [group for (group,) in new.query(_NAMED, (old.size, new.size))]
+
+
+def _changes(old: Group, new: Group) -> Iterator[Change]:
+    for digest, (row, *_) in (old.ingests | new.ingests).items():
+        was, now = (group.run(digest) if digest in group.ingests else None for group in (old, new))
+        for aspect, read in _ASPECTS.items():
+            before, after = read(was), read(now)
+            if before == after or (now is None and aspect != "counts"):
+                continue
+            if aspect == "counts" and now:
+                cause = row.entry
+            else:
+                suspects = own_entries(new.view, digest) | surrounding_entries(new.view, row)
+                cause = _cause(
+                    old.view, new.view, suspects, partial(_read_run, read, digest), after
+                )
+            yield Change(
+                kind=_KINDS[aspect][bool(after)],
+                group=new.id,
+                run=digest,
+                title=row.title,
+                before=before if was and isinstance(before, str) else None,
+                after=after if isinstance(after, str) else None,
+                entry=cause,
+            )
+    before, after = _leader(old), _leader(new)
+    if before != after and (leader := new.holder or old.holder):
+        suspects = set(group_entries(new.view, new.id))
+        for row in filter(None, (old.holder, new.holder)):
+            suspects |= surrounding_entries(new.view, row)
+        yield Change(
+            kind="leader",
+            group=new.id,
+            run=leader.run,
+            title=leader.title,
+            before=before,
+            after=after,
+            entry=_cause(old.view, new.view, suspects, lambda v: _leader(Group(v, new.id)), after),
+        )
+
+
+def _leader(group: Group) -> str | None:
+    return group.holder.run if group.holder else None
+
+
+def _read_run(read: Callable[[Run | None], Any], digest: str, view: View) -> Any:
+    return read(Run.find(view, digest))
+
+
+def _cause(
+    old: View, new: View, suspects: Iterable[int], read: Callable[[View], Any], outcome: Any
+) -> int:
+    """An entry before which `read` did not give `outcome`, and after which it did."""
+    entries = sorted(entry for entry in suspects if old.size <= entry < new.size)
+    last = len(entries) - 1
+    return entries[
+        bisect_left(entries, True, hi=last, key=lambda e: read(new.at(e + 1)) == outcome)
+    ]

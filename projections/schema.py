@@ -1,0 +1,86 @@
+"""The projection database's tables, indexes and search, through sqlite-utils."""
+
+import sqlite3
+from typing import get_args, get_type_hints
+
+import sqlite_utils
+
+from projections.rows import TABLES, Rows
+
+SEARCHED = {
+    "ingests": ("title", "project", "solution", "benchmark", "source", "external_id", "gpu"),
+    "manifests": ("title", "names", "gpu"),
+}
+_INDEXES = (
+    ("ingests", ["run"]),
+    ("ingests", ["grp", "observed", "serving"]),
+    ("manifests", ["digest"]),
+    ("manifests", ["kind"]),
+)
+# Partial, since the first column is null in most rows.
+_SPARSE_INDEXES = (
+    ("entries", "subject, type", "subject"),
+    ("entries", "type", "subject"),
+    ("entries", "other", "other"),
+    ("ingests", "external_id, grp", "external_id"),
+    ("ingests", "catalog_id", "catalog_id"),
+    ("manifests", "operation", "operation"),
+    ("manifests", "gpu", "gpu"),
+)
+
+
+class Tables:
+    """Writes inside a transaction that the caller holds."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._db = sqlite_utils.Database(connection, execute_plugins=False)
+
+    def start_over(self) -> None:
+        """Empty tables without indexes, which are cheaper to add after a bulk load."""
+        searches = [name for name in self._db.table_names() if name.endswith("_fts")]
+        for name in (*searches, *self._db.table_names()):
+            self._db.table(name).drop(ignore=True)
+        for name, row in TABLES.items():
+            hints = get_type_hints(row)
+            columns = {column: (get_args(hint) or (hint,))[0] for column, hint in hints.items()}
+            self._db.table(name).create(columns, pk="entry")
+        self._db.table("tree").create({"size": int, "root": bytes})
+
+    def insert(self, rows: Rows) -> None:
+        for name, some in rows.items():
+            marks = ",".join("?" * len(TABLES[name]._fields))
+            self._db.conn.executemany(f"INSERT INTO {name} VALUES ({marks})", some)
+
+    def index_all(self) -> None:
+        for name, index in _INDEXES:
+            self._db.table(name).create_index(index)
+        for number, (name, columns, known) in enumerate(_SPARSE_INDEXES):
+            self._db.execute(
+                f"CREATE INDEX sparse_{number} ON {name} ({columns}) WHERE {known} IS NOT NULL"
+            )
+        for name, searched in SEARCHED.items():
+            self._db.table(name).enable_fts(searched)
+
+    def index_text(self, start: int) -> None:
+        for name, searched in SEARCHED.items():
+            columns = ", ".join(searched)
+            self._db.execute(
+                f"INSERT INTO {name}_fts (rowid, {columns}) "
+                f"SELECT entry, {columns} FROM {name} WHERE entry >= ?",
+                [start],
+            )
+
+    def note_tree(self, size: int, root: bytes) -> None:
+        self._db.execute("DELETE FROM tree")
+        self._db.execute("INSERT INTO tree VALUES (?, ?)", [size, root])
+
+    def search_is_sound(self) -> bool:
+        """Whether the search indexes hold exactly the words of their tables."""
+        try:
+            for name in SEARCHED:
+                self._db.execute(
+                    f"INSERT INTO {name}_fts ({name}_fts, rank) VALUES ('integrity-check', 1)"
+                )
+        except sqlite3.DatabaseError:
+            return False
+        return True
