@@ -82,9 +82,14 @@ class Projections(SQLiteTrackingRecorder):
         return {table: self.query(sql.format(table), (start, stop)) for table in TABLES}
 
     def indexes_are_sound(self) -> bool:
-        with self._writing() as (tables, cursor):
-            intact = cursor.sqlite_cursor.execute("PRAGMA integrity_check(1)").fetchone()[0] == "ok"
-            return intact and tables.search_is_sound()
+        """Also that no row lies outside the log, where comparing pages would miss it."""
+        outside = "SELECT 1 FROM {} WHERE entry < 0 OR entry >= (SELECT size FROM tree) LIMIT 1"
+        if any(self.query(outside.format(table)) for table in TABLES):
+            return False
+        if self.query("PRAGMA integrity_check(1)") != [("ok",)]:
+            return False
+        with self._writing() as (tables, _):
+            return tables.search_is_sound()
 
     def discard(self) -> None:
         with self._turn:

@@ -19,7 +19,8 @@ from ledger.rules.standing import Kind, Mark
 from projections.database import Projections
 from projections.rows import Ingest, Registration
 
-Point = int | str | datetime
+Time = str | datetime
+Point = int | Time
 """A tree size, or a time."""
 
 CORRECTIONS = (Type.RETRACTED, Type.REINSTATED, Type.SUPERSEDED)

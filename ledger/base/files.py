@@ -58,7 +58,7 @@ def read_small(path: Path, limit: int) -> bytes:
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Hold an exclusive lock, which the system releases if the process dies."""
-    descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o666)
+    descriptor = os.open(path, os.O_RDONLY | (0 if path.is_dir() else os.O_CREAT), 0o666)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield

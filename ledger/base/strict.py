@@ -3,6 +3,7 @@
 import base64
 import binascii
 import json
+import re
 from typing import Any
 
 from ledger.base import limits
@@ -22,6 +23,7 @@ def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 # NaN and Infinity are let through, since harnesses write them; models refuse them by field.
 _DECODER = json.JSONDecoder(object_pairs_hook=_unique)
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 
 
 def load_json(data: str | bytes, first_line: int = 1) -> Any:
@@ -51,7 +53,16 @@ def load_json_prefix(text: str, start: int, first_line: int = 1) -> tuple[Any, i
         raise BadInput("invalid JSON: a number is too long") from None
     if text.count("{", start, end) + text.count("[", start, end) > limits.NESTING:
         check_nesting(value)
+    if _SURROGATE.search(text, start, end):
+        check_unicode(value)
     return value, end
+
+
+def check_unicode(value: Any) -> None:
+    try:
+        json.dumps(value, ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        raise BadInput("a string holds half of a surrogate pair, which is not text") from None
 
 
 def check_nesting(value: Any) -> None:

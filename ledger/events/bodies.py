@@ -208,7 +208,9 @@ class Provenance(Strict):
     parser: Text200
 
 
-class Ingested(Body):
+class IngestFields(Body):
+    """An ingest, for a caller that has checked its manifest already."""
+
     run: Digest
     manifest: dict[str, Any]
     source: Slug
@@ -222,6 +224,8 @@ class Ingested(Body):
     provenance: Provenance | None = None
     files: dict[Token, Digest] | None = None  # captured files, by the part that each plays
 
+
+class Ingested(IngestFields):
     @model_validator(mode="after")
     def _manifest_fits(self) -> Self:
         _check_manifest(self.manifest, self.run, RUN_KINDS)

@@ -9,7 +9,7 @@ a<index>                        an attestation or dispute, and what closed it
 s<source>, l<digest>            a source's description; a stated lower bound
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import orjson
@@ -79,3 +79,13 @@ class Facts:
     def marked(self, run: str, mark: Mark) -> Changes:
         key = by_digest(b"r", run)
         return {key: [*(self.get(key) or ()), list(mark)]}
+
+
+def blob_facts(
+    after: Callable[[bytes, int], list[tuple[bytes, bytes]]],
+) -> Iterator[tuple[str, Any]]:
+    """Each blob's digest and fact, from a function that pages through facts in key order."""
+    key = b"b"
+    while page := [fact for fact in after(key, 4096) if fact[0].startswith(b"b")]:
+        yield from ((f"sha256:{name[1:].hex()}", orjson.loads(value)) for name, value in page)
+        key = page[-1][0]

@@ -73,9 +73,9 @@ class Store:
         return entries, hashes
 
     def facts(self) -> Facts:
-        return Facts(self._read_facts)
+        return Facts(self.read_facts)
 
-    def _read_facts(self, keys: Sequence[bytes]) -> Mapping[bytes, bytes]:
+    def read_facts(self, keys: Sequence[bytes]) -> Mapping[bytes, bytes]:
         return self.recorder.lookup("facts", "key", "value", keys)
 
     def facts_after(self, key: bytes, limit: int) -> list[tuple[bytes, bytes]]:

@@ -1,0 +1,135 @@
+"""A `Log` and `Blobs` over C2SP tiles. Nothing read here is trusted until it has been replayed."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Protocol
+
+from ledger.base import limits
+from ledger.base.errors import BadEntry, BadInput, Unavailable, VerificationFailed
+from ledger.events.entry import Entry
+from ledger.log import Log, content_chunks, leaves
+from ledger.tlog import tiles
+from ledger.tlog.checkpoint import Checkpoint
+from ledger.tlog.merkle import Node, leaf_hash
+from ledger.tlog.tiles import ENTRIES, WIDTH, Tile
+
+
+class Files(Protocol):
+    def chunks(self, path: str) -> Iterator[bytes] | None:
+        """A file in pieces of at most 1 MiB, or None if there is none."""
+
+    def close(self) -> None: ...
+
+
+class Folder:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def chunks(self, path: str) -> Iterator[bytes] | None:
+        return content_chunks(self._root / path) if (self._root / path).is_file() else None
+
+    def close(self) -> None:
+        """A folder holds nothing open."""
+
+
+class TileLog:
+    def __init__(self, files: Files, label: str) -> None:
+        self.files, self._label, self._size = files, label, 0
+        self._tile = lru_cache(maxsize=16)(self._read_tile)
+
+    def checkpoint(self) -> bytes:
+        """Also fixes the size at which tiles are read."""
+        if (note := self._read("checkpoint", limits.NOTE)) is None:
+            raise Unavailable(f"there is no ledger at {self._label}: it has no checkpoint")
+        try:
+            self._size = Checkpoint.claimed_by(note).size
+        except BadInput as error:
+            raise VerificationFailed(f"{self._label}/checkpoint: {error}") from None
+        self._tile.cache_clear()
+        return note
+
+    def entries(self, start: int, stop: int) -> list[Entry]:
+        found = self.leaf_data(start, stop)
+        return [Entry.decode(data, position) for position, data in enumerate(found, start)]
+
+    def leaf_data(self, start: int, stop: int) -> Iterator[bytes]:
+        for first in range(start - start % WIDTH, stop, WIDTH):
+            tile = Tile.holding(ENTRIES, first, self._size)
+            bundle = tiles.unpack(self._tile(tile))
+            for position in range(first, min(stop, tile.span.stop)):
+                try:
+                    data = next(bundle)
+                except (StopIteration, BadInput):
+                    raise BadEntry(
+                        max(position, start), f"it is missing from {tile.path}"
+                    ) from None
+                if position >= start:
+                    yield data
+            if stop >= tile.span.stop and _has_more(bundle):
+                raise BadEntry(tile.span.stop - 1, f"{tile.path} goes on after it")
+
+    def hashes(self, nodes: Sequence[Node]) -> list[bytes]:
+        return [tiles.hash_of(node, self._size, self._tile) for node in nodes]
+
+    def chunks(self, digest: str) -> Iterator[bytes] | None:
+        return self.files.chunks(blob_path(digest))
+
+    def withholds(self, digest: str) -> bool:
+        return True
+
+    def close(self) -> None:
+        self.files.close()
+
+    def _read_tile(self, tile: Tile) -> bytes:
+        """A host may drop a partial tile once the full one exists."""
+        limit = WIDTH * (limits.ENTRY + 2 if tile.level == ENTRIES else 32)
+        data = self._read(tile.path, limit)
+        if data is None and (full := self._read(tile._replace(width=WIDTH).path, limit)):
+            data = _cut(full, tile)
+        if data is None or (tile.level != ENTRIES and len(data) != 32 * tile.width):
+            first = tile.span.start << tiles.HEIGHT * max(tile.level, 0)
+            raise BadEntry(first, f"{tile.path} is missing or has the wrong length")
+        return data
+
+    def _read(self, path: str, limit: int) -> bytes | None:
+        if (chunks := self.files.chunks(path)) is None:
+            return None
+        data = bytearray()
+        for chunk in chunks:
+            data += chunk
+            if len(data) > limit:
+                raise VerificationFailed(f"{self._label}/{path} is longer than it can be")
+        return bytes(data)
+
+
+def tile_data(log: Log, tile: Tile) -> bytes:
+    """A tile's bytes, from any log. An entry that the tree does not hold is never handed on."""
+    if tile.level != ENTRIES:
+        return b"".join(log.hashes(tile.nodes()))
+    span = tile.span.start, tile.span.stop
+    entries = [entry.encode() for entry in log.entries(*span)]
+    for position, entry, leaf in zip(tile.span, entries, leaves(log, *span), strict=True):
+        if leaf_hash(entry) != leaf:
+            raise BadEntry(position, "it is not the entry that the tree holds; run an audit")
+    return tiles.pack(entries)
+
+
+def blob_path(digest: str) -> str:
+    return f"blobs/{digest[7:9]}/{digest[7:]}"
+
+
+def _cut(full: bytes, tile: Tile) -> bytes | None:
+    if tile.level != ENTRIES:
+        return full[: 32 * tile.width]
+    try:
+        return tiles.pack(list(tiles.unpack(full))[: tile.width])
+    except BadInput:
+        return None
+
+
+def _has_more(bundle: Iterator[bytes]) -> bool:
+    try:
+        return next(bundle, None) is not None
+    except BadInput:
+        return True
