@@ -1,0 +1,178 @@
+"""KernelIndex's catalog export: JSON Lines of `{table, row}`.
+
+Manifests are taken from the rows and all else is computed; a stated digest that differs is refused.
+Rows refer to each other by id, so what later rows need waits in a scratch database.
+"""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+import orjson
+
+from ledger.base.canonical import Json, present
+from ledger.base.errors import BadInput
+from ledger.base.model import validated
+from ledger.base.sqlite import scratch
+from ledger.manifests import identity
+from ledger.sources.bundles import check_digest, manifest_at, read_run
+from ledger.sources.items import Described, Item, Register, Result, Skipped
+from ledger.sources.values import Foreign, clip
+
+PARSER = "kernelindex-catalog/1"
+
+_MANIFESTS = {  # table: the column with its digest, and the kinds that it holds
+    "projects": ("", "SoftwareProject"),
+    "operations": ("semanticDigest", "OperationSpec"),
+    "workloads": ("workloadDigest", "WorkloadCase", "WorkloadSuite"),
+    "implementations": ("implementationDigest", "ImplementationRevision"),
+    "model_revisions": ("modelDigest", "ModelRevision"),
+    "serving_stack_revisions": ("stackDigest", "ServingStackRevision"),
+    "serving_configurations": ("configurationDigest", "ServingConfiguration"),
+    "serving_workloads": ("workloadDigest", "ServingWorkload"),
+}
+
+
+class NotYet(BadInput):
+    """The row names one that has not been read. It may come later in the file."""
+
+
+class _Row(Foreign):
+    id: str
+    name: str | None = None
+    slug: str | None = None
+    policy: dict[str, Any] | None = None
+    manifest: Any = None
+    projectId: str | None = None
+    stackRevisionId: str | None = None
+
+
+class _Alias(Foreign):
+    operationId: str
+    alias: str
+
+
+class _Run(Foreign):
+    id: str
+    runDigest: str
+    manifest: dict[str, Any]
+    sourceId: str
+    workloadId: str
+    implementationId: str | None = None
+    configurationId: str | None = None
+    modelRevisionId: str | None = None
+    comparisonKey: str | None = None
+    cohortKey: str | None = None
+    publishedAt: str | None = None
+    supersedesId: str | None = None
+    retractedAt: str | None = None
+    retractionReason: str | None = None
+
+
+class Catalog:
+    def __init__(self) -> None:
+        self._db = scratch("CREATE TABLE seen (id TEXT PRIMARY KEY, facts BLOB) WITHOUT ROWID")
+        self._facts = lru_cache(maxsize=4096)(self._read_facts)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def read(self, table: Any, row: Any) -> Iterator[Item]:
+        """Raises NotYet before it yields or remembers anything."""
+        if table in ("benchmark_runs", "serving_runs"):
+            yield self._run(table, validated(_Run, row))
+        elif table == "sources":
+            yield self._source(validated(_Row, row))
+        elif table == "operation_aliases":
+            alias = validated(_Alias, row)
+            operation = self._facts("operations", alias.operationId)
+            yield Register(identity.Manifest(*operation["manifest"]), (clip(alias.alias),))
+        elif isinstance(table, str) and table in _MANIFESTS:
+            yield self._manifest(table, validated(_Row, row), row)
+        else:
+            yield Skipped(
+                f"rows of {clip(str(table), 40)}, which the ledger computes or does not keep"
+            )
+
+    def _source(self, row: _Row) -> Described:
+        policy = row.policy or {}
+        self._remember("sources", row.id, {"slug": row.slug})
+        return Described(
+            present(
+                source=row.slug,
+                name=row.name or row.slug,
+                url=policy.get("url"),
+                licence=policy.get("license"),
+                credit=policy.get("attribution"),
+                terms=policy.get("terms"),
+            )
+        )
+
+    def _manifest(self, table: str, row: _Row, columns: Json) -> Register:
+        column, *kinds = _MANIFESTS[table]
+        manifest = manifest_at("manifest", row.manifest, *kinds)
+        if column:
+            check_digest(column, str(columns.get(column, manifest.digest)), manifest.digest)
+        facts: Json = {"digest": manifest.digest, "title": manifest.title}
+        if table == "projects":
+            facts["project"] = row.name or manifest.spec["name"]
+        elif row.projectId:
+            facts["project"] = self._facts("projects", row.projectId)["project"]
+        elif row.stackRevisionId:
+            stack = self._facts("serving_stack_revisions", row.stackRevisionId)
+            facts["project"] = stack.get("project")
+        if table == "workloads":
+            facts["operation"] = manifest.spec["operationSpecDigest"]
+            facts["correctness"] = identity.correctness_key(manifest.spec)
+        elif table in ("operations", "model_revisions", "serving_workloads"):
+            facts["manifest"] = tuple(manifest)
+        self._remember(table, row.id, facts)
+        return Register(manifest, (clip(row.name),) if table == "operations" and row.name else ())
+
+    def _run(self, table: str, row: _Run) -> Result:
+        kernel = table == "benchmark_runs"
+        result = read_run(row.manifest if "run" in row.manifest else {"run": row.manifest}, PARSER)
+        run, spec = result.manifest, result.manifest.spec
+        if kernel != (run.kind == "BenchmarkRun"):
+            raise BadInput(f"manifest: a {run.kind} does not belong in {table}")
+        check_digest("runDigest", row.runDigest, run.digest)
+        workload = self._facts("workloads" if kernel else "serving_workloads", row.workloadId)
+        check_digest("workloadId", workload["digest"], spec["workloadDigest"])
+        if kernel:
+            owner = self._facts("implementations", row.implementationId)
+            check_digest("implementationId", owner["digest"], spec["implementationDigest"])
+            key = identity.comparison_key(
+                operation=workload["operation"],
+                workload=spec["workloadDigest"],
+                protocol=spec["protocolDigest"],
+                environment=spec["environmentDigest"],
+                correctness=workload["correctness"],
+                metric=identity.metric_of(spec),
+            )
+            check_digest("comparisonKey", row.comparisonKey, key)
+            result.solution = None if result.external_id else owner["title"]
+        else:
+            owner = self._facts("serving_configurations", row.configurationId)
+            model = self._facts("model_revisions", row.modelRevisionId)
+            specs = (facts["manifest"][1]["spec"] for facts in (model, workload))
+            check_digest("cohortKey", row.cohortKey, identity.serving_key(spec, *specs))
+        result.source = self._facts("sources", row.sourceId)["slug"]
+        result.project = owner.get("project") and clip(owner["project"])
+        result.stated = present(by="KernelIndex", id=row.id, published=row.publishedAt)
+        if row.supersedesId:
+            result.supersedes = self._facts(table, row.supersedesId)["digest"]
+        if row.retractedAt:
+            reason = row.retractionReason or "no reason given"
+            result.disqualified = f"{reason} (retracted by KernelIndex, {row.retractedAt[:10]})"
+        self._remember(table, row.id, {"digest": run.digest})
+        return result
+
+    def _remember(self, table: str, row_id: str, facts: Json) -> None:
+        sql = "INSERT OR REPLACE INTO seen VALUES (?, ?)"
+        self._db.execute(sql, (f"{table} {row_id}", orjson.dumps(facts)))
+
+    def _read_facts(self, table: str, row_id: str | None) -> Any:
+        sql = "SELECT facts FROM seen WHERE id = ?"
+        for (facts,) in self._db.execute(sql, (f"{table} {row_id}",)):
+            return orjson.loads(facts)
+        raise NotYet(f"it names the row {row_id!r} of {table}, which the file does not hold")

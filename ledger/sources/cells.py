@@ -1,0 +1,148 @@
+"""Delimited text as people save it: finding the header, and reading numbers in its locale."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+from ledger.base import limits
+from ledger.base.errors import BadInput
+from ledger.sources.inputs import Input
+from ledger.sources.items import Invalid
+from ledger.sources.values import finite
+
+Row = dict[str, str]
+_DELIMITERS = ",\t;|"
+_FACT = re.compile(r"#\s*([\w.-]+)\s*[=:]\s*(.*)")
+_COMMA = re.compile(
+    r"[-+]?(0,[0-9]+|[0-9]+,([0-9]{1,2}|[0-9]{4,})|[0-9.]+\.[0-9]{3},[0-9]+)([eE].+)?"
+)
+_POINT = re.compile(r"[-+]?(0\.[0-9]+|[0-9]+\.([0-9]{1,2}|[0-9]{4,})|[0-9,]+,[0-9]{3}\.[0-9]+)")
+_SLASHED_DATE = re.compile(r"([0-9]{1,2})[/-]([0-9]{1,2})[/-][0-9]{2,4}\b")
+
+
+def column_key(name: str) -> str:
+    """Columns are matched without regard to case, spaces or punctuation."""
+    return re.sub(r"[\W_]+", "", name.casefold().replace("μ", "u")) or name.strip()
+
+
+@dataclass
+class Locale:
+    """What a table's unambiguous cells show about its ambiguous ones."""
+
+    decimal: str | None = None
+    day_first: bool | None = None
+
+    @classmethod
+    def of(cls, cells: Iterable[str], delimiter: str) -> "Locale":
+        marks, orders = set(), set()
+        for cell in cells:
+            if _COMMA.fullmatch(cell):
+                marks.add(",")
+            elif _POINT.fullmatch(cell):
+                marks.add(".")
+            elif (date := _SLASHED_DATE.match(cell)) and max(int(date[1]), int(date[2])) > 12:
+                orders.add(int(date[1]) > 12)
+        usual = "." if delimiter == "," and not marks else None
+        decimal = marks.pop() if len(marks) == 1 else usual
+        return cls(decimal, orders.pop() if len(orders) == 1 else None)
+
+    def number(self, cell: str) -> float | None:
+        """None for what is not a finite number. Raises BadInput for one that reads two ways."""
+        text = re.sub(r"(?<=[0-9])[\s'’](?=[0-9]{3}\b)", "", cell).replace("−", "-")  # noqa: RUF001
+        if "_" in text:
+            return None
+        decimal = "," if _COMMA.fullmatch(text) else "." if _POINT.fullmatch(text) else self.decimal
+        if decimal is None and re.fullmatch(r"[-+]?[0-9]{1,3}[.,][0-9]{3}", text):
+            raise BadInput(
+                f"{cell!r} could be a decimal or a number of thousands; "
+                "give --constant decimal=point or decimal=comma"
+            )
+        decimal = decimal or ("," if text.count(".") > 1 else ".")
+        grouping = "." if decimal == "," else ","
+        if re.fullmatch(
+            rf"[-+]?[1-9][0-9]{{0,2}}(\{grouping}[0-9]{{3}})+(\{decimal}[0-9]+)?", text
+        ):
+            text = text.replace(grouping, "")
+        return finite(text.replace(decimal, "."))
+
+
+@dataclass
+class Sheet:
+    columns: list[str]
+    rows: Iterable[tuple[str, Row | Invalid]]
+    locale: Locale
+    facts: Row = field(default_factory=dict)  # from `# name=value` lines, which read as columns
+
+
+def read_sheet(file: Input) -> Sheet | None:
+    """None if the text is not a table. The header is the first row as wide as most rows are."""
+    csv.field_size_limit(limits.DOCUMENT)
+    lines = file.head.split("\n")
+    stated = re.fullmatch(r'"?sep=(.)"?\s*', lines[0])
+    delimiter = stated[1] if stated else max(_DELIMITERS, key=lambda d: _fit(lines[:200], d))
+    sample = [cells for _, cells in _sample(lines, delimiter) if not _is_comment(cells)]
+    widths = Counter(_width(cells) for cells in sample[:200] if _width(cells) > 1)
+    if not widths:
+        return None
+    width = max(widths, key=lambda w: (widths[w], w))
+    header = next((cells for cells in sample if _is_header(cells, width)), None)
+    if header is None:
+        raise BadInput("the table has no header row that names its columns")
+    keys = [column_key(name) for name in header]
+    if repeated := [key for key, count in Counter(keys).items() if key and count > 1]:
+        raise BadInput(f"more than one column is named {header[keys.index(repeated[0])]!r}")
+    facts = {}
+    for line in lines[:200]:
+        if fact := _FACT.fullmatch(line.rstrip(delimiter + " ").strip('"')):
+            facts[fact[1]] = fact[2].strip()
+    locale = Locale.of((cell for cells in sample for cell in cells), delimiter)
+    return Sheet([name for name in header if name], _rows(file, delimiter, header), locale, facts)
+
+
+def _rows(file: Input, delimiter: str, header: list[str]) -> Iterator[tuple[str, Row | Invalid]]:
+    keys, started = [column_key(name) for name in header], False
+    for number, cells in _parse(file.lines(), delimiter):
+        if cells == header:
+            started = True
+        elif started and any(cells) and not _is_comment(cells):
+            if _width(cells) > len(header) or len(cells) < _width(header) - 1:
+                cause = f"it has {len(cells)} cells, and the header has {len(header)}"
+                yield f"line {number}", Invalid(cause)
+            else:
+                yield f"line {number}", dict(zip(keys, cells, strict=False))
+
+
+def _parse(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    try:
+        for cells in reader:
+            yield reader.line_num, [cell.strip() for cell in cells]
+    except csv.Error as error:
+        raise BadInput(f"line {reader.line_num}: {error}") from None
+
+
+def _sample(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    return islice(_parse((line + "\n" for line in lines), delimiter), 20_000)
+
+
+def _fit(lines: list[str], delimiter: str) -> tuple[int, int]:
+    """How many rows share one width under this delimiter, and that width."""
+    rows = [cells for _, cells in _sample(lines, delimiter) if not _is_comment(cells)]
+    widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+
+
+def _width(cells: list[str]) -> int:
+    return max((n for n, cell in enumerate(cells, 1) if cell), default=0)
+
+
+def _is_comment(cells: list[str]) -> bool:
+    return bool(cells) and cells[0].startswith(("#", "//")) and cells[0] != "#"
+
+
+def _is_header(cells: list[str], width: int) -> bool:
+    named = [cell for cell in cells if cell and finite(cell) is None]
+    return _width(cells) >= width and 2 * len(named) > width

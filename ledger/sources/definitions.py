@@ -1,0 +1,200 @@
+"""Problem definitions and solutions, as SOL-ExecBench and FlashInfer-Bench write them."""
+
+import ast
+import operator
+from collections.abc import Callable
+from typing import Annotated, Any, NamedTuple
+
+import orjson
+from pydantic import Field
+
+from ledger.base.canonical import Json, digest, digest_bytes, present
+from ledger.base.errors import BadInput
+from ledger.base.model import validated
+from ledger.manifests.identity import Manifest
+from ledger.manifests.kinds import make_manifest
+from ledger.sources.items import File
+from ledger.sources.values import Foreign, clip, slug, token
+
+_DTYPES = {"bfloat16": "bf16", "float16": "fp16", "float32": "fp32", "float8_e4m3fn": "fp8_e4m3"}
+_COLLECTIONS = ("L1", "L2", "Quant", "FlashInfer-Bench")
+_ROLES = {"var": "variable", "const": "constant", "expr": "derived"}
+_ARITHMETIC: dict[type, Callable[[int, int], int]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.FloorDiv: operator.floordiv,
+    ast.Div: operator.floordiv,
+    ast.Mod: operator.mod,
+}
+
+
+class _Axis(Foreign):
+    type: Annotated[str, Field(pattern="^(var|const|expr)$")]
+    value: int | None = None
+    expression: str | None = None
+
+
+class _Argument(Foreign):
+    shape: list[int | str] | None = None
+    dtype: str
+
+
+class Definition(Foreign):
+    name: str
+    op_type: str | None = None
+    description: str | None = None
+    tags: list[str] | None = None
+    axes: dict[str, _Axis]
+    inputs: dict[str, _Argument]
+    outputs: dict[str, _Argument]
+    reference: str | None = None
+
+
+class _SourceFile(Foreign):
+    path: str
+    content: str
+
+
+class _Build(Foreign):
+    language: str | None = None
+    languages: list[str] | None = None
+    entry_point: str | None = None
+
+
+class _Solution(Foreign):
+    name: str
+    definition: str
+    author: str | None = None
+    spec: _Build
+    sources: Annotated[list[_SourceFile], Field(min_length=1)]
+
+
+class Solution(NamedTuple):
+    name: str
+    definition: str
+    author: str | None
+    spec: Json  # the part of an implementation's spec that the source determines
+    file: File
+
+
+def is_definition(document: Json) -> bool:
+    return {"name", "axes", "inputs", "outputs"} <= document.keys()
+
+
+def is_solution(document: Json) -> bool:
+    return {"name", "definition", "sources"} <= document.keys()
+
+
+def file_of(kind: Any, name: str, document: Json) -> File:
+    """One spelling however it was saved. Keys keep their order: it is the order of arguments."""
+    try:
+        return File(clip(name), kind, orjson.dumps(document, option=orjson.OPT_INDENT_2) + b"\n")
+    except TypeError as error:
+        raise BadInput(f"the {kind} cannot be written as JSON: {error}") from None
+
+
+def operation_of(definition: Definition, *, pin_reference: bool = False) -> Manifest:
+    """`pin_reference` puts the reference code in the digest. KernelIndex leaves it out."""
+    tags = [
+        t for t in definition.tags or () if t not in _COLLECTIONS and not t.startswith("model:")
+    ]
+    reference: Json | None = None if definition.reference is None else {"language": "python"}
+    if pin_reference and reference:
+        # With no code to pin, only the name tells this problem from another of its shape.
+        pinned = digest_bytes((definition.reference or definition.name).encode())
+        reference["artifact"] = {"uri": pinned, "digest": pinned}
+    spec = present(
+        family=slug(definition.op_type or next(iter(tags), "uncategorized")),
+        axes=lowered(
+            {
+                name: present(
+                    role=_ROLES[axis.type],
+                    type="integer",
+                    value=axis.value if axis.type == "const" else None,
+                    expression=axis.expression.lower() if axis.expression else None,
+                )
+                for name, axis in definition.axes.items()
+            }
+        ),
+        inputs=[_argument(*item) for item in definition.inputs.items()],
+        outputs=[_argument(*item) for item in definition.outputs.items()],
+        semantics={"mutation": "none", "determinism": "unspecified"},
+        reference=reference,
+    )
+    description = definition.description and clip(definition.description, 2000)
+    name, title = slug(definition.name), clip(definition.name)
+    return make_manifest("OperationSpec", name, spec, title=title, description=description or None)
+
+
+def solution_of(document: Json) -> Solution:
+    given = validated(_Solution, document)
+    path, _, symbol = (given.spec.entry_point or "").partition("::")
+    main = next((file for file in given.sources if file.path == path), given.sources[0])
+    content = main.content.encode()
+    language = given.spec.language or next(iter(given.spec.languages or ()), "unknown")
+    tree = {"spec": document["spec"], "sources": {f.path: f.content for f in given.sources}}
+    spec = {
+        "projectRevision": {"treeDigest": digest(tree)},
+        "callable": present(language=token(language), path=path or None, symbol=symbol or None),
+        "source": present(
+            contentDigest=digest_bytes(content),
+            fileName=clip(main.path),
+            sizeBytes=len(content) or None,
+        ),
+    }
+    file = file_of("solution", f"{given.name}.json", document)
+    return Solution(given.name, given.definition, given.author, spec, file)
+
+
+def input_dtypes(operation: Manifest) -> list[str]:
+    return [kind["dtype"] for item in operation.spec["inputs"] if (kind := argument_type(item))]
+
+
+def argument_type(argument: Json) -> Json:
+    kind: Json = argument.get("tensor") or argument.get("scalar") or {}
+    return kind
+
+
+def lowered(members: dict[str, Any]) -> Json:
+    result = {token(name): value for name, value in members.items()}
+    if len(result) < len(members):
+        raise BadInput(f"these names differ only in case or punctuation: {', '.join(members)}")
+    return result
+
+
+def axis_values(operation: Manifest, given: dict[str, int]) -> Callable[[int | str], int]:
+    """The size of each dimension, given a workload's variable axes."""
+
+    def size(name: int | str, depth: int = 0) -> int:
+        if isinstance(name, int):
+            return name
+        axis = operation.spec["axes"].get(name, {})
+        if name in given or "value" in axis:
+            return int(given.get(name, axis.get("value", 0)))
+        if "expression" not in axis or depth > 4:
+            raise BadInput(f"workload.axes: no value for the axis {name!r} of {operation.title}")
+        try:
+            return evaluate(ast.parse(axis["expression"].strip(), mode="eval").body, depth)
+        except (SyntaxError, ZeroDivisionError, KeyError):
+            raise BadInput(f"the axis {name!r}: cannot compute {axis['expression']!r}") from None
+
+    def evaluate(node: ast.expr, depth: int) -> int:
+        match node:
+            case ast.Constant(value=int(number)):
+                return number
+            case ast.Name(id=name):
+                return size(name, depth + 1)
+            case ast.BinOp(left=left, op=sign, right=right):
+                return _ARITHMETIC[type(sign)](evaluate(left, depth), evaluate(right, depth))
+        raise SyntaxError
+
+    return size
+
+
+def _argument(name: str, argument: _Argument) -> Json:
+    dtype = _DTYPES.get(argument.dtype, token(argument.dtype))
+    if not argument.shape:
+        return {"name": token(name), "scalar": {"dtype": dtype}}
+    shape = [int(size) if str(size).isdecimal() else token(str(size)) for size in argument.shape]
+    return {"name": token(name), "tensor": {"shape": shape, "dtype": dtype}}

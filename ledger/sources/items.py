@@ -1,0 +1,103 @@
+"""What a reader yields, and what it is given."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, Protocol
+
+from ledger.base.canonical import Json
+from ledger.manifests.identity import Manifest
+
+
+class File(NamedTuple):
+    name: str
+    kind: Literal["log", "definition", "solution", "workload"]
+    data: bytes
+
+
+class Register(NamedTuple):
+    manifest: Manifest
+    names: tuple[str, ...] = ()
+
+
+@dataclass(slots=True)
+class Result:
+    """One run, with the manifests and files that came with it."""
+
+    manifest: Manifest
+    parser: str  # its name and version; the version changes whenever the manifests would
+    parts: list[Register] = field(default_factory=list)
+    source: str | None = None
+    external_id: str | None = None
+    project: str | None = None
+    solution: str | None = None
+    provisional: bool = False
+    stated: Json | None = None
+    disqualified: str | None = None  # the source's reason
+    retracted: str | None = None  # why another ledger retracted it; holds only where it is new
+    supersedes: str | None = None
+    files: list[File] = field(default_factory=list)
+
+
+class Described(NamedTuple):
+    """A source's name, licence and credit."""
+
+    body: Json
+
+
+class Bound(NamedTuple):
+    body: Json
+
+
+class Board(NamedTuple):
+    """The complete list of a group's results, as a source shows it now."""
+
+    source: str
+    group: str
+    external_ids: frozenset[str]
+
+
+class Signed(NamedTuple):
+    """An event that someone else signed."""
+
+    document: Json
+
+
+class Skipped(NamedTuple):
+    """A row that is not a result. Rows are counted by their reason."""
+
+    reason: str
+
+
+class Notice(NamedTuple):
+    """Something that the user should know about results that were taken."""
+
+    text: str
+
+
+class Invalid(NamedTuple):
+    cause: str
+
+
+Item = Result | Register | Described | Bound | Board | Signed | Skipped | Notice | Invalid
+Located = tuple[str, Item]
+"""An item, and its place in the file: `line 12`."""
+
+
+class Problems(Protocol):
+    """The problems that the ledger, or an earlier file of this ingest, knows by name."""
+
+    def suites_named(self, name: str) -> list[tuple[Manifest, Manifest]]:
+        """Each operation of that name, with each suite of it."""
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What files leave out, and whoever imports them must say."""
+
+    source: str | None = None
+    timezone: str | None = None
+    harness: Literal["sol-execbench", "flashinfer-bench"] | None = None
+    harness_version: str | None = None
+    clocks: Literal["locked", "unlocked"] | None = None
+    gpu: str | None = None
+    mapping: Mapping[str, Any] | None = None

@@ -1,0 +1,356 @@
+"""One line of a SOL-ExecBench or FlashInfer-Bench trace, as manifests.
+
+FlashInfer lines get KernelIndex's workload, protocol and environment, digest for digest. SOL lines
+get their own: the median that the harness really reports, its tolerances, and its reference code.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from ledger.base.canonical import Json, digest, digest_bytes, present
+from ledger.base.errors import BadInput
+from ledger.base.model import validated
+from ledger.manifests import gpus
+from ledger.manifests.identity import Manifest
+from ledger.manifests.kinds import make_manifest
+from ledger.sources import definitions
+from ledger.sources.definitions import Definition, Solution, file_of, lowered
+from ledger.sources.items import Declared, File, Item, Notice, Register, Result, Skipped
+from ledger.sources.library import Library
+from ledger.sources.values import (
+    Foreign,
+    clip,
+    duration,
+    finite,
+    measured,
+    observed_at,
+    slug,
+    token,
+)
+
+SOL, FLASHINFER = "sol-execbench", "flashinfer-bench"
+STATUSES = {
+    **{s: s for s in ("passed", "timeout", "runtime_error", "compile_error", "invalid_reference")},
+    **{s: s for s in ("incorrect_shape", "incorrect_dtype", "incorrect_numerical")},
+    "incorrect": "incorrect_numerical",
+    "reward_hack": "suspected_reward_hack",
+}
+_COMPARATOR = "sol_execbench_eval"  # KernelIndex gives FlashInfer's workloads this name too
+_HARNESSES = {
+    SOL: ("SOL-ExecBench", "https://github.com/NVIDIA/SOL-ExecBench", "median"),
+    FLASHINFER: ("flashinfer-bench", "https://github.com/flashinfer-ai/flashinfer-bench", "mean"),
+}
+_NOT_LIBRARIES = ("torch", "cuda", "device_name", "backend", "compute_capability")
+
+
+class _Tolerance(Foreign):
+    max_atol: float | None = None
+    max_rtol: float | None = None
+    required_matched_ratio: float | None = None
+    max_error_cap: float | None = None
+    allow_negative_inf: bool | None = None
+
+
+class _Input(Foreign):
+    type: str
+    value: float | None = None
+    path: str | None = None
+    tensor_key: str | None = None
+
+
+class _Workload(Foreign):
+    axes: dict[str, int]
+    inputs: dict[str, _Input] | None = None
+    tolerance: _Tolerance | None = None
+
+
+class _Environment(Foreign):
+    hardware: str | None = None
+    device: str | None = None
+    libs: dict[str, Any] | None = None
+
+
+class _Evaluation(Foreign):
+    status: str
+    environment: _Environment
+    timestamp: str
+    log: str | None = None
+    correctness: dict[str, Any] | None = None
+    performance: dict[str, Any] | None = None
+
+
+class _Line(Foreign):
+    definition: str
+    solution: str
+    workload: _Workload
+    evaluation: _Evaluation
+
+
+@dataclass
+class Trace:
+    line: _Line
+    workload: Json  # as the file has it
+    harness: str
+    operation: Manifest | None = None
+    definition: File | None = None
+    solution: Solution | None = None
+
+
+def is_trace(document: Json) -> bool:
+    return "definition" in document and isinstance(document.get("workload"), dict)
+
+
+def harness_of(document: Json) -> str | None:
+    """Only SOL-ExecBench writes these fields, though not on every line."""
+    match document:
+        case {"workload": {"tolerance": _}} | {"evaluation": {"correctness": {"has_nan": _}}}:
+            return SOL
+    return None
+
+
+class TraceReader:
+    def __init__(self, library: Library, near: Path, harness: str, declared: Declared) -> None:
+        self._library, self._near, self._harness = library, near, harness
+        self._declared = declared
+        self._definition = lru_cache(maxsize=256)(self._find_definition)
+        self._solution = lru_cache(maxsize=256)(self._find_solution)
+
+    def trace(self, document: Json) -> Trace | None:
+        """None for a line that only declares a workload."""
+        if document.get("evaluation") is None:
+            return None
+        line = validated(_Line, document)
+        harness = self._declared.harness or harness_of(document) or self._harness
+        operation, file = self._definition(line.definition, harness)
+        solution = self._solution(line.definition, line.solution)
+        return Trace(line, document["workload"], harness, operation, file, solution)
+
+    def read(self, document: Json) -> Iterator[Item]:
+        if not (trace := self.trace(document)):
+            yield Skipped("lines that only declare a workload")
+            return
+        result = result_of(trace, self._declared)
+        if not trace.operation:
+            yield Notice(
+                f"no definition of {trace.line.definition} was found, so the operation is unknown "
+                "and these runs share no group with runs that have one; give it with --definition"
+            )
+        if not trace.solution:
+            yield Notice(
+                "a solution's source was not found, so only its name is known (--solution)"
+            )
+        if not gpus.names_a_model(gpu := _product(trace.line, self._declared)):
+            yield Notice(f"{gpu!r} names no model; give the GPU's real name with --gpu")
+        if result.manifest.spec["status"] == "passed" and "timing" not in result.manifest.spec:
+            yield Notice("a run passed with a placeholder for its latency; it is kept, unranked")
+        yield result
+
+    def _find_definition(self, name: str, harness: str) -> tuple[Manifest | None, File | None]:
+        if not (found := self._library.definition(name, self._near)):
+            return None, None
+        try:
+            given = validated(Definition, found[1])
+            operation = definitions.operation_of(given, pin_reference=harness == SOL)
+            return operation, file_of("definition", f"{name}.json", found[1])
+        except BadInput as error:
+            raise BadInput(f"its definition, {found[0]}: {error}") from None
+
+    def _find_solution(self, definition: str, name: str) -> Solution | None:
+        if not (found := self._library.solution(definition, name, self._near)):
+            return None
+        try:
+            return definitions.solution_of(found[1])
+        except BadInput as error:
+            raise BadInput(f"its solution, {found[0]}: {error}") from None
+
+
+def result_of(trace: Trace, declared: Declared) -> Result:
+    line, evaluation, operation = trace.line, trace.line.evaluation, trace.operation
+    if (status := STATUSES.get(evaluation.status.strip().lower())) is None:
+        raise BadInput(
+            f"evaluation.status: {evaluation.status!r} is not a status of either harness"
+        )
+    parts = {
+        "protocol": _protocol(trace.harness, declared.harness_version, declared.clocks),
+        "environment": _environment(_product(line, declared), _libraries(line)),
+    }
+    revision = trace.solution.spec if trace.solution else _named_only(line.solution)
+    if operation:
+        parts["workload"] = _workload(trace, operation)
+        parts["implementation"] = _implementation(trace, operation, revision)
+    # With no definition there are no such manifests, and these digests stand in for them.
+    unknown = {"unknownDefinition": line.definition}
+    digests = {f"{part}Digest": manifest.digest for part, manifest in parts.items()} | (
+        {}
+        if operation
+        else {
+            "workloadDigest": digest(unknown | {"workload": trace.workload}),
+            "implementationDigest": digest(unknown | revision),
+        }
+    )
+    performance = (evaluation.performance or {}) if status == "passed" else {}
+    latency, statistic = duration(performance.get("latency_ms"), "ms"), _HARNESSES[trace.harness][2]
+    log = evaluation.log.encode() if evaluation.log and evaluation.log.strip() else None
+    spec = present(
+        **digests,
+        status=status,
+        observedAt=observed_at(evaluation.timestamp, declared.timezone),
+        timing=latency and {"primaryStatistic": statistic, "latencyNs": {statistic: latency}},
+        correctness=_errors(evaluation.correctness),
+        sourceNative=present(
+            source=trace.harness,
+            benchmark=clip(line.definition),
+            metrics=_figures(performance) if latency else None,
+        ),
+        evidence=log and {"logs": {"uri": digest_bytes(log), "digest": digest_bytes(log)}},
+    )
+    title = clip(f"{line.solution} · {line.definition} · {_axes(line)}")
+    files = [trace.definition, trace.solution and trace.solution.file]
+    files.append(file_of("workload", f"{line.definition}.workload.json", trace.workload))
+    files.append(File(clip(f"{line.solution}.log"), "log", log) if log else None)
+    return Result(
+        make_manifest("BenchmarkRun", slug(title), spec, title=title),
+        f"{trace.harness}-trace/1",
+        parts=[
+            *([Register(operation, (clip(line.definition),))] if operation else ()),
+            *map(Register, parts.values()),
+        ],
+        source=FLASHINFER if trace.harness == FLASHINFER else None,
+        project=clip(trace.solution.author) if trace.solution and trace.solution.author else None,
+        solution=clip(line.solution),
+        provisional=not trace.solution,
+        files=[file for file in files if file],
+    )
+
+
+def _figures(performance: Json) -> Json:
+    """A speedup over a reference that was not measured is no speedup."""
+    names = ("latency_ms", "reference_latency_ms", "speedup_factor")
+    figures = present(**{name: measured(performance.get(name)) for name in names})
+    return figures if "reference_latency_ms" in figures else {"latency_ms": figures["latency_ms"]}
+
+
+def _errors(correctness: Json | None) -> Json | None:
+    if correctness is None:
+        return None
+    errors = {
+        f"maximum{kind.title()}Error": error
+        for kind in ("absolute", "relative")
+        if (error := finite(correctness.get(f"max_{kind}_error"))) is not None and error >= 0
+    }
+    return {"comparator": _COMPARATOR, **errors}
+
+
+def _axes(line: _Line) -> str:
+    return ", ".join(f"{name}={value}" for name, value in sorted(line.workload.axes.items()))
+
+
+def _workload(trace: Trace, operation: Manifest) -> Manifest:
+    given = trace.line.workload
+    axes, inputs = lowered(given.axes), lowered(given.inputs or {})
+    size = definitions.axis_values(operation, axes)
+    tensors, scalars = {}, {}
+    for argument in operation.spec["inputs"]:
+        name, kind = argument["name"], definitions.argument_type(argument)
+        source = inputs.get(name)
+        if source and source.type == "scalar":
+            scalars[name] = {"dtype": kind.get("dtype"), "value": source.value}
+        elif "shape" in kind:
+            shape = [size(dimension) for dimension in kind["shape"]]
+            data = _data(source, trace.harness) if source else None
+            tensors[name] = present(shape=shape, dtype=kind["dtype"], data=data)
+    spec = present(
+        operationSpecDigest=operation.digest,
+        axes=axes,
+        tensors=tensors,
+        scalars=scalars or None,
+        correctness=_tolerances(given.tolerance),
+    )
+    title = clip(f"{trace.line.definition} · {_axes(trace.line)}")
+    return make_manifest("WorkloadCase", slug(title), spec, title=title)
+
+
+def _data(source: _Input, harness: str) -> Json:
+    """Recorded inputs are not at hand, so a SOL case is told apart by the name of its file."""
+    data: Json = {"generator": token(source.type)}
+    if harness == SOL and source.path:
+        uri = f"{source.path.removeprefix('./')}#{source.tensor_key or ''}"
+        data["artifact"] = {"uri": uri, "digest": digest_bytes(uri.encode())}
+    return data
+
+
+def _tolerances(given: _Tolerance | None) -> Json:
+    if given is None:
+        return {"comparator": _COMPARATOR}
+    cap = "" if given.max_error_cap is None else f"_cap_{given.max_error_cap!r}"
+    return present(
+        comparator=token(_COMPARATOR + cap),  # the manifest has no field for the cap
+        maxAbsoluteError=given.max_atol,
+        maxRelativeError=given.max_rtol,
+        requiredMatchedRatio=given.required_matched_ratio,
+        infinityPolicy="exact_match" if given.allow_negative_inf else "reject",
+    )
+
+
+def _named_only(name: str) -> Json:
+    version = name if len(name) <= 100 else f"{name[:80]}-{digest(name)[7:23]}"
+    return {"projectRevision": {"version": version}, "callable": {"language": "unknown"}}
+
+
+def _implementation(trace: Trace, operation: Manifest, revision: Json) -> Manifest:
+    spec = revision | {
+        "operation": {"specDigest": operation.digest},
+        "support": {"hardwareArchitectures": [], "dtypes": definitions.input_dtypes(operation)},
+        "licensing": {},
+    }
+    name = trace.line.solution
+    return make_manifest("ImplementationRevision", slug(name), spec, title=clip(name))
+
+
+@lru_cache(maxsize=16)
+def _protocol(harness: str, version: str | None, clocks: str | None) -> Manifest:
+    name, repository, statistic = _HARNESSES[harness]
+    spec = present(
+        harness=present(name=name, repository=repository, version=version),
+        correctness={
+            "reference": "definition reference implementation",
+            "comparator": token(f"{harness}_eval"),
+        },
+        measurement={"timer": "harness_reported", "primaryStatistic": statistic},
+        comparability={"family": token(f"{harness}_trace")},
+        devicePolicy=clocks and {"clocksLocked": clocks == "locked"},
+    )
+    title = " ".join(filter(None, (name, version, "trace", clocks and f"(clocks {clocks})")))
+    return make_manifest("BenchmarkProtocol", f"{harness}-trace", spec, title=clip(title))
+
+
+def _product(line: _Line, declared: Declared) -> str:
+    environment = line.evaluation.environment
+    device = None if ":" in (environment.device or "") else environment.device
+    reported = environment.hardware or (environment.libs or {}).get("device_name") or device
+    if not (product := declared.gpu or reported):
+        raise BadInput("evaluation.environment names no GPU; give it with --gpu")
+    return str(product).strip()
+
+
+def _libraries(line: _Line) -> tuple[tuple[str, str], ...]:
+    libraries = lowered(line.evaluation.environment.libs or {})
+    return tuple(sorted((name, str(value)) for name, value in libraries.items() if value))
+
+
+@lru_cache(maxsize=64)
+def _environment(product: str, libraries: tuple[tuple[str, str], ...]) -> Manifest:
+    versions = dict(libraries)
+    software = present(
+        framework={"name": "pytorch", "version": versions["torch"]}
+        if "torch" in versions
+        else None,
+        cudaToolkit=versions.get("cuda"),
+        libraries={k: v for k, v in libraries if k not in _NOT_LIBRARIES} or None,
+    )
+    hardware = {"vendor": gpus.vendor_of(product), "product": product, "architecture": "unknown"}
+    spec = {"hardware": hardware, "software": software}
+    return make_manifest("ExecutionEnvironment", slug(product), spec, title=clip(product))
