@@ -1,0 +1,1 @@
+"""Seeded ledgers, and the measurements behind docs/performance.md."""

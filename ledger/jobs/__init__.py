@@ -1,0 +1,1 @@
+"""What the ledger does, one job a module."""

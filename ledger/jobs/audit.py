@@ -1,0 +1,244 @@
+"""The audit. It trusts the log's public key and earlier checkpoints, and nothing else.
+
+A later audit checks the signatures and rules of new entries only. Where the ledger's bytes are at
+hand it still hashes the old entries and blobs, so that no edit of them goes unseen.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
+from typing import Any
+
+from ledger.base import times
+from ledger.base.errors import BadEntry, BadInput, VerificationFailed
+from ledger.base.parallel import ordered_map, workers_for
+from ledger.base.strict import b64
+from ledger.events.entry import Entry
+from ledger.events.text import unseal
+from ledger.jobs.memory import Memory, State
+from ledger.jobs.replay import Readable, Replay, StoredTree, checked_chunks, rows_digest
+from ledger.jobs.reports import AuditFailed, AuditReport
+from ledger.jobs.site import Site
+from ledger.rules.facts import LEDGER, Facts, blob_facts, by_digest
+from ledger.signing.note import Verifier, open_note
+from ledger.store.store import Store
+from ledger.tlog.checkpoint import Checkpoint
+from ledger.tlog.merkle import Frontier, check_consistency, prove_consistency, stored_count
+from projections.rows import rows_of
+
+
+def audit(
+    site: Site,
+    *,
+    vkey: str | None = None,
+    checkpoints: Sequence[bytes] = (),
+    full: bool = False,
+    projections: bool = True,
+) -> AuditReport:
+    """Raises AuditFailed, which carries the report."""
+    for note in checkpoints:
+        Checkpoint.claimed_by(note)
+    job = _Audit(site, Verifier.parse(vkey) if vkey else None, projections)
+    try:
+        job.run(checkpoints, full)
+    except VerificationFailed as error:
+        bad_entry = error.index if isinstance(error, BadEntry) else None
+        report = AuditReport(ok=False, failure=str(error), bad_entry=bad_entry, **job.found)
+        raise AuditFailed(report) from None
+    return AuditReport(ok=True, **job.found)
+
+
+class _Audit:
+    def __init__(self, site: Site, given: Verifier | None, project: bool) -> None:
+        self._site, self._log = site, site.source
+        self._project = project and isinstance(self._log, Store)
+        self._at_hand = site.location.kind != "url"
+        self._rows: list[tuple[int, int, bytes | None]] = []
+        notes = []
+        try:
+            self._memory = Memory(site.home.audit(site.location.identity))
+        except OSError as error:
+            self._memory = Memory(None)
+            notes.append(f"nothing is remembered for the next audit: {error}")
+        self._trusted = given or next(iter(self._memory.keys), None)
+        self.found: dict[str, Any] = {
+            "location": site.location.label,
+            "audited_at": times.iso(times.now()),
+            "trust": "given" if given else "pinned" if self._trusted else "first_use",
+            "notes": notes,
+            "consistent_with": [],
+        }
+
+    def run(self, given: Sequence[bytes], full: bool) -> None:
+        log, memory = self._log, self._memory
+        session = log.session() if isinstance(log, Store) else nullcontext()
+        with memory.state() as state, session:
+            note = self._note = log.checkpoint()
+            try:
+                head = self._head = Checkpoint.claimed_by(note)
+            except BadInput as error:
+                raise VerificationFailed(f"the latest checkpoint: {error}") from None
+            self.found |= {"origin": head.origin, "size": head.size, "root": b64(head.root)}
+            tree, _ = state.reached()
+            if full or not self._extends(Checkpoint(head.origin, tree.size, tree.root())):
+                state.forget()
+            replay = Replay(log, state.read_facts, *state.reached())
+            named = self._replay(replay, state)
+            replay.finish(note, self._trusted)
+            keys = replay.log_keys()
+            self.found |= {"vkey": str(keys[0]), "checkpoint": note.decode()}
+            if memory.note and (set(keys) & set(memory.keys) or self._trusted in memory.keys):
+                self._hold_to(memory.note, [*keys, *memory.keys], "that an earlier audit saw")
+            for earlier in given:
+                self._hold_to(earlier, keys, "that was given")
+            self._compare_with_own(Facts(state.read_facts), keys)
+            self._check_blobs(state, named)
+            if isinstance(log, Store):
+                _check_store(log, state, head.size)
+            state.reach(replay.tree, replay.recorded_at)
+            memory.remember(keys, note)
+        if self._project:
+            self._check_projections()
+
+    def _replay(self, replay: Replay, state: State) -> set[str]:
+        """Returns the blobs that new entries name, unless all are at hand."""
+        start, named = replay.tree.size, set[str]()
+        if start and self._at_hand:
+            self._rehash(replay.tree)
+        for page in replay.pages(self._head.size, project=self._project):
+            state.write_facts(page.facts)
+            self._rows.append((page.entries[0].position, replay.tree.size, page.rows))
+            if not self._at_hand:
+                named.update(blob[0] for event in page.proposals for blob in event.blobs)
+            self.found["checked"] = replay.tree.size - start
+            self._site.progress("auditing", replay.tree.size - start, self._head.size - start)
+        return named
+
+    def _rehash(self, audited: Frontier) -> None:
+        tree, readable = Frontier(), Readable(self._log, 0, audited.size)
+        work = ((entries, self._project) for entries in readable)
+        for leaves, rows in ordered_map(_hash_page, work, workers_for(audited.size)):
+            start = tree.size
+            stored = StoredTree(self._log, start, start + len(leaves))
+            for index, leaf in enumerate(leaves, start):
+                stored.check(index, tree.append(leaf))
+            self._rows.append((start, tree.size, rows))
+            self._site.progress("hashing earlier entries", tree.size, audited.size)
+        readable.finish()
+        if tree.root() != audited.root():
+            raise VerificationFailed("entries that were audited before have changed; use --full")
+        self.found["rehashed"] = tree.size
+
+    def _extends(self, earlier: Checkpoint) -> bool:
+        head = self._head
+        if not 0 < earlier.size <= head.size or earlier.origin != head.origin:
+            return False
+        try:
+            proof = prove_consistency(earlier.size, head.size, self._log.hashes)
+        except BadEntry:
+            return False
+        return check_consistency(earlier.size, earlier.root, head.size, head.root, proof)
+
+    def _hold_to(self, note: bytes, keys: Iterable[Verifier], which: str) -> None:
+        earlier, head = Checkpoint.claimed_by(note), self._head
+        if not any(_signs(key, note) for key in keys):
+            raise VerificationFailed(f"the checkpoint {which} is not signed by this log's key")
+        if not self._extends(earlier):
+            self.found["evidence"] = self._memory.keep_as_proof(note, self._note)
+            raise VerificationFailed(
+                f"rollback: the log has {head.size} entries, but the checkpoint {which} has "
+                f"{earlier.size}; entry {head.size} and all after it are gone"
+                if earlier.size > head.size
+                else f"fork: the log's first {earlier.size} entries are not those of the "
+                f"checkpoint {which}; history was rewritten and signed again"
+            )
+        self.found["consistent_with"].append(earlier.size)
+
+    def _compare_with_own(self, facts: Facts, keys: list[Verifier]) -> None:
+        """The log key's holder also knows what it signed last. A copy may lag, but not differ."""
+        if note := self._site.home.keys(facts.get(LEDGER)["id"]).last_signed():
+            if (size := Checkpoint.claimed_by(note).size) <= self._head.size:
+                self._hold_to(note, keys, "that the log key last signed")
+                self.found["consistent_with"] = sorted(set(self.found["consistent_with"]))
+            else:
+                self.found["notes"].append(
+                    f"this copy is behind: its log key has signed a checkpoint of size {size}"
+                )
+
+    def _check_blobs(self, state: State, named: set[str]) -> None:
+        log, facts = self._log, Facts(state.read_facts)
+        blobs: Iterable[tuple[str, Any]] = ((d, facts.get(by_digest(b"b", d))) for d in named)
+        counts = Counter({"checked": 0, "erased": 0, "withheld": 0})
+        for digest, known in blob_facts(state.facts_after) if self._at_hand else blobs:
+            if known.get("erased"):
+                if isinstance(log, Store) and log.chunks(digest) is not None:
+                    raise BadEntry(
+                        known["erased"], f"blob {digest}, which it erased, is still here"
+                    )
+                counts["erased"] += 1
+            elif (chunks := log.chunks(digest)) is not None:
+                _check_blob(digest, known, chunks)
+                counts["checked"] += 1
+            elif not known["public"] and log.withholds(digest):
+                counts["withheld"] += 1
+            else:
+                raise VerificationFailed(f"blob {digest} is missing, and no entry erased it")
+        self.found["blobs"] = dict(counts)
+
+    def _check_projections(self) -> None:
+        db, hint = self._site.projections, "run `kledger rebuild`"
+        db.catch_up(self._site.progress)
+        for start, stop, expected in self._rows:
+            if rows_digest(db.stored_rows(start, stop)) != expected:
+                for entry in self._log.entries(start, stop):
+                    if db.stored_rows(entry.position, entry.position + 1) != rows_of([entry]):
+                        raise BadEntry(entry.position, f"its projection row was edited; {hint}")
+                raise BadEntry(start, f"the projection rows from here on were edited; {hint}")
+            self._site.progress("checking projections", stop, self._head.size)
+        if not db.indexes_are_sound():
+            raise VerificationFailed(f"the projections' indexes do not match their rows; {hint}")
+        self.found["projections"] = "checked"
+
+
+def _hash_page(work: tuple[list[Entry], bool]) -> tuple[list[bytes], bytes | None]:
+    entries, project = work
+    try:
+        rows = rows_digest(rows_of(entries)) if project else None
+    except Exception:  # the entries were sound once, so the changed one's hash will name it
+        rows = None
+    return [entry.leaf() for entry in entries], rows
+
+
+def _signs(key: Verifier, note: bytes) -> bool:
+    try:
+        return bool(open_note(note, key))
+    except VerificationFailed:
+        return False
+
+
+def _check_blob(digest: str, known: Any, chunks: Iterable[bytes]) -> None:
+    is_text = "author" in known
+    text = b"".join(chunk for chunk in checked_chunks(digest, known["size"], chunks) if is_text)
+    try:
+        if is_text:
+            unseal(text)
+    except BadInput as error:
+        raise VerificationFailed(f"blob {digest} is not text within the limits: {error}") from None
+
+
+def _check_store(store: Store, state: State, size: int) -> None:
+    entries, hashes = store.row_counts()
+    if entries != size or hashes != stored_count(size):
+        raise BadEntry(size, "the store holds entries or hashes that no checkpoint covers")
+    key = b""
+    while True:
+        replayed, stored = state.facts_after(key, 4096), store.facts_after(key, 4096)
+        if replayed != stored:
+            name = min(fact for fact, _ in {*replayed} ^ {*stored} if isinstance(fact, bytes))
+            raise VerificationFailed(
+                f"the stored fact {name[:1].decode(errors='replace')}:{name[1:].hex()} is not what "
+                "the log gives; `kledger clone` makes a sound copy"
+            )
+        if not replayed:
+            return
+        key = replayed[-1][0]

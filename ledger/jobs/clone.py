@@ -1,0 +1,115 @@
+"""A verified copy of a ledger. It is also how one is backed up, restored, moved and mirrored."""
+
+from contextlib import closing, nullcontext
+
+from ledger.base.errors import BadInput, VerificationFailed
+from ledger.base.progress import Progress
+from ledger.base.strict import b64
+from ledger.events.types import Type
+from ledger.jobs.location import Location
+from ledger.jobs.replay import Page, Replay, checked_chunks
+from ledger.jobs.reports import Copied
+from ledger.remote.tiles import TileLog
+from ledger.rules.facts import by_digest
+from ledger.signing.note import Verifier
+from ledger.store.recorder import WITHHELD, Commit
+from ledger.store.store import Store, blob_parts, raw_digest
+from ledger.tlog.checkpoint import Checkpoint
+from ledger.tlog.merkle import Frontier, root_at, stored_count
+
+
+def clone(source: Location, target: Location, vkey: str | None, progress: Progress) -> Copied:
+    if source.identity == target.identity:
+        raise BadInput("a ledger cannot be cloned onto itself")
+    trusted = Verifier.parse(vkey) if vkey else None
+    with closing(source.open()) as log:
+        log.checkpoint()
+        with closing(target.prepare()) as store:
+            return copy_log(log, store, trusted, progress, blobs=True)
+
+
+def copy_log(
+    log: Store | TileLog, store: Store, trusted: Verifier | None, progress: Progress, *, blobs: bool
+) -> Copied:
+    """Add what `store` lacks, in one transaction: a copy that fails any check gains nothing."""
+    with store.session(write=True), log.session() if isinstance(log, Store) else nullcontext():
+        note = log.checkpoint()
+        head = Checkpoint.claimed_by(note)
+        replay = _resume(log, store, head)
+        start, copier = replay.tree.size, _BlobCopier(log, store)
+        for page in replay.pages(head.size):
+            first = stored_count(page.entries[0].position)
+            store.record(page.entries, Commit(list(enumerate(page.hashes, first)), page.facts))
+            copier.follow(page, fetch=blobs)
+            progress("copying", replay.tree.size - start, head.size - start)
+        replay.finish(note, trusted)
+        if copier.missing:
+            raise VerificationFailed(f"blob {min(copier.missing)} is missing from the source")
+        if head.size > start:
+            store.recorder.insert_events([], commit=Commit(checkpoints=[(head.size, note)]))
+        vkey = str(replay.log_keys()[0])
+    if copier.erased:
+        store.recorder.scrub()
+    return Copied(
+        origin=head.origin,
+        size=head.size,
+        root=b64(head.root),
+        vkey=vkey,
+        entries=head.size - start,
+        blobs=copier.copied,
+        withheld=copier.withheld,
+    )
+
+
+def _resume(log: Store | TileLog, store: Store, head: Checkpoint) -> Replay:
+    if not store.recorder.exists():
+        store.recorder.create()
+        return Replay(log, store.read_facts, Frontier(), 0)
+    store.check_format()
+    held = Checkpoint.claimed_by(store.checkpoint())
+    if held.size > head.size:
+        raise VerificationFailed(
+            f"the source has {head.size} entries and the copy has {held.size}: the source is "
+            "older, or was rolled back"
+        )
+    if root_at(held.size, log.hashes) != held.root:
+        raise VerificationFailed(
+            f"the source does not start with the copy's {held.size} entries: it is another "
+            "ledger, or a fork"
+        )
+    [last] = store.entries(held.size - 1, held.size)
+    return Replay(log, store.read_facts, Frontier.read(held.size, store.hashes), last.recorded_at)
+
+
+class _BlobCopier:
+    def __init__(self, log: Store | TileLog, store: Store) -> None:
+        self._log, self._store = log, store
+        self.missing: set[str] = set()  # each must turn out to be erased later
+        self.copied = self.withheld = 0
+        self.erased = False
+
+    def follow(self, page: Page, *, fetch: bool) -> None:
+        facts = self._store.facts()
+        for event in page.proposals:
+            for digest, size, public in event.blobs if fetch else ():
+                if not facts.get(by_digest(b"b", digest)).get("erased"):
+                    self._copy(digest, size, public)
+            if event.type is Type.ERASED:
+                self.erased = True
+                self.missing.discard(event.body["digest"])
+                self._write(Commit(erased=[raw_digest(event.body["digest"])]))
+
+    def _copy(self, digest: str, size: int, public: bool) -> None:
+        if self._store.chunks(digest) is not None:
+            return
+        if (chunks := self._log.chunks(digest)) is not None:
+            self._write(Commit(parts=blob_parts(digest, checked_chunks(digest, size, chunks))))
+            self.copied += 1
+        elif public or not self._log.withholds(digest):
+            self.missing.add(digest)
+        elif not self._store.withholds(digest):
+            self._write(Commit(parts=[(raw_digest(digest), WITHHELD, b"")]))
+            self.withheld += 1
+
+    def _write(self, commit: Commit) -> None:
+        self._store.recorder.insert_events([], commit=commit)

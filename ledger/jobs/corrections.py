@@ -1,0 +1,62 @@
+"""Remarks and corrections, as events: finding what each one must name."""
+
+from typing import Any
+
+from ledger.base.canonical import Json
+from ledger.base.errors import BadInput, NotFound
+from ledger.base.units import parse_quantity
+from ledger.events.types import Type
+from ledger.jobs.pen import Draft, reasoned
+from projections import journal
+from projections.lookup import digest_range
+from projections.run import Run
+from projections.view import View
+
+
+def quantity(text: str | None) -> Json | None:
+    return None if text is None else dict(zip(("value", "unit"), parse_quantity(text), strict=True))
+
+
+def close(view: View, kind: Type, entry: int, reason: str, **more: Any) -> Draft:
+    """Withdraw, hide or resolve the attestation or dispute at `entry`."""
+    found = journal.entry(view, entry)
+    if found.type not in (Type.ATTESTED, Type.DISPUTED):
+        raise BadInput(f"entry {entry} is no attestation or dispute; it {found.summary}")
+    return reasoned(kind, reason, run=found.run, entry=entry, **more)
+
+
+def resolve(view: View, entry: int, outcome: str, reason: str, retract: bool) -> list[Draft]:
+    resolution = close(view, Type.RESOLVED, entry, reason, outcome=outcome)
+    if not retract:
+        return [resolution]
+    if outcome != "upheld":
+        raise BadInput("only a dispute that is upheld can retract its run")
+    run = resolution.body["run"]
+    if any(act.entry == entry and view.closing(act) for act in view.acts(run)):
+        raise BadInput(f"entry {entry} is already closed; use `kledger retract`")
+    return [resolution, reasoned(Type.RETRACTED, reason, run=run)]
+
+
+def reinstate(run: Run, reason: str, undo: str | None) -> Draft:
+    """By default it undoes the retraction if there is one, else the supersession."""
+    undo = undo or ("supersession" if run.supersession and not run.retraction else "retraction")
+    return reasoned(Type.REINSTATED, reason, run=run.digest, undo=undo)
+
+
+def erase(view: View, target: int | str, reason: str) -> Draft:
+    """`target` is an entry, for its text or captured file, or a blob's digest."""
+    if isinstance(target, int) or (target.isdecimal() and len(target) < 12):
+        found = journal.entry(view, int(target))
+        if not (blob := found.body.get("text") or found.body.get("blob")):
+            raise BadInput(
+                f"entry {target} has no text or file of its own to erase; it {found.summary}. "
+                "`kledger show RUN` gives the digests of a run's files"
+            )
+        return reasoned(Type.ERASED, reason, digest=blob["digest"])
+    if not (span := digest_range(target)):
+        raise BadInput(f"{target!r} is neither an entry's index nor a digest")
+    captures = view.select_acts("subject BETWEEN ? AND ? AND +type = ?", (*span, Type.CAPTURED))
+    digests = {act.subject for act in captures} or ({span[0]} if len(span[0]) == 71 else set())
+    if len(digests) != 1:
+        raise NotFound(f"{len(digests)} captured files match {target!r}; give the whole digest")
+    return reasoned(Type.ERASED, reason, digest=digests.pop())

@@ -1,0 +1,124 @@
+"""A ledger's own affairs: creating it, its policy, revoking keys and rotating the log key."""
+
+from collections.abc import Mapping
+from contextlib import closing
+
+from ledger.base.canonical import Json, is_digest, present
+from ledger.base.errors import BadInput, NotAllowed, NotFound, Unavailable
+from ledger.base.strict import b64
+from ledger.events.rotation import handover
+from ledger.events.statement import sign_event
+from ledger.events.types import PERMANENT, Type
+from ledger.home import Home
+from ledger.jobs.location import Location
+from ledger.jobs.pen import Draft, Pen, reasoned
+from ledger.jobs.reports import Written
+from ledger.jobs.site import Site
+from ledger.rules.book import authorise
+from ledger.rules.proposal import check
+from ledger.signing.keys import Key
+from ledger.store.append import Appender
+from ledger.tlog.checkpoint import Checkpoint
+from projections.lookup import digest_range, find_group
+from projections.view import View
+
+DEFAULT_POLICY = {
+    "rules": 1,
+    "ranking": "ranking-v1",
+    "tolerance": 0.05,
+    "protocolTolerances": {},
+    "groupTolerances": {},
+    "attesters": "any",
+}
+
+
+def create(
+    location: Location, home: Home, origin: str, name: str, key: Key | None, url: str | None
+) -> None:
+    """Without `key`, the first maintainer gets a new one, which then signs by default."""
+    if location.folder and home.data.resolve().is_relative_to(location.folder):
+        raise BadInput(
+            "private keys never live in the ledger's folder; move KLEDGER_HOME out of it"
+        )
+    maintainer, log_key = key or Key(), Key()
+    policy = DEFAULT_POLICY | present(url=url)
+    body = {"origin": origin, "logKey": log_key.public, "name": name, "policy": policy}
+    first = check(sign_event(maintainer, None, Type.CREATED, body))
+    with closing(location.prepare()) as store:
+        Appender(store, home).create(first, log_key, None if key else maintainer)
+
+
+def changed_policy(
+    view: View,
+    tolerance: float | None,
+    protocols: Mapping[str, float | None],
+    groups: Mapping[str, float | None],
+    attesters: str | None,
+    url: str | None,
+) -> Json:
+    """The whole policy with these changes. A tolerance of None, or an empty URL, removes one."""
+    policy = view.policy | present(tolerance=tolerance, attesters=attesters, url=url)
+    by_protocol = {_protocol(view, name): value for name, value in protocols.items()}
+    by_group = {find_group(view, name): value for name, value in groups.items()}
+    policy["protocolTolerances"] = present(**policy["protocolTolerances"] | by_protocol)
+    policy["groupTolerances"] = present(**policy["groupTolerances"] | by_group)
+    return {field: value for field, value in policy.items() if value != ""}
+
+
+def revoke(site: Site, pen: Pen, key: str, reason: str, since: int | None) -> Written:
+    written = pen.commit([reasoned(Type.REVOKED, reason, key=key, compromisedSince=since)])
+    if since is None:
+        return written
+    sql = "SELECT entry, type FROM entries WHERE signer = ? AND entry >= ? ORDER BY entry"
+    signed = site.view().query(sql, (key, since))
+    standing = [entry for entry, kind in signed if kind in PERMANENT and entry != written.entry]
+    return written.model_copy(update={"unvoided": standing})
+
+
+def replace_key(view: View, pen: Pen, old: str, new: str) -> Written:
+    """One commit grants the new key what the old one had, and revokes the old."""
+    if not (held := view.grant(old)):
+        raise NotFound("that key has no grant to hand on; see `kledger key list`")
+    if old == new:
+        raise BadInput("the new key is the old key")
+    grant = {field: held.get(field) for field in ("role", "name", "operator", "machine")}
+    return pen.commit(
+        [
+            Draft(Type.GRANTED, present(key=new, **grant)),
+            reasoned(Type.REVOKED, "Replaced by a new key.", key=old),
+        ]
+    )
+
+
+def rotate_log_key(site: Site, pen: Pen) -> Written:
+    """The handover names its place in the log, so it is signed again if another entry gets there."""
+    appender, store, new = site.sink, site.store, Key()
+    if not isinstance(appender, Appender):
+        raise NotAllowed("the log key is rotated where it is kept, not through a server")
+    authorise(store.facts(), pen.key.public, Type.ROTATED, for_source=False)
+    appender.log_key(store.facts())
+    new.save(site.home.keys(site.id).log_key(new.public))
+    for _ in range(100):
+        with store.session():
+            old, head = appender.log_key(store.facts()), Checkpoint.claimed_by(store.checkpoint())
+        root = b64(head.root)
+        signature = b64(old.sign(handover(head.origin, head.size, root, new.public)))
+        body = {"key": new.public, "size": head.size, "root": root, "signature": signature}
+        try:
+            return pen.commit([Draft(Type.ROTATED, body)])
+        except BadInput:
+            if Checkpoint.claimed_by(store.checkpoint()) == head:
+                raise
+    raise Unavailable("the ledger is too busy to rotate its log key; pause its writers and retry")
+
+
+def _protocol(view: View, name: str) -> str:
+    if is_digest(name):
+        return name
+    where = "kind = 'BenchmarkProtocol' AND (title = ? OR digest BETWEEN ? AND ?)"
+    found = {row.digest for row in view.registrations(where, (name, *(digest_range(name) or "~~")))}
+    if len(found) != 1:
+        raise NotFound(
+            f"{len(found)} protocols match {name!r}; `kledger show RUN` gives the digest"
+        )
+    return found.pop()

@@ -1,0 +1,217 @@
+"""Ingest: read and check every file, and only then append what the ledger lacks."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from ledger.base.errors import BadInput, LedgerError, NotAllowed, VerificationFailed
+from ledger.base.model import validated
+from ledger.events.bodies import SourceDescribed
+from ledger.events.types import Type
+from ledger.jobs.delivery import Delivery
+from ledger.jobs.plan import Planner
+from ledger.jobs.reports import FileReport, IngestReport, PlannedRun, Refusal
+from ledger.jobs.site import Site
+from ledger.jobs.spool import Spool
+from ledger.rules.book import authorise
+from ledger.signing.keys import Key
+from ledger.sources import formats, items
+from ledger.sources.inputs import Input
+from ledger.sources.library import Library
+from ledger.sources.values import zone_of
+from projections import ranking
+from projections.group import Group
+from projections.rows import Ingest
+from projections.view import View
+
+_FAULTS_SHOWN = 5
+
+
+@dataclass
+class _Tally:
+    path: str
+    new: int = 0
+    known: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
+    refused: list[Refusal] = field(default_factory=list)
+    notices: dict[str, None] = field(default_factory=dict)
+
+    def report(self) -> FileReport:
+        return FileReport(**vars(self) | {"notices": list(self.notices)})
+
+
+def ingest(
+    site: Site,
+    key: Callable[[], Key],
+    files: Sequence[Input],
+    declared: items.Declared,
+    library: Library,
+    *,
+    public: bool = False,
+    dry_run: bool = False,
+    skip_invalid: bool = False,
+) -> IngestReport:
+    zone_of(declared.timezone)
+    if declared.source is not None:
+        validated(SourceDescribed, {"source": declared.source, "name": "given"})
+    view = site.view()
+    with closing(Spool()) as spool, closing(Planner(view, spool, declared.source, public)) as plan:
+        delivery = Delivery(view, site.store.facts())
+        reading = _Reading(site, plan, delivery, skip_invalid, keep_rows=dry_run)
+        for file in sorted(files, key=formats.comes_late):
+            reading.read(file, declared, library)
+        reading.finish()
+        events = spool.counts + Counter(event.proposal.type.value for event in delivery.events)
+        appended = events.total()
+        if not dry_run:
+            appended = _append(site, key, spool, delivery)
+        return IngestReport(
+            dry_run=dry_run,
+            size=site.view().size,
+            appended=appended,
+            events=dict(events),
+            new=sum(tally.new for tally in reading.tallies),
+            known=sum(tally.known for tally in reading.tallies),
+            refused=sum(len(tally.refused) for tally in reading.tallies),
+            absent=_absent(view, reading.boards),
+            files=[tally.report() for tally in reading.tallies],
+            runs=_would_rank(view, reading.rows, plan.withdrawn),
+        )
+
+
+def _append(site: Site, key: Callable[[], Key], spool: Spool, delivery: Delivery) -> int:
+    appended = 0
+    if signer := key() if spool.counts else None:
+        authorise(site.store.facts(), signer.public, Type.INGESTED, for_source=False)
+    if delivery.events:
+        receipts = site.sink.append(delivery.events, delivery.blobs)
+        appended += sum(receipt.outcome == "appended" for receipt in receipts)
+    if signer:
+        pages = 1 if site.location.kind == "url" else 8
+        appended += spool.append_to(site.sink, signer, site.id, pages, site.progress)
+    return appended
+
+
+class _Reading:
+    def __init__(
+        self, site: Site, plan: Planner, delivery: Delivery, lenient: bool, *, keep_rows: bool
+    ) -> None:
+        self._site, self._plan, self._delivery = site, plan, delivery
+        self._lenient, self._keep_rows = lenient, keep_rows
+        self._faults: list[LedgerError] = []
+        self._taken = 0
+        self.tallies: list[_Tally] = []
+        self.boards: list[items.Board] = []
+        self.rows: list[Ingest] = []
+
+    def read(self, file: Input, declared: items.Declared, library: Library) -> None:
+        self.tallies.append(tally := _Tally(file.label))
+        fault: LedgerError
+        try:
+            for n, (place, item) in enumerate(formats.read(file, declared, library, self._plan)):
+                try:
+                    self._take(item, file, place, tally)
+                except (BadInput, NotAllowed, VerificationFailed) as error:
+                    if not isinstance(error, BadInput) and not isinstance(item, items.Signed):
+                        raise
+                    self._refuse(tally, place, error)
+                    if len(self._faults) > _FAULTS_SHOWN and not self._lenient:
+                        return
+                if n % 512 == 0:
+                    self._site.progress(f"reading {file.name}", n, None)
+            return
+        except formats.Unrecognised as error:
+            if not file.named:
+                tally.notices[f"passed over: {error}"] = None
+                return
+            fault = BadInput(str(error))
+        except BadInput as error:
+            fault = error
+        except OSError as error:
+            if error.filename is None:
+                raise
+            fault = BadInput(str(error.strerror))
+        self._refuse(tally, "", fault)
+
+    def finish(self) -> None:
+        if self._faults and not (self._lenient and self._taken):
+            lines = list(dict.fromkeys(map(str, self._faults[:_FAULTS_SHOWN])))
+            lines += ["and more"] * (len(self._faults) > _FAULTS_SHOWN)
+            hint = "; --skip-invalid takes the good rows" if self._taken else ""
+            raise type(self._faults[0])("\n".join([*lines, f"Nothing was appended{hint}."]))
+        if all(any(n.startswith("passed over") for n in tally.notices) for tally in self.tallies):
+            found = "".join(f"\n{t.path}: {next(iter(t.notices))}" for t in self.tallies[:5])
+            raise BadInput(f"there is nothing here to ingest{found}")
+
+    def _take(self, item: items.Item, file: Input, place: str, tally: _Tally) -> None:
+        outcome: bool | items.Item = item
+        match item:
+            case items.Result():
+                row = self._plan.ingest(item, file, place)
+                self.rows += [row] if row and self._keep_rows else []
+                outcome = row is not None
+            case items.Signed():
+                outcome = self._delivery.add(item.document)
+            case items.Register():
+                self._plan.register(item)
+                self._taken += 1
+            case items.Described():
+                self._plan.describe(item)
+            case items.Bound():
+                self._plan.state_bound(item)
+            case items.Board():
+                self.boards.append(item)
+            case items.Notice():
+                tally.notices[item.text] = None
+            case items.Invalid():
+                raise BadInput(item.cause)
+        if isinstance(outcome, items.Skipped):
+            tally.skipped[outcome.reason] += 1
+        elif isinstance(outcome, bool):
+            tally.new, tally.known = tally.new + outcome, tally.known + (not outcome)
+            self._taken += 1
+
+    def _refuse(self, tally: _Tally, place: str, error: LedgerError) -> None:
+        tally.refused.append(Refusal(row=place, cause=str(error)))
+        if len(self._faults) <= _FAULTS_SHOWN:
+            kind = BadInput if isinstance(error, BadInput) else type(error)
+            self._faults.append(kind(": ".join(filter(None, (tally.path, place, str(error))))))
+
+
+def _absent(view: View, boards: list[items.Board]) -> list[str]:
+    """A board shows each entrant's best, so absence is reported and never a retraction."""
+    return [
+        row.external_id
+        for board in boards
+        for row in Group(view, board.group).eligible
+        if row.source == board.source and row.external_id
+        if row.external_id not in board.external_ids
+    ]
+
+
+def _would_rank(view: View, rows: list[Ingest], withdrawn: set[str]) -> list[PlannedRun]:
+    by_group = defaultdict(list)
+    for row in rows:
+        by_group[row.grp].append(row)
+    planned = []
+    for group_id, new in by_group.items():
+        group = Group(view, group_id)
+        field = [*group.eligible, *(row for row in new if not ranking.exclusions(row))]
+        field = [row for row in field if row.run not in withdrawn]
+        intervals = group.uses_intervals and not any(row.native for row in new)
+        ties = ranking.ties(field, intervals=intervals)
+        ranks = {row.run: rank for rank, tie in enumerate(ties, 1) for row in tie}
+        planned += [
+            PlannedRun(
+                digest=row.run,
+                title=row.title,
+                value=row.value,
+                unit=row.unit,
+                group=group_id,
+                rank=ranks.get(row.run),
+                ranked=len(field),
+            )
+            for row in sorted(new, key=lambda row: ranks.get(row.run, len(ties) + 1))
+        ]
+    return planned

@@ -1,0 +1,104 @@
+"""What an auditor remembers of one location: its log keys, its last checkpoint, and the replay.
+
+The keys and the checkpoint are plain files, and are the auditor's evidence. The replay's state only
+saves time: without it, the next audit starts from entry 0.
+"""
+
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from hashlib import sha256
+from pathlib import Path
+
+from ledger.base.errors import Unavailable
+from ledger.base.files import write_whole
+from ledger.base.sqlite import connect, scratch
+from ledger.signing.note import Verifier
+from ledger.tlog.merkle import Frontier
+
+_SCHEMA = """
+    CREATE TABLE IF NOT EXISTS facts (key BLOB PRIMARY KEY, value BLOB) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS reached (size INTEGER, hashes BLOB, recorded_at INTEGER)
+"""
+
+
+class Memory:
+    def __init__(self, folder: Path | None) -> None:
+        """With no folder, nothing is remembered."""
+        self.folder = folder
+        self.keys: list[Verifier] = []
+        self.note: bytes | None = None
+        if folder and (folder / "vkeys").exists():
+            self.keys = [Verifier.parse(line) for line in (folder / "vkeys").read_text().split()]
+        if folder and (folder / "checkpoint").exists():
+            self.note = (folder / "checkpoint").read_bytes()
+
+    def remember(self, keys: Sequence[Verifier], note: bytes) -> None:
+        if self.folder:
+            write_whole(self.folder / "vkeys", "".join(f"{key}\n" for key in keys).encode())
+            write_whole(self.folder / "checkpoint", note)
+
+    def keep_as_proof(self, *notes: bytes) -> list[str]:
+        if not self.folder:
+            return []
+        folder = self.folder / f"conflict-{sha256(b''.join(notes)).hexdigest()[:12]}"
+        paths = [folder / "earlier.checkpoint", folder / "offered.checkpoint"]
+        for path, note in zip(paths, notes, strict=True):
+            write_whole(path, note)
+        return [str(path) for path in paths]
+
+    @contextmanager
+    def state(self) -> Iterator["State"]:
+        """Changes last only if the block succeeds."""
+        try:
+            with closing(self._connect()) as db:
+                yield State(db)
+                db.execute("COMMIT")
+        except sqlite3.Error as error:
+            raise Unavailable(f"the auditor's own state in {self.folder}: {error}") from None
+
+    def _connect(self) -> sqlite3.Connection:
+        if not self.folder:
+            return scratch(_SCHEMA)
+        path = self.folder / "replay-1.db"
+        try:
+            db = connect(path, "mode=rwc", ["cache_size=-131072"])
+        except sqlite3.DatabaseError:
+            path.unlink(missing_ok=True)
+            db = connect(path, "mode=rwc")
+        db.executescript(f"{_SCHEMA}; BEGIN IMMEDIATE")
+        return db
+
+
+class State:
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def reached(self) -> tuple[Frontier, int]:
+        for size, data, recorded_at in self._db.execute("SELECT * FROM reached"):
+            return Frontier(size, [data[n : n + 32] for n in range(0, len(data), 32)]), recorded_at
+        return Frontier(), 0
+
+    def reach(self, tree: Frontier, recorded_at: int) -> None:
+        self._db.execute("DELETE FROM reached")
+        row = tree.size, b"".join(tree.hashes), recorded_at
+        self._db.execute("INSERT INTO reached VALUES (?, ?, ?)", row)
+
+    def forget(self) -> None:
+        self._db.execute("DELETE FROM reached")
+        self._db.execute("DELETE FROM facts")
+
+    def read_facts(self, keys: Sequence[bytes]) -> Mapping[bytes, bytes]:
+        found: dict[bytes, bytes] = {}
+        for start in range(0, len(keys), 512):
+            some = keys[start : start + 512]
+            sql = f"SELECT key, value FROM facts WHERE key IN ({','.join('?' * len(some))})"
+            found.update(self._db.execute(sql, some))
+        return found
+
+    def write_facts(self, facts: Sequence[tuple[bytes, bytes]]) -> None:
+        self._db.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", facts)
+
+    def facts_after(self, key: bytes, limit: int) -> list[tuple[bytes, bytes]]:
+        sql = "SELECT key, value FROM facts WHERE key > ? ORDER BY key LIMIT ?"
+        return self._db.execute(sql, (key, limit)).fetchall()

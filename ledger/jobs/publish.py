@@ -1,0 +1,77 @@
+"""Writing a ledger as static files: C2SP tiles, public blobs, and the checkpoint last."""
+
+from pathlib import Path
+
+from ledger.base import limits
+from ledger.base.errors import BadInput, NotAllowed, VerificationFailed
+from ledger.base.files import locked, read_small, write_whole
+from ledger.base.strict import b64
+from ledger.jobs.reports import Published
+from ledger.jobs.site import Site
+from ledger.log import read_blob
+from ledger.remote.tiles import blob_path, tile_data
+from ledger.rules.facts import blob_facts
+from ledger.tlog.checkpoint import Checkpoint
+from ledger.tlog.merkle import root_at
+from ledger.tlog.tiles import new_tiles
+
+
+def publish(site: Site, folder: Path) -> Published:
+    """Readers of the folder see the old checkpoint with all its files, or the new with all its."""
+    site.refresh()
+    store = site.store
+    if folder.exists() and (not folder.is_dir() or folder.resolve() == site.location.folder):
+        raise BadInput(f"{folder} cannot hold a published copy; give a folder of its own")
+    folder.mkdir(parents=True, exist_ok=True)
+    with locked(folder):
+        for draft in folder.rglob(".*.draft"):
+            draft.unlink()
+        with store.session():
+            note = store.checkpoint()
+            known = [
+                (digest, bool(fact.get("erased")))
+                for digest, fact in blob_facts(store.facts_after)
+                if fact["public"] and bool(fact.get("erased")) == _has(folder, digest)
+            ]
+        head = Checkpoint.claimed_by(note)
+        if root_at(head.size, store.hashes) != head.root:
+            raise VerificationFailed("the log does not match its checkpoint; run an audit")
+        tiles = list(new_tiles(_published_size(site, folder, head), head.size))
+        wanted = [digest for digest, erased in known if not erased]
+        for done, tile in enumerate(tiles, 1):
+            write_whole(folder / tile.path, tile_data(store, tile))
+            site.progress("writing tiles", done, len(tiles))
+        for done, digest in enumerate(wanted, 1):
+            if (data := read_blob(site.blobs, digest)) is None:
+                raise VerificationFailed(f"blob {digest} is missing; if it was just erased, retry")
+            write_whole(folder / blob_path(digest), data)
+            site.progress("writing blobs", done, len(wanted))
+        if tiles:
+            write_whole(folder / "checkpoint", note)
+        for digest, erased in known:
+            if erased:
+                (folder / blob_path(digest)).unlink()
+    return Published(
+        folder=str(folder),
+        size=head.size,
+        root=b64(head.root),
+        tiles=len(tiles),
+        blobs=len(wanted),
+        removed=len(known) - len(wanted),
+    )
+
+
+def _has(folder: Path, digest: str) -> bool:
+    return (folder / blob_path(digest)).exists()
+
+
+def _published_size(site: Site, folder: Path, head: Checkpoint) -> int:
+    if not (folder / "checkpoint").exists():
+        return 0
+    old = Checkpoint.claimed_by(read_small(folder / "checkpoint", limits.NOTE))
+    if old.size > head.size or root_at(old.size, site.store.hashes) != old.root:
+        raise NotAllowed(
+            f"{folder} holds {old.size} entries that this ledger does not start with; "
+            "publishing over them would fork the log"
+        )
+    return old.size
