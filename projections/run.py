@@ -18,7 +18,7 @@ class Run:
         """`untouched` promises that no entry but an ingest names the run, which saves lookups."""
         self.view, self.ingests, self.row = view, ingests, ingests[0]
         self.digest, self.passed = self.row.run, self.row.status in PASSING
-        self._untouched = untouched
+        self.untouched = untouched
 
     @classmethod
     def find(cls, view: View, digest: str) -> "Run | None":
@@ -30,17 +30,17 @@ class Run:
         return next((v for row in self.ingests if (v := getattr(row, field)) is not None), None)
 
     def acts(self, kind: Type) -> list[Act]:
-        if self._untouched:
+        if self.untouched:
             return []
         return [act for act in self.view.acts(self.digest) if act.type is kind]
 
     @cached_property
     def retraction(self) -> Mark | None:
-        return None if self._untouched else standing.retraction(self.digest, self.view.marks)
+        return None if self.untouched else standing.retraction(self.digest, self.view.marks)
 
     @cached_property
     def supersession(self) -> Mark | None:
-        return None if self._untouched else standing.supersession(self.digest, self.view.marks)
+        return None if self.untouched else standing.supersession(self.digest, self.view.marks)
 
     @property
     def reasons(self) -> list[str]:
@@ -91,7 +91,7 @@ class Run:
     @cached_property
     def disputes(self) -> list[Act]:
         """Its own, and the open ones of the earlier states of the same result."""
-        if self._untouched:
+        if self.untouched:
             return []
         return sorted(
             act

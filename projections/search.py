@@ -8,7 +8,7 @@ import orjson
 
 from ledger.base.errors import BadInput
 from ledger.manifests.gpus import names_gpu
-from projections.answers import Answer
+from projections.answers import Answer, Record
 from projections.evidence import Level
 from projections.group import Group
 from projections.lookup import digest_range, find_group
@@ -48,6 +48,13 @@ def select(view: View, filters: Filters, skip: int = 0) -> Iterator[tuple[Group,
     for group_id, entries in view.db.stream(sql, (*where.parameters, skip)):
         group = Group(view, group_id)
         yield group, _matching(group, set(orjson.loads(entries)), filters)
+
+
+def records(group: Group, runs: Iterator[Run], history: bool, retracted: bool) -> list[Record]:
+    """The group's record, or with `history` each in turn, where it is among `runs`."""
+    found = group.records(retracted=retracted)
+    chosen = {run.digest for run in runs}
+    return [r for r in (found if history or retracted else found[-1:]) if r.run in chosen]
 
 
 def _matching(group: Group, entries: set[int], filters: Filters) -> Iterator[Run]:

@@ -91,7 +91,7 @@ def replace_key(view: View, pen: Pen, old: str, new: str) -> Written:
 
 
 def rotate_log_key(site: Site, pen: Pen) -> Written:
-    """The handover names its place in the log, so it is signed again if another entry gets there."""
+    """The handover names its place in the log, so it is signed again if that is taken."""
     appender, store, new = site.sink, site.store, Key()
     if not isinstance(appender, Appender):
         raise NotAllowed("the log key is rotated where it is kept, not through a server")

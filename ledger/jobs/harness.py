@@ -14,6 +14,7 @@ from ledger.base.errors import BadInput, Unavailable
 from ledger.base.files import write_whole
 from ledger.jobs.reports import CheckedOut
 from ledger.sources.inputs import Input
+from ledger.sources.library import Library
 from projections.queue import software
 from projections.run import Run
 
@@ -63,6 +64,17 @@ def run_harness(command: Sequence[str], seconds: float, scratch: Path) -> tuple[
             "them with --json." + (f" Its last words:\n{tail}" if tail else "")
         )
     return Input(traces, "the harness's output"), Input(log, "harness.log")
+
+
+def problem_files(command: Sequence[str]) -> list[Path]:
+    """The definitions and solutions that a harness's own arguments name."""
+    paths = [Path(word.rpartition("=")[2]) for word in command[1:] if len(word) < 4096]
+    found = []
+    for path in (each for path in paths for each in (path, path / "definition.json")):
+        with suppress(BadInput, OSError, ValueError):
+            if path.suffix == ".json" and Library([path]):
+                found.append(path)
+    return found
 
 
 def checkout(run: Run, folder: Path) -> CheckedOut:

@@ -24,9 +24,9 @@ from ledger.tlog.checkpoint import Checkpoint
 from ledger.tlog.proof import ProofFile
 
 
-def prove_entry(site: Site, index: int) -> bytes:
+def prove_entry(site: Site, index: int, covering: int) -> bytes:
     """`extra` holds the entry's bytes, then a line of JSON for each rotation."""
-    note, size, rotations = _anchor(site)
+    note, size, rotations = _anchor(site, covering)
     [entry] = site.store.entries(index, index + 1)
     extra = b"\n".join([entry.encode(), *map(canonical, rotations)])
     path = merkle.prove_inclusion(index, size, site.store.hashes)
@@ -58,7 +58,7 @@ def verify_entry(data: bytes, key: Verifier, trust: Literal["given", "ledger"]) 
 
 
 def prove_tree(site: Site, size: int) -> Json:
-    note, latest, rotations = _anchor(site)
+    note, latest, rotations = _anchor(site, size)
     path = merkle.prove_consistency(size, latest, site.store.hashes)
     return {"checkpoint": note.decode(), "consistency": [*map(b64, path)], "rotations": rotations}
 
@@ -74,9 +74,10 @@ def verify_tree(proof: object, tree: Checkpoint, key: Verifier) -> None:
     raise VerificationFailed("the proof does not tie the snapshot's root to a signed checkpoint")
 
 
-def _anchor(site: Site) -> tuple[bytes, int, list[Json]]:
-    store = site.store
-    note = store.checkpoint()
+def _anchor(site: Site, covering: int) -> tuple[bytes, int, list[Json]]:
+    """The current key's first checkpoint of at least that size, which later appends leave alone."""
+    store, handovers = site.store, site.held_view().of_type(Type.ROTATED)
+    note = store.checkpoint_covering(max([covering, *(act.entry + 1 for act in handovers)]))
     size = Checkpoint.claimed_by(note).size
     rotations = [
         {
@@ -84,7 +85,7 @@ def _anchor(site: Site) -> tuple[bytes, int, list[Json]]:
             "entry": store.entries(act.entry, act.entry + 1)[0].encode().decode(),
             "path": [*map(b64, merkle.prove_inclusion(act.entry, size, store.hashes))],
         }
-        for act in site.held_view(size).of_type(Type.ROTATED)
+        for act in handovers
     ]
     return note, size, rotations
 

@@ -155,3 +155,10 @@ class Verified(Answer):
     manifest: dict[str, Any] | None = None
     exporter: str | None = None
     replayed: bool = False
+
+
+class ManifestDigest(Answer):
+    path: str
+    kind: str
+    title: str
+    digest: str

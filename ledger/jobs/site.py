@@ -115,8 +115,8 @@ class Site:
                 copy_log(self.source, mirror, None, self.progress, blobs=False)
             except VerificationFailed as error:
                 raise VerificationFailed(
-                    f"{self.location.label}: {error}. What was verified before is in {self._cache}; "
-                    "remove that folder only if you know that this is another ledger"
+                    f"{self.location.label}: {error}. What was verified before is in "
+                    f"{self._cache}; remove that folder only if you know that this is another ledger"
                 ) from None
 
     def _holds(self, tree: Checkpoint) -> bool:

@@ -4,11 +4,14 @@ import codecs
 import hashlib
 import io
 import os
+import sys
+import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import zstandard
 
@@ -125,6 +128,30 @@ def files_under(path: Path) -> list[Input]:
             if file.suffix.lower() in _SUFFIXES and file.is_file():
                 found.append(Input(file, named=False))
     return found
+
+
+@contextmanager
+def inputs_of(paths: Iterable[Path]) -> Iterator[list[Input]]:
+    """The files at or under `paths`. `-` and pipes are read once, into a temporary file."""
+    with tempfile.TemporaryDirectory() as scratch:
+        files: list[Input] = []
+        for n, path in enumerate(dict.fromkeys(paths)):
+            if str(path) == "-":
+                files.append(_kept(sys.stdin.buffer, Path(scratch, str(n)), "standard input"))
+            elif path.is_fifo() or path.is_char_device():
+                with path.open("rb") as pipe:
+                    files.append(_kept(pipe, Path(scratch, str(n)), Input(path).label))
+            else:
+                files += files_under(path)
+        yield files
+
+
+def _kept(stream: BinaryIO, path: Path, label: str) -> Input:
+    with path.open("wb") as file:
+        while chunk := stream.read(limits.MIB):
+            if file.write(chunk) and file.tell() > limits.INPUT:
+                raise _too_large(label, limits.INPUT)
+    return Input(path, label)
 
 
 def _gunzip() -> Any:

@@ -38,6 +38,10 @@ class Store:
             return _bytes(note)
         raise VerificationFailed("the ledger has no checkpoint")
 
+    def checkpoint_covering(self, size: int) -> bytes:
+        sql = "SELECT note FROM checkpoints WHERE size >= ? ORDER BY size LIMIT 1"
+        return _bytes(self.recorder.query(sql, (size,))[0][0])
+
     def checkpoints(self, after: int, upto: int) -> dict[int, bytes]:
         sql = "SELECT size, note FROM checkpoints WHERE size > ? AND size <= ?"
         return {size: _bytes(note) for size, note in self.recorder.query(sql, (after, upto))}

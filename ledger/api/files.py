@@ -1,0 +1,58 @@
+"""What needs no open ledger: verifying files, copying a ledger, checking manifests."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ledger.api.signing import Paths, paths_of
+from ledger.base.progress import Progress, silent
+from ledger.jobs.location import Location
+from ledger.jobs.reports import Copied, ManifestDigest, Verified
+
+if TYPE_CHECKING:
+    from projections.answers import Citation
+
+
+def verify(
+    path: str | Path,
+    *,
+    vkey: str | None = None,
+    replay: bool = False,
+    ledger: str | Path | None = None,
+    progress: Progress = silent,
+) -> Verified:
+    """Check a proof file or a snapshot folder, offline. Raises VerificationFailed.
+
+    With `replay`, also compute a snapshot's rows again, from `ledger` or the log packed in it.
+    """
+    from ledger.jobs.verify import verify
+
+    return verify(Path(path), vkey, replay, ledger, progress)
+
+
+def cite_snapshot(folder: str | Path) -> "Citation":
+    from ledger.jobs.snapshots.check import cite
+
+    return cite(Path(folder))
+
+
+def clone(
+    source: str | Path, target: str | Path, *, vkey: str | None = None, progress: Progress = silent
+) -> Copied:
+    """Make a verified copy in a folder or PostgreSQL, or bring one up to date."""
+    from ledger.jobs.clone import clone
+
+    return clone(Location(source), Location(target), vkey, progress)
+
+
+def manifest_digests(paths: Paths) -> list[ManifestDigest]:
+    """Check the manifests in files or folders. Raises BadInput that names the file and field."""
+    from ledger.jobs.manifests import digests
+
+    return digests(paths_of(paths))
+
+
+def manifest_schema(kind: str) -> dict[str, Any]:
+    """The JSON Schema of one kind of manifest, such as `BenchmarkRun`."""
+    from ledger.manifests.kinds import json_schema
+
+    return json_schema(kind)

@@ -1,0 +1,173 @@
+"""Every question that can be put to a ledger, as of one point."""
+
+from collections.abc import Callable, Iterator
+from functools import wraps
+from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
+
+from ledger.base.errors import BadInput
+from ledger.jobs.site import Site
+from projections import answers, cite, compare, detail, diff, history, journal, overview, people
+from projections.group import Group
+from projections.lookup import find_group, find_run
+from projections.queue import queue
+from projections.search import Filters, records, select
+from projections.view import Point, View
+
+if TYPE_CHECKING:
+    from ledger.jobs.reports import CheckedOut
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _mended(
+    read: Callable[Concatenate["LedgerView", P], T],
+) -> Callable[Concatenate["LedgerView", P], T]:
+    @wraps(read)
+    def method(self: "LedgerView", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return self._site.mended(lambda: read(self, *args, **kwargs))
+
+    return method
+
+
+def _started(items: Iterator[T]) -> Iterator[T]:
+    """The same items, with bad arguments raised now and not at the first `next`."""
+    return chain(list(islice(items, 1)), items)
+
+
+class LedgerView:
+    """From `Ledger.view()`. Its answers never change, except that erased text goes.
+
+    A run is named by its digest or a unique prefix, a KernelIndex id, or its source's id.
+    """
+
+    def __init__(self, site: Site, view: View) -> None:
+        self._site, self._view = site, view
+        self.size = view.size
+
+    @_mended
+    def status(self) -> answers.Status:
+        return overview.status(self._view)
+
+    @_mended
+    def policy(self) -> answers.Policy:
+        return overview.policy(self._view)
+
+    @_mended
+    def sources(self) -> list[answers.Source]:
+        return overview.sources(self._view)
+
+    @_mended
+    def keys(self) -> list[answers.KeyInfo]:
+        return people.keys(self._view)
+
+    @_mended
+    def runs(self, filters: Filters | None = None) -> Iterator[answers.RunSummary]:
+        """The group with the newest run first, and each group's runs by rank."""
+        found = select(self._view, filters or Filters())
+        return _started(group.summary(run) for group, runs in found for run in runs)
+
+    @_mended
+    def show(self, run: str) -> answers.RunDetail:
+        return detail.detail(find_run(self._view, run))
+
+    @_mended
+    def history(self, run: str) -> list[answers.Moment]:
+        return history.history(find_run(self._view, run))
+
+    @_mended
+    def rank(
+        self,
+        run: str | None = None,
+        *,
+        group: str | None = None,
+        by: str | None = None,
+        limit: int | None = None,
+        offset: int = 0,
+    ) -> answers.Ranking:
+        """The ranking of a run's group, or of `group`. `by` names a figure of the source's."""
+        view = self._view
+        if (run is None) == (group is None):
+            raise BadInput("name a run or a group, and not both")
+        group_id = find_run(view, run).row.grp if run else find_group(view, group or "")
+        return overview.ranking(Group(view, group_id), by, limit, offset)
+
+    @_mended
+    def records(
+        self, filters: Filters | None = None, *, history: bool = False, retracted: bool = False
+    ) -> Iterator[answers.Record]:
+        """Each group's record; with `history` all its records; with `retracted` fallen ones too."""
+        found = select(self._view, filters or Filters())
+        return _started(r for pair in found for r in records(*pair, history, retracted))
+
+    @_mended
+    def compare(self, *runs: str) -> answers.Comparison:
+        return compare.compare(self._view, [find_run(self._view, run) for run in runs])
+
+    @_mended
+    def diff(self, since: Point, *, group: str | None = None) -> answers.Diff:
+        """What changed from the earlier point `since` up to this one. 0 is the empty ledger."""
+        view = self._view
+        old = view.at(1 if since in (0, "0") else view.size_at(since))
+        return diff.diff(old, view, group and find_group(view, group))
+
+    @_mended
+    def cite(self, run: str) -> answers.Citation:
+        return cite.cite_run(find_run(self._view, run))
+
+    @_mended
+    def disputes(self, *, closed: bool = False) -> list[answers.Dispute]:
+        """The open disputes; with `closed`, all."""
+        view = self._view
+        return [people.dispute(view, act) for act in people.dispute_acts(view, closed=closed)]
+
+    @_mended
+    def queue(self, filters: Filters | None = None, *, limit: int = 20) -> list[answers.Task]:
+        return queue(self._view, filters or Filters(kind="kernel"), limit)
+
+    @_mended
+    def entry(self, index: int) -> answers.LogEntry:
+        return journal.entry(self._view, index)
+
+    @_mended
+    def log(
+        self,
+        *,
+        type: str | None = None,
+        signer: str | None = None,
+        run: str | None = None,
+        group: str | None = None,
+        start: int = 0,
+        stop: int | None = None,
+        limit: int | None = None,
+    ) -> Iterator[answers.LogEntry]:
+        """The last `limit` matching entries from `start` up to `stop`, oldest first."""
+        indexes = journal.indexes(
+            self._view,
+            type=type,
+            signer=signer,
+            run=run,
+            group=group,
+            start=start,
+            stop=stop,
+            limit=limit,
+        )
+        return map(self.entry, indexes)
+
+    @_mended
+    def prove(self, target: str | int) -> bytes:
+        """A proof file for a run's ingest, or for the entry with that index."""
+        from ledger.jobs.proofs import prove_entry
+
+        if isinstance(target, int):
+            return prove_entry(self._site, self.entry(target).index, self.size)
+        return prove_entry(self._site, find_run(self._view, target).row.entry, self.size)
+
+    @_mended
+    def checkout(self, run: str, folder: str | Path) -> "CheckedOut":
+        """Write the solution, definition and workload of a run, ready for its harness."""
+        from ledger.jobs.harness import checkout
+
+        return checkout(find_run(self._view, run), Path(folder))

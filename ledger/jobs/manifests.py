@@ -1,0 +1,45 @@
+"""Checking manifests for the people who write them. No ledger is involved."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ledger.base.errors import BadInput
+from ledger.jobs.reports import ManifestDigest
+from ledger.manifests.identity import Manifest
+from ledger.sources import formats
+from ledger.sources.inputs import Input, inputs_of
+from ledger.sources.items import Declared, Invalid, Register, Result
+from ledger.sources.library import Library
+
+
+class _NoProblems:
+    def suites_named(self, name: str) -> list[tuple[Manifest, Manifest]]:
+        return []
+
+
+def digests(paths: Sequence[Path]) -> list[ManifestDigest]:
+    """Each distinct manifest of each file. Raises BadInput with the first fault of every file."""
+    found, faults = [], []
+    with inputs_of(paths) as files:
+        for file in files:
+            try:
+                found += [
+                    ManifestDigest(path=file.label, kind=m.kind, title=m.title, digest=m.digest)
+                    for m in {manifest.digest: manifest for manifest in _manifests(file)}.values()
+                ]
+            except (BadInput, OSError) as error:
+                if file.named or not isinstance(error, formats.Unrecognised):
+                    faults.append(f"{file.label}: {getattr(error, 'strerror', error)}")
+    if faults or not found:
+        raise BadInput("\n".join(faults) or "there is no manifest here")
+    return found
+
+
+def _manifests(file: Input) -> Iterator[Manifest]:
+    for place, item in formats.read(file, Declared(), Library(), _NoProblems()):
+        if isinstance(item, Invalid):
+            raise BadInput(f"{place}: {item.cause}")
+        if isinstance(item, (Register, Result)):
+            yield item.manifest
+        if isinstance(item, Result):
+            yield from (part.manifest for part in item.parts)

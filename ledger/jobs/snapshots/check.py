@@ -1,0 +1,171 @@
+"""Checking a snapshot: its signature, files and root, and by replay its rows."""
+
+import csv
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import zip_longest
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ledger.base import limits
+from ledger.base.canonical import Json, digest_bytes
+from ledger.base.errors import BadInput, TooNew, VerificationFailed
+from ledger.base.files import read_small
+from ledger.base.model import validated
+from ledger.base.progress import Progress
+from ledger.base.strict import load_json, unb64
+from ledger.home import Home
+from ledger.jobs.clone import copy_log
+from ledger.jobs.location import Location
+from ledger.jobs.proofs import verify_tree
+from ledger.jobs.reports import Verified
+from ledger.jobs.site import Site
+from ledger.jobs.snapshots import cover
+from ledger.jobs.snapshots.cover import SnapshotManifest
+from ledger.jobs.snapshots.export import describe, write_data
+from ledger.jobs.snapshots.formats import FORMATS
+from ledger.jobs.snapshots.rows import ERASABLE, Selection
+from ledger.signing import dsse
+from ledger.signing.note import Verifier
+from ledger.signing.public import fingerprint, verifies
+from ledger.tlog.checkpoint import Checkpoint
+from projections import overview
+from projections.answers import Citation
+from projections.cite import citation
+from projections.search import Filters
+
+_COVER = 4 * limits.MIB
+_TRUE = (True, "true")
+
+
+def verify_snapshot(
+    folder: Path, key: Verifier | None, replay: bool, ledger: str | Path | None, progress: Progress
+) -> Verified:
+    manifest, _, exporter = _opened(folder)
+    with _blaming(folder):
+        trusted = key or Verifier.parse(manifest.vkey)
+        tree = Checkpoint(manifest.origin, manifest.size, unb64(manifest.root, 32))
+        verify_tree(load_json(read_small(folder / cover.PROOF, _COVER)), tree, trusted)
+    _check_files(folder, manifest)
+    packed = not ledger and (folder / cover.LOG).is_dir()
+    if replay:
+        _replay(folder, manifest, Location(folder / cover.LOG if packed else ledger), progress)
+    return Verified(
+        kind="snapshot",
+        origin=manifest.origin,
+        size=manifest.size,
+        root=manifest.root,
+        vkey=str(trusted),
+        trust="given" if key else "ledger" if replay and not packed else "unchecked",
+        proves="its rows are exactly those that the log gives at this size"
+        if replay
+        else "its files are as the exporter signed them, and its root is in the signed log",
+        does_not_prove=None if replay else "that the rows follow from the log; only --replay does",
+        exporter=exporter,
+        replayed=replay,
+    )
+
+
+def cite(folder: Path) -> Citation:
+    manifest, digest, exporter = _opened(folder)
+    chosen = "".join(f"; {name} {value}" for name, value in manifest.filters.items())
+    return citation(
+        title=f"Snapshot of {manifest.origin}",
+        author=manifest.origin,
+        date=manifest.recorded_at[:10],
+        detail=f"Format {manifest.format}{chosen}; exported by key {exporter}",
+        digest=digest,
+        origin=manifest.origin,
+        size=manifest.size,
+        root=manifest.root,
+        url=None,
+    )
+
+
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    """Within a snapshot, what is malformed has failed verification."""
+    try:
+        yield
+    except (BadInput, ValueError, csv.Error, sqlite3.Error) as error:
+        raise VerificationFailed(f"{path}: {error}") from None
+
+
+def _opened(folder: Path) -> tuple[SnapshotManifest, str, str]:
+    """The manifest, its digest, and the fingerprint of the key that signed it."""
+    if not any((folder / name).exists() for name in (cover.MANIFEST, cover.SIGNATURE)):
+        raise BadInput(f"{folder} is not a snapshot: it has no {cover.MANIFEST}")
+    with _blaming(folder):
+        data = read_small(folder / cover.MANIFEST, _COVER)
+        envelope = load_json(read_small(folder / cover.SIGNATURE, _COVER))
+        kind, payload, signatures = dsse.unpack(envelope)
+        signer = str(envelope["signatures"][0].get("keyid"))
+        signed = verifies(signer, dsse.signed_bytes(kind, payload), signatures[0])
+        if not signed or (kind, payload) != (cover.PAYLOAD_TYPE, data):
+            raise BadInput(f"{cover.MANIFEST} is not what its exporter signed")
+        match document := load_json(data):
+            case {"snapshot": int(version), "format": str(format)}:
+                if version != cover.VERSION or format not in FORMATS:
+                    raise TooNew(f"snapshot version {version} in format {format[:20]!r}")
+        return validated(SnapshotManifest, document), digest_bytes(data), fingerprint(signer)
+
+
+def _check_files(folder: Path, manifest: SnapshotManifest) -> None:
+    if set(manifest.files) != {*FORMATS[manifest.format].files.values(), cover.README}:
+        raise VerificationFailed(f"{folder}: the manifest does not list its format's files")
+    for name, digest in manifest.files.items():
+        if not (folder / name).is_file():
+            raise VerificationFailed(f"{folder / name} is missing")
+        if cover.file_digest(folder / name) != digest:
+            raise VerificationFailed(f"{folder / name} was changed after it was exported")
+    listed = {*manifest.files, cover.MANIFEST, cover.SIGNATURE, cover.PROOF, cover.LOG}
+    for path in sorted(folder.iterdir()):
+        if path.name not in listed and not path.name.startswith("."):
+            raise VerificationFailed(f"{path} is not part of the snapshot")
+
+
+def _replay(folder: Path, manifest: SnapshotManifest, source: Location, progress: Progress) -> None:
+    """Export again, from a copy that has just been audited: the source's projections may lie."""
+    with TemporaryDirectory() as name, closing(source.open()) as log:
+        scratch = Path(name)
+        with closing(Location(scratch / "copy").prepare()) as store:
+            copied = copy_log(log, store, None, progress, blobs=False)
+        with closing(Site(Location(scratch / "copy"), Home(scratch), progress)) as site:
+            site.blobs = log
+            view = site.view(min(manifest.size, copied.size), manifest.observed_before)
+            if overview.root(view) != manifest.root:
+                raise VerificationFailed(
+                    f"{source.label} does not hold the snapshot's {manifest.size} entries: "
+                    "it is another ledger, a fork, or an older copy"
+                )
+            with _blaming(folder):
+                filters = validated(Filters, manifest.filters)
+                rows = write_data(scratch, Selection(view, filters, progress), manifest.format)
+            _compare_rows(folder, scratch, manifest.format)
+            again = describe(site, view, filters, manifest.format, rows)
+    for field, value in again:
+        if field != "files" and value != getattr(manifest, field):
+            raise VerificationFailed(f"the manifest's {field} is not what the log gives")
+
+
+def _compare_rows(folder: Path, replayed: Path, format: str) -> None:
+    files, _, read = FORMATS[format]
+    for table, name in files.items():
+        with _blaming(folder / name):
+            pairs = zip_longest(read(folder / name, table), read(replayed / name, table))
+            for number, (held, wanted) in enumerate(pairs, 1):
+                if held != wanted and (fault := _fault(held, wanted)):
+                    raise BadInput(f"row {number} of {table} {fault}")
+
+
+def _fault(held: object, wanted: Json | None) -> str | None:
+    """None where the rows differ only in text that has since been erased."""
+    if not isinstance(held, dict) or wanted is None:
+        return "is missing" if wanted else "is not in the log"
+    spared = ERASABLE if wanted.get("erased") in _TRUE else ()
+    for column in (*wanted, *held):
+        if column not in spared and held.get(column, ...) != wanted.get(column, ...):
+            found, right = (repr(row.get(column))[:80] for row in (held, wanted))
+            return f"has {column} {found} where the log gives {right}"
+    return None

@@ -1,0 +1,68 @@
+"""What lies beside a snapshot's data: its signed manifest, its proof and its README."""
+
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal
+
+from ledger.base.model import Count, Digest, Natural, Strict
+from projections.answers import Source
+from projections.cite import markdown
+
+MANIFEST, SIGNATURE, PROOF, README = "manifest.json", "manifest.sig", "proof.json", "README.md"
+LOG = "log"
+PAYLOAD_TYPE = "application/vnd.kernel-ledger.snapshot+json"
+VERSION = 1
+
+
+class SnapshotManifest(Strict):
+    snapshot: Literal[1]
+    origin: str
+    ledger: Digest
+    vkey: str  # the first log key
+    size: Count
+    root: str
+    recorded_at: str
+    policy: dict[str, Any]
+    filters: dict[str, str]
+    observed_before: str | None = None
+    format: str
+    rows: dict[str, Natural]
+    files: dict[str, Digest]
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def readme(manifest: SnapshotManifest, runs: int, sources: Iterable[Source]) -> str:
+    filters = manifest.filters | {"observed before": manifest.observed_before}
+    chosen = "; ".join(f"{name} {markdown(value)}" for name, value in filters.items() if value)
+    lines = [
+        f"# {markdown(manifest.origin)} at tree size {manifest.size}",
+        "",
+        f"A kernel-ledger snapshot of {runs:,} runs, as the ledger knew them at "
+        f"{manifest.recorded_at}. Its root is `{manifest.root}`.",
+        "",
+        f"Filters: {chosen or 'none'}. Ranks and records are those of each whole group.",
+        "",
+        "## Check it",
+        "",
+        "Get the log's public key from the ledger's maintainers, not from this folder. Then:",
+        "",
+        "    kledger verify . --vkey KEY             # the files, the signature and the root",
+        "    kledger verify . --vkey KEY --replay    # also that no row is missing or altered",
+        "",
+        "## Sources",
+        "",
+        "Each source's terms govern its results.",
+        "",
+        "| Source | Credit | Licence | Terms |",
+        "|---|---|---|---|",
+    ]
+    for source in sorted(sources, key=lambda source: source.source):
+        name = source.name + (f" ({source.url})" if source.url else "")
+        cells = name, source.credit or source.name, source.licence or "not stated", source.terms
+        lines.append("| " + " | ".join(markdown(cell or "") for cell in cells) + " |")
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,134 @@
+"""Writing a snapshot: in a hidden draft folder, which takes its name only once it is whole."""
+
+import shutil
+from pathlib import Path
+
+import orjson
+
+from ledger.base import times
+from ledger.base.canonical import Json, canonical, digest_bytes, present
+from ledger.base.errors import BadInput
+from ledger.base.files import draft_of, sync
+from ledger.base.strict import b64
+from ledger.jobs.proofs import prove_tree
+from ledger.jobs.publish import publish
+from ledger.jobs.reports import Snapshot
+from ledger.jobs.site import Site
+from ledger.jobs.snapshots import cover
+from ledger.jobs.snapshots.formats import FORMATS
+from ledger.jobs.snapshots.rows import Rows, Selection
+from ledger.signing import dsse
+from ledger.signing.keys import Key
+from projections import overview
+from projections.search import Filters
+from projections.view import View
+
+
+def export(
+    site: Site,
+    view: View,
+    filters: Filters,
+    format: str,
+    key: Key,
+    folder: Path,
+    *,
+    with_log: bool,
+    overwrite: bool,
+) -> Snapshot:
+    if format not in FORMATS:
+        raise BadInput(f"format: expected one of {', '.join(FORMATS)}; found {format!r}")
+    target = folder.resolve()
+    replaces = _replaces(folder, overwrite)
+    draft = draft_of(target)
+    draft.mkdir(parents=True)
+    try:
+        selection = Selection(view, filters, site.progress)
+        rows = write_data(draft, selection, format)
+        manifest = describe(site, view, filters, format, rows)
+        text = cover.readme(manifest, selection.runs, selection.sources.values())
+        (draft / cover.README).write_bytes(text.encode())
+        files = {path.name: cover.file_digest(path) for path in sorted(draft.iterdir())}
+        signed = _pretty(manifest.wire() | {"files": files})
+        (draft / cover.MANIFEST).write_bytes(signed)
+        (draft / cover.SIGNATURE).write_bytes(_envelope(signed, key))
+        (draft / cover.PROOF).write_bytes(_pretty(prove_tree(site, view.size)))
+        for path in (*draft.iterdir(), draft):
+            sync(path)
+        if with_log:
+            publish(site, draft / cover.LOG)
+        old = target.rename(draft_of(target)) if replaces else None
+        draft.rename(target)
+        sync(target.parent)
+        if old:
+            shutil.rmtree(old)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+    return Snapshot(
+        folder=str(folder),
+        digest=digest_bytes(signed),
+        origin=manifest.origin,
+        size=manifest.size,
+        root=manifest.root,
+        format=format,
+        rows=rows,
+    )
+
+
+def write_data(folder: Path, selection: Selection, format: str) -> dict[str, int]:
+    """Returns the number of rows in each table."""
+    files, write, _ = FORMATS[format]
+    counts = dict.fromkeys(files, 0)
+
+    def counted(rows: Rows) -> Rows:
+        for table, row in rows:
+            counts[table] += 1
+            yield table, row
+
+    rows = selection.manifest_rows() if format == "manifests" else selection.table_rows()
+    write({table: folder / name for table, name in files.items()}, counted(rows))
+    return counts
+
+
+def describe(
+    site: Site, view: View, filters: Filters, format: str, rows: dict[str, int]
+) -> cover.SnapshotManifest:
+    """The manifest, but for the digests of its files."""
+    fields = present(
+        snapshot=cover.VERSION,
+        origin=view.created.body["origin"],
+        ledger=site.id,
+        vkey=str(overview.log_keys(view)[0]),
+        size=view.size,
+        root=overview.root(view),
+        recordedAt=times.iso(view.recorded_at(view.size - 1)),
+        policy=view.policy,
+        filters=filters.model_dump(exclude_none=True),
+        observedBefore=None if view.before is None else times.iso(view.before),
+        format=format,
+        rows=rows,
+        files={},
+    )
+    canonical(fields)  # refuses a filter that is not text
+    return cover.SnapshotManifest.model_validate(fields)
+
+
+def _replaces(folder: Path, overwrite: bool) -> bool:
+    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+        return False
+    if not (folder / cover.SIGNATURE).is_file():
+        raise BadInput(f"{folder} exists already and is not a snapshot; choose another name")
+    if not overwrite:
+        raise BadInput(f"{folder} holds a snapshot; choose another name, or add --overwrite")
+    return True
+
+
+def _envelope(payload: bytes, key: Key) -> bytes:
+    signature = key.sign(dsse.signed_bytes(cover.PAYLOAD_TYPE, payload))
+    signatures = [{"keyid": key.public, "sig": b64(signature)}]
+    return _pretty(
+        {"payloadType": cover.PAYLOAD_TYPE, "payload": b64(payload), "signatures": signatures}
+    )
+
+
+def _pretty(document: Json) -> bytes:
+    return orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_SORT_KEYS) + b"\n"

@@ -1,0 +1,44 @@
+"""Verifying a file that someone handed over: a proof, or a snapshot."""
+
+from contextlib import closing
+from pathlib import Path
+
+from ledger.base import limits
+from ledger.base.errors import BadInput, Unavailable
+from ledger.base.files import read_small
+from ledger.base.progress import Progress
+from ledger.home import Home
+from ledger.jobs.location import Location
+from ledger.jobs.proofs import verify_entry
+from ledger.jobs.reports import Verified
+from ledger.jobs.site import Site
+from ledger.jobs.snapshots.check import verify_snapshot
+from ledger.signing.note import Verifier
+from ledger.tlog.proof import ProofFile
+from projections.overview import log_keys
+
+
+def verify(
+    path: Path, vkey: str | None, replay: bool, ledger: str | Path | None, progress: Progress
+) -> Verified:
+    key = Verifier.parse(vkey) if vkey else None
+    if path.is_dir():
+        return verify_snapshot(path, key, replay, ledger, progress)
+    if replay:
+        raise BadInput(f"--replay is for a snapshot's folder, and {path} is not a folder")
+    data = read_small(path, 4 * limits.MIB)
+    try:
+        ProofFile.parse(data)
+    except BadInput as error:
+        raise BadInput(f"{path}: {error}") from None
+    if key:
+        return verify_entry(data, key, "given")
+    try:
+        with closing(Site(Location(ledger), Home(), progress)) as site:
+            key = log_keys(site.view())[0]
+    except Unavailable:
+        raise BadInput(
+            "a proof is checked against the log's public key: give it with --vkey. "
+            "`kledger status` on the ledger prints it"
+        ) from None
+    return verify_entry(data, key, "ledger")
