@@ -1,0 +1,181 @@
+"""The recorder on PostgreSQL, for writers and servers on several hosts. One ledger a database."""
+
+import re
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import islice
+from typing import Any
+
+import psycopg
+from eventsourcing.persistence import PersistenceError, StoredEvent
+from eventsourcing.postgres import ConnectionPool, PostgresApplicationRecorder, PostgresDatastore
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.rows import dict_row, tuple_row
+
+from ledger.base.errors import BadInput, Unavailable, VerificationFailed
+from ledger.store.recorder import APPEND_ONLY, EVENTS, FORMAT, LedgerTables
+
+_WRITERS_LOCK = int.from_bytes(b"kledger1")
+_BEGIN_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+# Read committed, so that what is read after the lock includes the commit that held it before.
+_BEGIN_WRITE = (
+    "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '10min'; "
+    "SELECT set_config('synchronous_commit', 'on', true) "
+    "WHERE current_setting('synchronous_commit') = 'off'; "
+    f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})"
+)
+_SCHEMA = (
+    "CREATE TABLE hashes (position bigint PRIMARY KEY, hash bytea NOT NULL)",
+    "CREATE TABLE checkpoints (size bigint PRIMARY KEY, note bytea NOT NULL)",
+    "CREATE TABLE facts (key bytea PRIMARY KEY, value bytea NOT NULL)",
+    "CREATE TABLE blobs (digest bytea, part int, data bytea NOT NULL, PRIMARY KEY (digest, part))",
+    "CREATE TABLE about (format int NOT NULL)",
+    f"INSERT INTO about VALUES ({FORMAT})",
+    "CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql "
+    "AS $$ BEGIN RAISE 'the log is append-only'; END $$",
+    *(
+        f"CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON {table} "
+        "EXECUTE FUNCTION refuse_change()"
+        for table in APPEND_ONLY
+    ),
+)
+
+
+class _Datastore(PostgresDatastore):
+    """Takes all of libpq's settings, and lends a thread the connection of its open transaction."""
+
+    def __init__(self, settings: dict[str, Any]) -> None:
+        super().__init__("", "", "", "", "", originator_id_type="text")
+        self.held = threading.local()
+        self.pool = ConnectionPool(
+            kwargs=settings | {"autocommit": True, "row_factory": dict_row},
+            configure=_configure,
+            min_size=1,
+            max_size=16,
+            open=False,
+            timeout=10,
+            reconnect_timeout=3,  # else its pauses outlast the restart that they wait for
+        )
+
+    def register_type_adapters(self) -> None:
+        """None is needed: entries go in by COPY."""
+
+    @contextmanager
+    def get_connection(self) -> Iterator[Any]:
+        yield self.held.connection
+
+
+class PostgresRecorder(LedgerTables, PostgresApplicationRecorder):
+    datastore: _Datastore
+
+    def __init__(self, url: str, label: str) -> None:
+        """`label` is the URL without its password, and is all that messages show."""
+        LedgerTables.__init__(self)
+        self._label, settings = label, _settings(url, label)
+        with self.errors():
+            psycopg.connect(**settings).close()  # a pool would hide why it cannot connect
+        PostgresApplicationRecorder.__init__(self, _Datastore(settings), events_table_name=EVENTS)
+        self.datastore.pool.open()
+
+    @contextmanager
+    def errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (psycopg.errors.UndefinedTable, psycopg.errors.UndefinedColumn) as error:
+            raise VerificationFailed(f"{self._label} is damaged: {_first_line(error)}") from None
+        except (psycopg.Error, PersistenceError) as error:
+            raise Unavailable(f"{self._label}: {_first_line(error)}") from None
+
+    def create(self) -> None:
+        stock = [statement.as_string() for statement in self.sql_create_statements]
+        with self.session(write=True) as cursor:
+            for statement in (
+                *(s for s in stock if re.match(r"CREATE (TABLE|UNIQUE)", s)),
+                *_SCHEMA,
+            ):
+                cursor.execute(statement)
+
+    def exists(self) -> bool:
+        sql = "SELECT 1 FROM pg_tables WHERE schemaname = 'public' AND tablename = 'checkpoints'"
+        return bool(self.query(sql))
+
+    def scrub(self) -> None:
+        """Frees the rows. PostgreSQL's own WAL and backups keep them until those are recycled."""
+        with suppress(psycopg.Error), self.datastore.pool.connection() as connection:
+            connection.execute("VACUUM blobs")
+
+    def close(self) -> None:
+        self.datastore.close()
+
+    def select_events(self, *args: Any, **kwargs: Any) -> Sequence[StoredEvent]:
+        with self.session():
+            return list(super().select_events(*args, **kwargs))
+
+    @contextmanager
+    def _transaction(self, write: bool) -> Iterator[Any]:
+        pool, begin = self.datastore.pool, _BEGIN_WRITE if write else _BEGIN_READ
+        with ExitStack() as stack:
+            connection = stack.enter_context(pool.connection())  # which commits or rolls back
+            try:
+                connection.execute(begin, prepare=False)
+            except psycopg.OperationalError:
+                if not connection.broken:
+                    raise
+                stack.close()
+                pool.check()  # the server has restarted, so the idle connections are dead too
+                connection = stack.enter_context(pool.connection())
+                connection.execute(begin, prepare=False)
+            self.datastore.held.connection = connection
+            yield connection.cursor(binary=True, row_factory=tuple_row)
+            connection.commit()  # the pool passes over a lost connection in silence
+
+    def lookup(self, table: str, key: str, value: str, keys: Sequence[Any]) -> dict[Any, Any]:
+        return dict(
+            self.query(f"SELECT {key}, {value} FROM {table} WHERE {key} = ANY(?)", [[*keys]])
+        )
+
+    def _query(self, cursor: Any, sql: str, parameters: Sequence[Any]) -> list[Any]:
+        return list(cursor.execute(sql.replace("?", "%s"), parameters).fetchall())
+
+    def _execute_many(self, cursor: Any, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        """A page at a time as arrays, which costs a tenth of a statement for each row."""
+        remaining = iter(rows)
+        marks = re.search(r"VALUES \(([?, ]+)\)", sql)
+        while page := list(islice(remaining, 16 if "blobs" in sql else 8192)):
+            if not marks:
+                cursor.executemany(sql.replace("?", "%s"), page)
+                continue
+            arrays = ", ".join(
+                f"%b::{'bytea' if type(v) is bytes else 'bigint'}[]" for v in page[0]
+            )
+            columns = [list(column) for column in zip(*page, strict=True)]
+            cursor.execute(sql.replace(marks[0], f"SELECT * FROM unnest({arrays})"), columns)
+
+    def _insert_entries(self, cursor: Any, events: Sequence[StoredEvent]) -> None:
+        if not events:
+            return
+        columns = "originator_id, originator_version, topic, state"
+        with cursor.copy(f"COPY {EVENTS} ({columns}) FROM STDIN (FORMAT BINARY)") as copy:
+            copy.set_types(["text", "bigint", "text", "bytea"])
+            for event in events:
+                copy.write_row(
+                    (event.originator_id, event.originator_version, event.topic, event.state)
+                )
+
+
+def _configure(connection: "psycopg.Connection[Any]") -> None:
+    connection.execute("SET search_path = public")
+
+
+def _settings(url: str, label: str) -> dict[str, Any]:
+    """libpq's own messages quote the URL, and it reads a stray `@` or `/` as the host's start."""
+    credentials = url.partition("://")[2].rpartition("@")[0]
+    with suppress(psycopg.Error, ValueError):
+        if ":" not in credentials or not re.search(r"[@/?#]", credentials):
+            return {"connect_timeout": 10} | conninfo_to_dict(url)
+    raise BadInput(f"{label} is not a PostgreSQL URL; percent-encode any @ / ? # % in its parts")
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]
