@@ -70,7 +70,7 @@ class Run:
         """What keeps the run from being `reproducible`."""
         known = {part: self.view.registration(digest) for part, digest in self.row.parts.items()}
         missing = [f"its {part} manifest" for part, found in known.items() if not found]
-        if not (implementation := known.get("implementation")) or not implementation.sourced:
+        if self.row.serving or ((found := known["implementation"]) and not found.sourced):
             missing.append("an implementation that names its repository or source")
         return missing if self.row.artifacts else [*missing, "logs or raw samples"]
 

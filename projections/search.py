@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, Literal, get_args
 
 import orjson
@@ -40,14 +41,25 @@ class Filters(Answer):
 
 def select(view: View, filters: Filters, skip: int = 0) -> Iterator[tuple[Group, Iterator[Run]]]:
     """Each group that may have a matching run, after the first `skip`, and those runs."""
-    where = _Where(view, filters)
-    sql = (
-        "SELECT grp, json_group_array(entry) FROM ingests "
-        f"WHERE {' AND '.join(where.terms)} GROUP BY grp ORDER BY max(entry) DESC LIMIT -1 OFFSET ?"
-    )
-    for group_id, entries in view.db.stream(sql, (*where.parameters, skip)):
+    for group_id, entries in islice(_candidates(view, filters), skip, None):
         group = Group(view, group_id)
-        yield group, _matching(group, set(orjson.loads(entries)), filters)
+        yield group, _matching(group, entries, filters)
+
+
+def _candidates(view: View, filters: Filters) -> Iterator[tuple[str, set[int] | None]]:
+    """Groups by their latest match, with the ingests that match; None where all do."""
+    where = _Where(view, filters)
+    source = f"FROM ingests WHERE {' AND '.join(where.terms)}"
+    if where.splits_groups:
+        sql = f"SELECT grp, json_group_array(entry) {source} GROUP BY grp ORDER BY max(entry) DESC"
+        for group_id, entries in view.db.stream(sql, where.parameters):
+            yield group_id, set(orjson.loads(entries))
+        return
+    seen = set()  # reading backwards finds the first page without sorting the whole ledger
+    for (group_id,) in view.db.stream(f"SELECT grp {source} ORDER BY entry DESC", where.parameters):
+        if group_id not in seen:
+            seen.add(group_id)
+            yield group_id, None
 
 
 def records(group: Group, runs: Iterator[Run], history: bool, retracted: bool) -> list[Record]:
@@ -57,10 +69,10 @@ def records(group: Group, runs: Iterator[Run], history: bool, retracted: bool) -
     return [r for r in (found if history or retracted else found[-1:]) if r.run in chosen]
 
 
-def _matching(group: Group, entries: set[int], filters: Filters) -> Iterator[Run]:
+def _matching(group: Group, entries: set[int] | None, filters: Filters) -> Iterator[Run]:
     for run in group.in_order():
         if (
-            any(row.entry in entries for row in run.ingests)
+            (entries is None or any(row.entry in entries for row in run.ingests))
             and (not filters.level or run.level == filters.level)
             and (not filters.flag or filters.flag in run.flags)
             and (not filters.status or _has_status(run, filters.status.lower()))
@@ -82,11 +94,13 @@ class _Where:
         self._view = view
         self.terms = ["+entry < ?", "+observed < ?"]
         self.parameters: list[Any] = [view.size, view.observed_limit]
+        self.splits_groups = False
         for name, value in filters:
             if value is not None and not value.strip() and name != "words":
                 raise BadInput(f"the filter {name} is empty")
             if value and (narrow := getattr(self, f"_{name}", None)):
                 narrow(value.strip())
+                self.splits_groups |= name not in ("kind", "gpu", "group", "status")
 
     def _add(self, term: str, *parameters: Any) -> None:
         self.terms.append(f"({term})")

@@ -85,8 +85,10 @@ class Ledger(Signing):
         """What the ledger knew at a tree size or a time; by default, now."""
         return LedgerView(self._site, self._site.view(as_of, observed_before))
 
-    def checkpoint(self) -> bytes:
-        """The latest signed checkpoint."""
+    def checkpoint(self, as_of: Point | None = None) -> bytes:
+        """The latest signed checkpoint, or the first one at hand that covers `as_of`."""
+        if as_of is not None:
+            return self._site.store.checkpoint_covering(self.view(as_of).size)
         self._site.refresh()
         return self._site.store.checkpoint()
 

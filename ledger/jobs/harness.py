@@ -70,7 +70,7 @@ def problem_files(command: Sequence[str]) -> list[Path]:
     """The definitions and solutions that a harness's own arguments name."""
     paths = [Path(word.rpartition("=")[2]) for word in command[1:] if len(word) < 4096]
     found = []
-    for path in (each for path in paths for each in (path, path / "definition.json")):
+    for path in (*paths, *(folder / "definition.json" for folder in paths)):
         with suppress(BadInput, OSError, ValueError):
             if path.suffix == ".json" and Library([path]):
                 found.append(path)

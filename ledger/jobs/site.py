@@ -116,7 +116,7 @@ class Site:
             except VerificationFailed as error:
                 raise VerificationFailed(
                     f"{self.location.label}: {error}. What was verified before is in "
-                    f"{self._cache}; remove that folder only if you know that this is another ledger"
+                    f"{self._cache}; remove that folder only if this is meant to be another ledger"
                 ) from None
 
     def _holds(self, tree: Checkpoint) -> bool:

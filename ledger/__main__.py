@@ -1,0 +1,5 @@
+"""`python -m ledger` is `kledger`."""
+
+from ledger.cli.main import main
+
+main()

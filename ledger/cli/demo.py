@@ -1,0 +1,143 @@
+"""The demo: it writes a small history from the bundled data, then tells it from the log."""
+
+import os
+import shlex
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import click
+
+import ledger
+from ledger import Filters, Key, Ledger
+from ledger.base.canonical import short
+from ledger.base.errors import BadInput
+from ledger.base.files import draft_of
+from ledger.cli import tables
+from ledger.cli.audit import print_audit
+from ledger.cli.shell import Shell, command
+from ledger.cli.terminal import heading, say
+from ledger.home import Home
+from ledger.present import words
+
+_ORIGIN = "demo.example.org/kernels"
+_RMSNORM = Filters(words="rmsnorm_w2048")
+_RUNNERS = {"runner-a": "h100-card-a-pass-2", "runner-b": "h100-card-b-pass-1"}
+
+
+@command()
+@click.argument("folder", required=False)
+def demo(shell: Shell, folder: str | None) -> None:
+    """See the whole story on real measurements.
+
+    It makes a ledger in FOLDER (by default kledger-demo) for you to explore, or finds it there.
+
+    \b
+    kledger demo
+    """
+    where = folder or shell.location or os.environ.get("KLEDGER_LEDGER") or "kledger-demo"
+    if "://" in where:
+        raise BadInput("the demo needs a folder: kledger demo FOLDER")
+    path = Path(where).expanduser()
+    if not path.exists() or not any(path.iterdir()):
+        _write_history(path.resolve())
+    shell.location = where
+    if not (path / "log.db").exists() or shell.view.status().origin != _ORIGIN:
+        raise BadInput(f"{where} holds something else; name another folder: kledger demo FOLDER")
+    report = shell.ledger.audit(full=True, vkey=shell.view.status().first_vkey)
+
+    def tell(_: object) -> None:
+        run = _tell(shell.ledger)
+        heading("6. An audit replays all of it, trusting only the log's public key")
+        print_audit(report)
+        _suggest(where, run)
+
+    shell.answer({"ledger": where, **vars(shell.view.status()), "audit": report}, tell)
+
+
+def bundled_data() -> Path:
+    """Inside the package in a wheel, beside it in a checkout."""
+    package = Path(ledger.__file__).parent
+    return package / "data" if (package / "data").is_dir() else package.parent / "data"
+
+
+def _write_history(folder: Path) -> None:
+    data, draft = bundled_data(), draft_of(folder)
+    traces = data / "rmsnorm" / "traces"
+    try:
+        with Ledger.create(draft, origin=_ORIGIN) as created:
+            keys = Home().keys(created.view().status().id)
+        with Ledger(draft, key=keys.default_key) as maintainer:
+            maintainer.ingest(data / "kernelindex")
+            maintainer.ingest(traces / "h100-card-a-pass-1.jsonl", public=True)
+            for name, trace in _RUNNERS.items():
+                key, place = (
+                    Key(),
+                    {"operator": f"operator {name[-1]}", "machine": f"card {name[-1]}"},
+                )
+                maintainer.grant(key.public, role="runner", name=name, **place)
+                with Ledger(draft, key=key) as runner:
+                    runner.rerun(traces / f"{trace}.jsonl")
+            view = maintainer.view()
+            best = next(view.records(_RMSNORM)).run
+            unsteady = next(view.runs(Filters(flag="contested"))).digest
+            with Ledger(draft, key=Key()) as visitor:
+                visitor.attest(best, "environment_note", "Measured with the clocks unlocked.")
+                opened = visitor.dispute(unsteady, "comparability", "Reruns differ by over 5%.")
+            reason = "Launch overhead dominates this timing, and it does not repeat."
+            maintainer.resolve(opened.entry or 0, "upheld", reason, retract=True)
+        draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _tell(book: Ledger) -> str:
+    """Every figure is read from the ledger as of that step. Returns the retracted run."""
+    now = book.view()
+    granted = [next(now.log(signer=name)).index for name in _RUNNERS]
+    attested, retracted = (next(now.log(type=kind)) for kind in ("attested", "retracted"))
+    first = book.view(granted[0])
+
+    def levels(size: int) -> str:
+        runs = list(book.view(size).runs(_RMSNORM))
+        tally = Counter(word for run in runs for word in (run.evidence, *run.flags))
+        return ", ".join(f"{tally[w]} {w}" for w in ("verified", "replicated", "contested"))
+
+    say("1. Five results from NVIDIA's SOL-ExecBench leaderboard become signed events", bold=True)
+    for run in first.runs(Filters(source="sol-execbench")):
+        say(f"  {short(run.digest)}  {words.value(run):>8}  {run.title}")
+    runs = list(first.runs(_RMSNORM))
+    heading(
+        f"2. So do {len(runs)} RMSNorm timings from an H100. Only like runs are ranked together"
+    )
+    record = next(first.records(_RMSNORM))
+    say(f"  {words.problem(record)}")
+    tables.runs(first.rank(record.run).runs, indent=2)
+    heading("3. Reruns earn evidence")
+    say(
+        "  The timings are real. One operator took them all: these two runners are made up.",
+        dim=True,
+    )
+    say(f"  runner-a, on the same card:  {levels(granted[1])}")
+    say(f"  runner-b, on another card:   {levels(attested.index)}")
+    heading("4. Anyone may add a note, and no note changes a level")
+    say(f"  after a visitor's attestation: {levels(attested.index + 1)}")
+    heading("5. A correction adds to history, and removes nothing")
+    name = short(retracted.run or "")
+    for moment in book.view(retracted.index + 1).history(name)[-3:]:
+        changes = "; ".join(map(words.transition, moment.changes))
+        say(f"  entry {moment.cause.index}: {moment.cause.summary} ({changes})")
+    return name
+
+
+def _suggest(where: str, run: str) -> None:
+    heading("Try next")
+    for line in (
+        f"export KLEDGER_LEDGER={shlex.quote(where)}",
+        "kledger show submission/21578",
+        "kledger runs rmsnorm --level replicated",
+        f"kledger history {run}",
+        f"kledger rank {run} --as-of 60",
+        "kledger serve",
+    ):
+        say(f"  {line}")

@@ -1,0 +1,175 @@
+"""Commands for bringing results in, and for checking manifests first."""
+
+import tomllib
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import ledger
+from ledger.base.canonical import short
+from ledger.base.errors import BadInput
+from ledger.base.units import format_quantity
+from ledger.cli import options, terminal
+from ledger.cli.shell import TABLE_ROWS, Shell, command
+from ledger.cli.terminal import say
+from ledger.present.words import count
+
+if TYPE_CHECKING:
+    from ledger.jobs.reports import IngestReport, ManifestDigest
+
+
+@command()
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.option("--source", help="The source's short name, where the file gives none or another.")
+@click.option("--dry-run", is_flag=True, help="Show what would be appended, and each run's rank.")
+@click.option("--skip-invalid", is_flag=True, help="Take the good rows, and list the others.")
+@click.option("--public", is_flag=True, help="Let the files themselves be published and served.")
+@options.declarations
+@click.option("--mapping", metavar="FILE", help="A TOML file that says what a table's columns are.")
+@click.option("--column", multiple=True, metavar="FIELD=COLUMN", help="Part of a mapping.")
+@click.option("--constant", multiple=True, metavar="FIELD=VALUE", help="Part of a mapping.")
+@click.option(
+    "--value", multiple=True, metavar="COLUMN[=NAME]", help="One implementation's column."
+)
+def ingest(
+    shell: Shell,
+    paths: tuple[str, ...],
+    dry_run: bool,
+    skip_invalid: bool,
+    public: bool,
+    **said: Any,
+) -> None:
+    """Check results files whole, then append what is new.
+
+    It reads run pages, manifests, bundles, the KernelIndex export, harness traces, leaderboard
+    responses, tables and signed events: from files, folders, or `-` for standard input.
+
+    \b
+    kledger ingest traces/ --clocks locked --dry-run
+    kledger ingest results.csv --mapping mapping.toml --source our-lab
+    """
+    said["mapping"] = _mapping(*(said.pop(n) for n in ("mapping", "column", "constant", "value")))
+    declared, library = options.declared_of(said)
+    report = shell.ledger.ingest(
+        paths,
+        declared=declared,
+        library=library,
+        public=public,
+        dry_run=dry_run,
+        skip_invalid=skip_invalid,
+    )
+    shell.answer(report, _print_report)
+
+
+def _mapping(
+    file: str | None, columns: tuple[str, ...], constants: tuple[str, ...], values: tuple[str, ...]
+) -> dict[str, Any] | None:
+    from ledger.sources.inputs import Input
+
+    try:
+        mapping = tomllib.loads(Input(Path(file)).text(1 << 20)) if file else {}
+    except (tomllib.TOMLDecodeError, BadInput, OSError, RecursionError) as error:
+        raise BadInput(f"{file}: {getattr(error, 'strerror', error)}") from None
+    given: dict[str, dict[str, Any]] = {"columns": {}, "constants": {}, "values": {}}
+    for option, pairs in (("column", columns), ("constant", constants)):
+        for pair in pairs:
+            field, equals, value = pair.partition("=")
+            if not equals:
+                raise BadInput(f"--{option} {pair}: write it as FIELD={option.upper()}")
+            part = given[f"{option}s"]
+            part[field] = [*part.get(field, ()), value] if option == "column" else value
+    for pair in values:
+        column, _, name = pair.partition("=")
+        given["values"][column] = name or column
+    for section, fields in given.items():
+        if fields and isinstance(mapping.setdefault(section, {}), dict):
+            mapping[section] |= fields
+    return mapping or None
+
+
+def _print_report(report: "IngestReport") -> None:
+    many = len(report.files) > TABLE_ROWS
+    for file in report.files:
+        if many and not (file.refused or file.notices):
+            continue
+        refused = f", {len(file.refused):,} refused" if file.refused else ""
+        taken = file.new or file.known or refused
+        say(
+            f"{file.path}" + (f": {file.new:,} new, {file.known:,} known{refused}" if taken else "")
+        )
+        for reason, number in file.skipped.items():
+            say(f"  {number:,} skipped: {reason}")
+        for notice in file.notices:
+            say(f"  note: {notice}")
+        for refusal in file.refused:
+            say(f"  refused {refusal.row}: {refusal.cause}", fg="yellow")
+    if report.absent:
+        say(f"Not on the newer board, and left as they are: {', '.join(report.absent)}")
+    terminal.table(
+        ["run", ">value", "would rank", "title"],
+        (
+            (
+                short(run.digest),
+                format_quantity(run.value, run.unit),
+                f"{run.rank} of {run.ranked}" if run.rank else "unranked",
+                run.title,
+            )
+            for run in report.runs[: 4 * TABLE_ROWS]
+        ),
+    )
+    if len(report.runs) > 4 * TABLE_ROWS:
+        say(f"and {len(report.runs) - 4 * TABLE_ROWS:,} more; --json lists all")
+    found = f"{report.new:,} new, {report.known:,} known, {report.refused:,} refused."
+    events = ", ".join(f"{number:,} {kind}" for kind, number in report.events.items())
+    if not report.appended:
+        say(f"{found} Nothing to append.", bold=True)
+    elif report.dry_run:
+        say(f"{found} Would append {count(report.appended, 'entry')}: {events}.", bold=True)
+    else:
+        appended = f"Appended {count(report.appended, 'entry')} ({events})"
+        say(f"{found} {appended}; the tree size is {report.size}.", bold=True)
+
+
+@command()
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+def validate(shell: Shell, paths: tuple[str, ...]) -> None:
+    """Check manifests and bundles, in JSON or YAML.
+
+    \b
+    kledger manifest validate run.yaml bundle.json
+    """
+    found = ledger.manifest_digests(paths)
+    shell.answer(found, lambda _: say(f"{count(len(found), 'manifest')}, all valid."))
+
+
+@command()
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+def digest(shell: Shell, paths: tuple[str, ...]) -> None:
+    """Print each manifest's digest.
+
+    \b
+    kledger manifest digest workload.yaml
+    """
+
+    def show(found: list["ManifestDigest"]) -> None:
+        for each in found:
+            say(each.digest if len(found) == 1 else f"{each.digest}  {each.kind}  {each.title}")
+
+    shell.answer(ledger.manifest_digests(paths), show)
+
+
+@command()
+@click.argument("kind", default="BenchmarkRun")
+def schema(shell: Shell, kind: str) -> None:
+    """Print the JSON Schema of one kind of manifest.
+
+    \b
+    kledger manifest schema WorkloadCase
+    """
+    shell.answer(ledger.manifest_schema(kind), terminal.emit)
+
+
+manifest = click.Group(
+    "manifest", [validate, digest, schema], help="Check manifests; print digests and schemas."
+)

@@ -1,0 +1,210 @@
+"""Commands for starting a ledger, its keys and its policy."""
+
+import os
+from decimal import Decimal, InvalidOperation
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import ledger
+from ledger.base.canonical import short
+from ledger.base.errors import BadInput
+from ledger.cli import options, terminal
+from ledger.cli.overview import print_status
+from ledger.cli.shell import Shell, ask_passphrase, command
+from ledger.cli.terminal import say
+from ledger.home import Home
+from ledger.present import words
+
+if TYPE_CHECKING:
+    from projections.answers import KeyInfo, Policy, Status
+
+
+@command()
+@click.option("--origin", required=True, help="The ledger's name for good: example.org/kernels.")
+@click.option("--name", default="maintainer", help="What to call its first maintainer.")
+@click.option("--url", help="Where it will be served, for permalinks.")
+def init(shell: Shell, origin: str, name: str, url: str | None) -> None:
+    """Start a ledger, with you as its maintainer.
+
+    It makes the log key, and your own unless --key names one.
+
+    \b
+    kledger init --origin example.org/kernels
+    """
+
+    def show(status: "Status") -> None:
+        print_status(status)
+        say(f"Its private keys are in {Home().keys(status.id).path}; back that folder up.")
+        say("Publish the vkey, which is all that auditors need. Next: kledger ingest FILE")
+
+    key = shell.named_key() if shell.key or os.environ.get("KLEDGER_KEY") else None
+    shell.ledger = ledger.Ledger.create(shell.location, origin=origin, name=name, url=url, key=key)
+    shell.answer(shell.view.status(), show)
+
+
+@command("new")
+@click.argument("file")
+@click.option("--passphrase", is_flag=True, help="Encrypt it; asks, or takes KLEDGER_PASSPHRASE.")
+def new(shell: Shell, file: str, passphrase: bool) -> None:
+    """Write a new key to FILE and FILE.pub.
+
+    An ssh-ed25519 key that you have already works as well.
+
+    \b
+    kledger key new runner.key
+    """
+    secret = (os.environ.get("KLEDGER_PASSPHRASE") or ask_passphrase(True)) if passphrase else None
+    if secret == "":
+        raise BadInput("there is no terminal to ask on; set KLEDGER_PASSPHRASE")
+    made = ledger.Key()
+    made.save(file, secret)
+    shell.answer(
+        {"file": file, "key": made.public, "fingerprint": made.fingerprint},
+        lambda _: say(f"Wrote {file} ({made.fingerprint}). Share only {file}.pub."),
+    )
+
+
+@command()
+@click.argument("public", metavar="FILE.pub")
+@click.option(
+    "--role", required=True, type=click.Choice(["maintainer", "importer", "runner", "contributor"])
+)
+@click.option("--name", required=True, help="What to call the key's holder.")
+@click.option("--operator", help="For a runner: who runs it.")
+@click.option("--machine", help="For a runner: what it runs on.")
+def grant(shell: Shell, public: str, **grant: Any) -> None:
+    """Give a key a role.
+
+    \b
+    kledger key grant runner.key.pub --role runner --name lab-a --operator lab --machine node-7
+    """
+    shell.wrote(shell.ledger.grant(public, **grant), f"Granted the role {grant['role']}")
+
+
+@command()
+@click.argument("public", metavar="FILE.pub|NAME|FINGERPRINT")
+@options.reason
+@click.option(
+    "--compromised-since",
+    type=options.INDEX,
+    metavar="N",
+    help="Also void the results, remarks and corrections that it signed from entry N on.",
+)
+def revoke(shell: Shell, public: str, reason: str, compromised_since: int | None) -> None:
+    """Stop a key from ever appending again.
+
+    \b
+    kledger key revoke lab-a --reason "The host was broken into" --compromised-since 812
+    """
+    shell.wrote(shell.ledger.revoke(public, reason, compromised_since=compromised_since), "Revoked")
+
+
+@command()
+@click.argument("keys", nargs=-1, metavar="[OLD] NEW.pub")
+@click.option("--log", is_flag=True, help="Hand the log to a new log key.")
+def rotate(shell: Shell, keys: tuple[str, ...], log: bool) -> None:
+    """Replace a person's key (by default your own), or the log key.
+
+    \b
+    kledger key rotate lab-a new.key.pub
+    kledger key rotate --log
+    """
+    if len(keys) not in ((0,) if log else (1, 2)):
+        raise click.UsageError("Give --log, or the new public key after the one that it replaces.")
+    if log:
+        shell.wrote(shell.ledger.rotate_log_key(), "Handed the log to a new key")
+        terminal.warn("Auditors keep the key they have. Copy the new one to every writing host.")
+        return
+    old = keys[0] if len(keys) == 2 else shell.ledger.key.public
+    shell.wrote(shell.ledger.rotate_key(old, keys[-1]), "Granted the new key and revoked the old")
+    terminal.warn("Its holder signs with the new key from now on: --key or KLEDGER_KEY.")
+
+
+@command("list", reads=True)
+def list_keys(shell: Shell) -> None:
+    """List every key that was granted or revoked.
+
+    \b
+    kledger key list
+    """
+
+    def show(keys: list["KeyInfo"]) -> None:
+        terminal.table(
+            ["name", "role", "operator", "machine", "state", "fingerprint"],
+            (
+                (k.name, k.role, k.operator, k.machine, words.key_state(k), k.fingerprint)
+                for k in keys
+            ),
+        )
+
+    shell.answer(shell.view.keys(), show)
+
+
+key = click.Group(
+    "key",
+    [new, grant, list_keys, revoke, rotate],
+    help="Make, grant, list, revoke and rotate keys.",
+)
+
+
+@command(reads=True)
+@click.option("--tolerance", metavar="5%|default", help="How far a rerun may differ and agree.")
+@click.option("--protocol", help="Set the tolerance for this protocol only.")
+@click.option("--group", metavar="KEY", help="Set the tolerance for this group only.")
+@click.option(
+    "--attesters", type=click.Choice(["any", "granted"]), help="Who may attest and dispute."
+)
+@click.option("--url", help="Where the ledger is served, for permalinks; empty for nowhere.")
+def policy(
+    shell: Shell, tolerance: str | None, protocol: str | None, group: str | None, **rest: Any
+) -> None:
+    """Show the policy, or change it.
+
+    \b
+    kledger policy --tolerance 15% --group 835b79dd
+    kledger policy --attesters granted
+    """
+    if (protocol or group) and tolerance is None:
+        raise click.UsageError("--protocol and --group say where a --tolerance applies.")
+    if tolerance is None and all(value is None for value in rest.values()):
+        shell.answer(shell.view.policy(), _print_policy)
+        return
+    if shell.as_of:
+        raise click.UsageError("The policy can be shown --as-of a point, but changed only now.")
+    fraction = None if tolerance in (None, "default") else _fraction(tolerance or "")
+    written = shell.ledger.set_policy(
+        tolerance=None if protocol or group else 0.05 if tolerance == "default" else fraction,
+        protocols={protocol: fraction} if protocol else None,
+        groups={group: fraction} if group else None,
+        **rest,
+    )
+    shell.wrote(written, "Set the policy")
+
+
+def _fraction(text: str) -> float:
+    try:
+        fraction = Decimal(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        if 0 <= fraction < 1 or (fraction == 1 and text.endswith("%")):
+            return float(fraction)
+    except InvalidOperation:
+        pass
+    raise BadInput(f"{text!r} is not a tolerance; write it like 5% or 0.05")
+
+
+def _print_policy(policy: "Policy") -> None:
+    terminal.facts(
+        [
+            ("set in", f"entry {policy.entry}"),
+            ("ranking", policy.ranking),
+            ("tolerance", f"{policy.tolerance * 100:g}%"),
+            *(
+                (f"  {kind} {short(digest)}", f"{fraction * 100:g}%")
+                for kind in ("protocol", "group")
+                for digest, fraction in getattr(policy, f"{kind}_tolerances").items()
+            ),
+            ("attesters", policy.attesters),
+            ("url", policy.url or "none"),
+        ],
+        indent=0,
+    )

@@ -1,0 +1,141 @@
+"""The entry point: the commands by user, and every failure as a message and an exit code."""
+
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
+from typing import Any
+
+import click
+
+from ledger.base.errors import BadInput, LedgerError, Unavailable
+from ledger.cli import terminal
+from ledger.cli.shell import Shell, common_options
+
+SECTIONS = {
+    "To start": {"demo": "demo", "keys": "init", "overview": "status"},
+    "For everyone": {"runs": "runs show history rank records compare cite", "overview": "log"},
+    "For kernel authors": {"remarks": "attest dispute withdraw", "ingest": "manifest"},
+    "For runners": {"reruns": "queue checkout rerun"},
+    "For maintainers": {
+        "ingest": "ingest",
+        "corrections": "retract reinstate supersede",
+        "remarks": "disputes resolve hide erase",
+        "keys": "key policy",
+        "hosting": "serve publish clone rebuild",
+    },
+    "For auditors and exporters": {
+        "audit": "audit checkpoint prove verify export",
+        "overview": "diff",
+    },
+}
+"""Each section's commands, by the module that defines them."""
+
+_MODULE_OF = {
+    name: module
+    for section in SECTIONS.values()
+    for module, names in section.items()
+    for name in names.split()
+}
+
+
+class _Root(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULE_OF)
+
+    def get_command(self, ctx: click.Context, name: str) -> Any:
+        module = _MODULE_OF.get(name)
+        return getattr(import_module(f"ledger.cli.{module}"), name) if module else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, section in SECTIONS.items():
+            names = " ".join(section.values()).split()
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(n.ljust(10), self.get_command(ctx, n).get_short_help_str(64)) for n in names]
+                )
+
+
+@click.group(
+    cls=_Root,
+    params=[*common_options()],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="kernel-ledger")
+def kledger() -> None:
+    """A signed, append-only ledger of GPU-kernel benchmark results.
+
+    RUN is a digest or its start, a KernelIndex id, or a source's id such as submission/21578.
+    Exit codes: 0 done, 1 verification failed, 2 bad input, 3 not allowed, 4 unavailable.
+    """
+
+
+def run(arguments: Sequence[str]) -> int:
+    shell = Shell()
+    try:
+        try:
+            code = kledger.main(list(arguments), "kledger", obj=shell, standalone_mode=False)
+            sys.stdout.flush()
+            return int(code or 0)
+        finally:
+            shell.close()
+    except (BrokenPipeError, SystemExit):  # click turns the one into the other
+        return _pipe_closed()
+    except (click.Abort, KeyboardInterrupt):
+        terminal.warn("Interrupted. Nothing is half done, and the command is safe to repeat.")
+        return 130
+    except click.UsageError as error:
+        if isinstance(error, click.exceptions.NoArgsIsHelpError):
+            click.echo(error.format_message())
+            return 0 if error.ctx.parent is None else 2
+        path = error.ctx.command_path if error.ctx else "kledger"
+        shell.json |= "--json" in arguments
+        return _failed(shell, BadInput(f"{error.format_message()}\nSee `{path} --help`."))
+    except Exception as error:
+        if os.environ.get("KLEDGER_DEBUG") and not isinstance(error, LedgerError):
+            raise
+        return _failed(shell, _explained(error))
+
+
+def main() -> None:
+    gc.set_threshold(50_000)  # most objects here live briefly and hold no cycles
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(AttributeError):
+            stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    code = run(sys.argv[1:])
+    gc.freeze()  # spares the collector a last pass over everything
+    sys.exit(code)
+
+
+def _explained(error: Exception) -> LedgerError:
+    if isinstance(error, LedgerError):
+        return error
+    if isinstance(error, UnicodeEncodeError):
+        return BadInput("an argument is not UTF-8 text")
+    if isinstance(error, OSError):
+        cause = ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
+        misnamed = isinstance(error, (NotADirectoryError, IsADirectoryError, FileExistsError))
+        return BadInput(cause) if misnamed else Unavailable(cause)
+    if getattr(error, "sqlite_errorname", None):
+        return Unavailable(f"a temporary database: {error}")
+    return Unavailable(
+        f"a fault in kernel-ledger ({type(error).__name__}: {error}); "
+        "please report it, with the output of the same command under KLEDGER_DEBUG=1"
+    )
+
+
+def _failed(shell: Shell, error: LedgerError) -> int:
+    with suppress(OSError):
+        terminal.warn(f"error: {error}")
+        if shell.json and not shell.answered:
+            message = str(error).encode(errors="replace").decode()
+            terminal.emit({"ok": False, "error": message, "exit_code": error.exit_code})
+    return error.exit_code
+
+
+def _pipe_closed() -> int:
+    """The reader has seen enough. Python would complain at exit of what it could not flush."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    return 141

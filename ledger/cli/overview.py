@@ -1,0 +1,110 @@
+"""Commands that read the ledger as a whole."""
+
+import time
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ledger.base.canonical import short
+from ledger.base.errors import BadInput
+from ledger.cli import options, tables, terminal
+from ledger.cli.shell import TABLE_ROWS, Shell, command
+from ledger.present import words
+
+if TYPE_CHECKING:
+    from projections.answers import Diff, Status
+
+
+@command(reads=True)
+def status(shell: Shell) -> None:
+    """Show the ledger's name, size, root and public key.
+
+    \b
+    kledger status --ledger https://kernels.example.org
+    """
+    shell.answer(shell.view.status(), print_status)
+
+
+def print_status(status: "Status") -> None:
+    terminal.say(status.origin, bold=True)
+    runs = f"{status.runs:,} kernel, {status.serving_runs:,} serving"
+    terminal.facts(
+        [
+            ("size", f"{words.count(status.size, 'entry')}, the last at {status.recorded_at}"),
+            ("root", status.root),
+            ("vkey", status.vkey),
+            *([("first vkey", status.first_vkey)] if status.first_vkey != status.vkey else []),
+            ("id", status.id),
+            *([("url", status.url)] if status.url else []),
+            ("runs", f"{runs}, in {words.count(status.groups, 'group')}"),
+            ("reruns", f"{status.reruns:,}"),
+            ("attestations", f"{status.attestations:,}"),
+            ("open disputes", f"{status.open_disputes:,}"),
+        ]
+    )
+
+
+@command(reads=True)
+@click.option("--type", help="An event type, or part of one, such as rerun.")
+@click.option("--signer", help="A key's name or fingerprint.")
+@click.option("--run", metavar="RUN")
+@click.option("--group", metavar="KEY", help="The start of a comparison key or group id.")
+@click.option("--since", "start", type=options.INDEX, default=0, metavar="N", help="From entry N.")
+@options.limit
+@click.option("--follow", "-f", is_flag=True, help="Wait for more. With --json, one entry a line.")
+def log(shell: Shell, limit: int | None, follow: bool, **filters: Any) -> None:
+    """List the latest entries, oldest first.
+
+    \b
+    kledger log --type rerun --signer lab-a
+    kledger log --run ec6977c0 --follow
+    """
+    most = TABLE_ROWS if limit is None and (follow or not shell.json) else limit or None
+    entries = shell.view.log(limit=most, **filters)
+    if not follow:
+        shell.listing(entries, 0, tables.entries, "entry matches")
+        return
+    if shell.as_of:
+        raise BadInput("--follow waits for new entries, so it cannot be --as-of an earlier point")
+    view, shell.answered = shell.view, True
+    while True:
+        for entry in entries:
+            if shell.json:
+                click.echo(terminal.json_bytes(entry))
+            else:
+                terminal.say("{:>7}  {}  {} {}".format(*tables.entry_cells(entry)))
+        time.sleep(0.5)
+        seen, view = view.size, shell.ledger.view(observed_before=shell.observed_before)
+        entries = view.log(**filters | {"start": max(seen, filters["start"])})
+
+
+@command(reads=True)
+@click.argument("earlier", metavar="A")
+@click.argument("later", metavar="[B]", required=False)
+@click.option("--group", metavar="KEY", help="The start of a comparison key or group id.")
+@options.limit
+def diff(
+    shell: Shell, earlier: str, later: str | None, group: str | None, limit: int | None
+) -> None:
+    """Show what changed between two points, and why.
+
+    A and B are tree sizes or times. B is now unless it is given.
+
+    \b
+    kledger diff 60 100
+    kledger diff 2026-12-01 --group 835b79dd
+    """
+
+    def show(found: "Diff") -> None:
+        span = f"from tree size {found.from_size} to {found.to_size}"
+        terminal.say(f"{words.count(len(found.changes), 'change')} {span}", bold=True)
+        shown = found.changes[: 4 * TABLE_ROWS if limit is None else limit or None]
+        terminal.table(
+            [">entry", "change", "run", "how", "title"],
+            ((c.entry, c.kind, short(c.run), words.change_detail(c), c.title) for c in shown),
+        )
+        if len(shown) < len(found.changes):
+            terminal.warn(f"These are the first {len(shown)}; --limit 0 shows all.")
+
+    shell.as_of = later or shell.as_of
+    shell.answer(shell.view.diff(earlier, group=group), show)

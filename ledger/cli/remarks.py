@@ -1,0 +1,127 @@
+"""Commands for attestations and disputes, and for closing or erasing them."""
+
+from typing import TYPE_CHECKING, Any, get_args
+
+import click
+
+from ledger.base.canonical import short
+from ledger.cli import options, terminal
+from ledger.cli.shell import Shell, command
+from ledger.events.types import AttestationType, DisputeType, Outcome
+from ledger.present import words
+
+if TYPE_CHECKING:
+    from projections.answers import Dispute
+
+_entry = click.argument("entry", type=options.INDEX)
+
+
+@command(travels=True)
+@click.argument("run")
+@click.option("--type", required=True, type=click.Choice(get_args(AttestationType)))
+@click.option("--note", required=True, metavar="TEXT", help="Up to 2,000 characters.")
+@click.option("--measured", metavar="61us", help="What you measured.")
+@click.option("--environment", metavar="TEXT", help="Where; up to 200 characters.")
+@click.option("--url", help="An https link to logs or code.")
+def attest(shell: Shell, run: str, **said: Any) -> None:
+    """Add a signed reproduction or note to a run.
+
+    Any key may. It never changes a level or a rank.
+
+    \b
+    kledger attest submission/21578 --type reproduced --note "Same on our B200" --measured 61us
+    """
+    shell.wrote(shell.signing.attest(run, **said), "Attested")
+
+
+@command(travels=True)
+@click.argument("run")
+@click.option("--type", required=True, type=click.Choice(get_args(DisputeType)))
+@options.reason
+@click.option("--url", help="An https link to the evidence.")
+def dispute(shell: Shell, run: str, **said: Any) -> None:
+    """Report a problem with a run, for a maintainer to resolve.
+
+    \b
+    kledger dispute ec6977c0 --type incorrect_result --reason "It returns a cached output"
+    """
+    shell.wrote(shell.signing.dispute(run, **said), "Opened a dispute")
+
+
+@command(travels=True)
+@_entry
+@click.option("--reason", default="Withdrawn by its author.", metavar="TEXT")
+def withdraw(shell: Shell, entry: int, reason: str) -> None:
+    """Take back your own attestation or dispute.
+
+    \b
+    kledger withdraw 104 --reason "I measured the wrong build"
+    """
+    shell.wrote(shell.signing.withdraw(entry, reason), "Withdrawn")
+
+
+@command(reads=True)
+@click.option("--all", "closed", is_flag=True, help="The closed ones too.")
+@options.limit
+def disputes(shell: Shell, closed: bool, limit: int | None) -> None:
+    """List the open disputes.
+
+    \b
+    kledger disputes --all
+    """
+
+    def show(found: list["Dispute"]) -> None:
+        terminal.table(
+            [">entry", "state", "run", "type", "by", "reason"],
+            (
+                (d.entry, d.state, short(d.run), d.type, words.who(d.signer), words.note(d))
+                for d in found
+            ),
+        )
+
+    found = iter(shell.view.disputes(closed=closed))
+    shell.listing(found, limit, show, "disputes" if closed else "open disputes")
+
+
+@command()
+@_entry
+@click.option("--outcome", required=True, type=click.Choice(get_args(Outcome)))
+@options.reason
+@click.option("--retract", is_flag=True, help="Retract the run in the same commit.")
+def resolve(shell: Shell, entry: int, outcome: Outcome, reason: str, retract: bool) -> None:
+    """Close the dispute at ENTRY.
+
+    \b
+    kledger resolve 105 --outcome upheld --reason "Confirmed" --retract
+    """
+    written = shell.ledger.resolve(entry, outcome, reason, retract=retract)
+    shell.wrote(written, "Resolved and retracted" if retract else "Resolved")
+
+
+@command()
+@_entry
+@options.reason
+def hide(shell: Shell, entry: int, reason: str) -> None:
+    """Take an attestation off its run's page.
+
+    Its text stays in the log; `erase` removes that.
+
+    \b
+    kledger hide 104 --reason Spam
+    """
+    shell.wrote(shell.ledger.hide(entry, reason), "Hidden")
+
+
+@command()
+@click.argument("target", metavar="ENTRY|DIGEST")
+@options.reason
+def erase(shell: Shell, target: str, reason: str) -> None:
+    """Erase an entry's text, or a file, for good.
+
+    It goes from the store, from every --as-of answer, and from copies at their next update.
+    Signatures, proofs, levels and ranks still hold.
+
+    \b
+    kledger erase 104 --reason "It held a private address"
+    """
+    shell.wrote(shell.ledger.erase(target, reason), "Erased")

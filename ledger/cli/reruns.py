@@ -1,0 +1,170 @@
+"""Commands for runners: what to rerun, its files, and recording the result."""
+
+import shlex
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ledger.base.canonical import short
+from ledger.base.errors import BadInput
+from ledger.base.units import format_quantity
+from ledger.cli import options, terminal
+from ledger.cli.shell import Command, Shell, command
+from ledger.cli.terminal import say
+from ledger.present import words
+
+if TYPE_CHECKING:
+    from ledger.jobs.reports import CheckedOut, RerunLine, RerunReport
+    from projections.answers import Task
+
+_SOURCE = {"held": "held here", "digest_only": "digest only", "unknown": "unknown"}
+
+
+@command(reads=True)
+@click.argument("words", nargs=-1)
+@options.filters
+@options.limit
+def queue(shell: Shell, limit: int | None, **filters: Any) -> None:
+    """List the records that are most worth rerunning.
+
+    \b
+    kledger queue --gpu h100
+    """
+    tasks = shell.view.queue(
+        options.filters_of(filters), limit=20 if limit is None else limit or 2**31
+    )
+    shell.listing(iter(tasks), 0, _print_tasks, "record is waiting for a rerun")
+
+
+def _print_tasks(tasks: list["Task"]) -> None:
+    for task in tasks:
+        run = task.run
+        say(f"{short(run.digest)}  {words.value(run)}  {words.entrant(run)}", bold=True)
+        why = f"{words.spaced(', '.join(task.why))}; leads {words.count(task.rivals, 'other')}"
+        terminal.facts(
+            [
+                ("group", words.problem(run)),
+                ("why", why),
+                ("match", words.versions(task.software)),
+                ("source", _SOURCE[task.source]),
+            ]
+        )
+
+
+@command(reads=True)
+@click.argument("run")
+@click.argument("folder")
+def checkout(shell: Shell, run: str, folder: str) -> None:
+    """Write a run's solution, definition and workload.
+
+    \b
+    kledger checkout 1df210b5 work/
+    """
+
+    def show(found: "CheckedOut") -> None:
+        terminal.facts(
+            [
+                *(("wrote", path) for path in found.files),
+                *(("missing", what) for what in found.missing),
+                ("match", words.versions(found.software)),
+                *(
+                    [("next", f"kledger rerun -- {shlex.join(found.command)}")]
+                    if found.command
+                    else []
+                ),
+            ],
+            indent=0,
+        )
+
+    shell.answer(shell.view.checkout(run, folder), show)
+
+
+class _WithHarness(Command):
+    """What follows `--` is a command to run, not a list of files."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        cut = args.index("--") if "--" in args else len(args)
+        rest = super().parse_args(ctx, args[:cut])
+        ctx.params["command"] = args[cut + 1 :]
+        return rest
+
+
+@command(cls=_WithHarness, travels=True)
+@click.argument("traces", nargs=-1, metavar="[TRACES...] [-- COMMAND...]")
+@click.option("--run", metavar="RUN", help="The run that was repeated.")
+@click.option("--latency", metavar="61.2us", help="Type a result in, with --run and --gpu.")
+@click.option("--status", help="Type a failure in, such as incorrect_numerical.")
+@click.option("--observed-at", metavar="TIME", help="When a typed result was measured.")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, 10**7, min_open=True),
+    default=3600,
+    metavar="SECONDS",
+    help="The harness's time limit. [default: 3600]",
+)
+@options.declarations
+def rerun(
+    shell: Shell,
+    traces: tuple[str, ...],
+    command: list[str],
+    run: str | None,
+    timeout: float,
+    **said: Any,
+) -> None:
+    """Record reruns, with a runner's key.
+
+    \b
+    kledger rerun traces.jsonl
+    kledger rerun -- sol-execbench work/ --solution work/solution.json --json
+    kledger rerun --run ec6977c0 --gpu B200 --latency 61.2us
+    """
+    typed = {name: said.pop(name) for name in ("latency", "status", "observed_at")}
+    if [bool(traces), bool(command), any(typed.values())].count(True) != 1:
+        raise click.UsageError("Give trace files, or -- and a command, or --latency or --status.")
+    declared, library = options.declared_of(said)
+    signing = shell.signing
+    if traces:
+        report = signing.rerun(traces, run=run, declared=declared, library=library)
+    elif command:
+        report = signing.rerun_command(
+            command, timeout=timeout, run=run, declared=declared, library=library
+        )
+    elif run and declared.gpu:
+        report = signing.rerun_typed(run, gpu=declared.gpu, **typed)
+    else:
+        raise click.UsageError("A typed result needs --run and --gpu.")
+    shell.answer(report, _print_report)
+    if all(line.outcome in ("unmatched", "refused") for line in report.lines):
+        raise BadInput("none of this is a rerun of a run in the ledger; nothing was appended")
+
+
+def _print_report(report: "RerunReport") -> None:
+    matched = [line for line in report.lines if line.outcome not in ("unmatched", "refused")]
+    terminal.table(
+        ["run", "title", ">claimed", ">measured", ">difference", "verdict", "level", "note"],
+        map(_cells, matched),
+    )
+    for line in report.lines:
+        if line.outcome in ("unmatched", "refused"):
+            nearest = f" (nearest: {short(line.run)})" if line.run else ""
+            say(f"{line.row}: {line.outcome}{nearest}: {line.note}")
+    outcomes = Counter(line.outcome for line in report.lines)
+    say(", ".join(f"{n} {outcome}" for outcome, n in outcomes.items()) + ".", bold=True)
+    if report.file:
+        say(f"Signed into {report.file}. A maintainer appends it with `kledger ingest`.")
+
+
+def _cells(line: "RerunLine") -> tuple[object, ...]:
+    before, after = line.level_before, line.level_after
+    notes = words.how_matched(line.matched_by), "known" if line.outcome == "known" else ""
+    return (
+        short(line.run or ""),
+        line.title,
+        line.claimed and format_quantity(line.claimed, line.unit),
+        format_quantity(line.measured, line.unit) if line.measured else words.spaced(line.status),
+        words.percent(line.difference),
+        line.verdict and words.spaced(line.verdict),
+        f"{before} → {after}" if after and before != after else before,
+        "; ".join(filter(None, notes)),
+    )

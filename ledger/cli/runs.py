@@ -1,0 +1,148 @@
+"""Commands that read runs, ranks and records."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import ledger
+from ledger.base.canonical import short
+from ledger.cli import options, tables, terminal
+from ledger.cli.shell import TABLE_ROWS, Shell, command
+from ledger.cli.terminal import say
+from ledger.present import words
+
+if TYPE_CHECKING:
+    from projections.answers import Citation, Comparison, Moment, Ranking
+
+
+@command(reads=True)
+@click.argument("words", nargs=-1)
+@options.filters
+@options.limit
+def runs(shell: Shell, limit: int | None, **filters: Any) -> None:
+    """Search and list runs, each with its rank in its group.
+
+    \b
+    kledger runs rmsnorm --gpu h100 --level verified
+    kledger runs --source sol-execbench --as-of 2026-09-01 --json
+    """
+    found = shell.view.runs(options.filters_of(filters))
+    shell.listing(found, limit, tables.grouped_runs, "run matches")
+
+
+@command(reads=True)
+@click.argument("run")
+def show(shell: Shell, run: str) -> None:
+    """Show all that the ledger knows of one run.
+
+    \b
+    kledger show submission/21578
+    kledger show ec6977c0 --as-of 40
+    """
+    from ledger.cli.run_page import print_run
+
+    shell.answer(shell.view.show(run), print_run)
+
+
+@command(reads=True)
+@click.argument("run")
+def history(shell: Shell, run: str) -> None:
+    """Tell a run's story: each change, and its cause.
+
+    \b
+    kledger history ec6977c0
+    """
+
+    def tell(moments: list["Moment"]) -> None:
+        for moment in moments:
+            index, recorded, signer, event = tables.entry_cells(moment.cause)
+            say(f"{index:>7}  {recorded}  {signer} {event}")
+            if moment.changes:
+                say(" " * 9 + "; ".join(map(words.transition, moment.changes)), bold=True)
+
+    shell.answer(shell.view.history(run), tell)
+
+
+@command(reads=True)
+@click.argument("run", required=False)
+@click.option("--group", metavar="KEY", help="The start of a comparison key or group id.")
+@click.option("--by", metavar="FIGURE", help="Order by the source's figure, such as sol_score.")
+@options.limit
+def rank(
+    shell: Shell, run: str | None, group: str | None, by: str | None, limit: int | None
+) -> None:
+    """Rank the runs that are comparable with one.
+
+    \b
+    kledger rank submission/21578 --by sol_score
+    kledger rank --group 835b79dd --observed-before 2026-07-01
+    """
+
+    def show(ranking: "Ranking") -> None:
+        say(words.problem(ranking), bold=True)
+        say(f"comparison key {ranking.comparison_key or 'not known yet'}", dim=True)
+        tables.runs(ranking.runs, by=ranking.by)
+        if len(ranking.runs) < ranking.total:
+            terminal.warn(
+                f"The first {len(ranking.runs)} of {ranking.total:,}; --limit 0 shows all."
+            )
+
+    most = TABLE_ROWS if limit is None and not shell.json else limit or None
+    shell.answer(shell.view.rank(run, group=group, by=by, limit=most), show)
+
+
+@command(reads=True)
+@click.argument("words", nargs=-1)
+@click.option("--history", is_flag=True, help="Every record in turn, not only the standing one.")
+@click.option("--retracted", is_flag=True, help="The history, with leaders since retracted.")
+@options.filters
+@options.limit
+def records(
+    shell: Shell, history: bool, retracted: bool, limit: int | None, **filters: Any
+) -> None:
+    """List each group's record, or how it fell over time.
+
+    \b
+    kledger records --gpu b200
+    kledger records --history --retracted --group 835b79dd
+    """
+    found = shell.view.records(options.filters_of(filters), history=history, retracted=retracted)
+    shell.listing(found, limit, tables.records, "record matches")
+
+
+@command(reads=True)
+@click.argument("runs", nargs=-1, required=True, metavar="RUN RUN...")
+def compare(shell: Shell, runs: tuple[str, ...]) -> None:
+    """Compare 2 to 8 runs, or say why they cannot be.
+
+    \b
+    kledger compare ec6977c0 submission/19459
+    """
+
+    def show(comparison: "Comparison") -> None:
+        (tables.runs if comparison.comparable else tables.grouped_runs)(comparison.runs)
+        terminal.heading(comparison.verdict)
+        if comparison.difference:
+            pairs = zip(comparison.runs, comparison.difference.values, strict=True)
+            terminal.facts((short(run.digest), words.plain(value)) for run, value in pairs)
+
+    shell.answer(shell.view.compare(*runs), show)
+
+
+@command(reads=True)
+@click.argument("target", metavar="RUN|SNAPSHOT")
+@click.option("--format", type=click.Choice(["text", "markdown", "bibtex"]), default="text")
+def cite(shell: Shell, target: str, format: str) -> None:
+    """Cite a run or a snapshot, pinned to a tree size and root.
+
+    \b
+    kledger cite submission/21578 --format bibtex
+    """
+
+    def show(citation: "Citation") -> None:
+        for line in getattr(citation, format).split("\n"):
+            say(line)
+
+    is_snapshot = len(target) < 4000 and Path(target, "manifest.sig").exists()
+    shell.answer(ledger.cite_snapshot(target) if is_snapshot else shell.view.cite(target), show)

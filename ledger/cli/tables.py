@@ -1,0 +1,69 @@
+"""Lists of answers, as tables."""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from ledger.base.canonical import short
+from ledger.cli import terminal
+from ledger.present import words
+
+if TYPE_CHECKING:
+    from projections.answers import LogEntry, Record, RunSummary
+
+
+def runs(found: Sequence["RunSummary"], *, indent: int = 0, by: str | None = None) -> None:
+    """Runs of one group."""
+    terminal.table(
+        [">rank", "run", ">value", f">{by}", "entrant", "evidence", "observed", "notes"],
+        (
+            (
+                run.rank or "–",
+                short(run.digest),
+                words.value(run),
+                words.plain(run.source_metrics.get(by, "")) if by else None,
+                words.entrant(run),
+                run.evidence,
+                run.observed_at[:10],
+                ", ".join(words.notes(run)),
+            )
+            for run in found
+        ),
+        indent,
+    )
+
+
+def grouped_runs(found: Sequence["RunSummary"]) -> None:
+    for n, (_, members) in enumerate(groupby(found, lambda run: run.group)):
+        group = list(members)
+        (terminal.heading if n else lambda text: terminal.say(text, bold=True))(
+            words.problem(group[0])
+        )
+        runs(group, indent=2)
+
+
+def records(found: Sequence["Record"]) -> None:
+    terminal.table(
+        ["run", ">value", ">change", "holder", "since", "evidence", "group", "notes"],
+        (
+            (
+                short(record.run),
+                words.value(record),
+                record.previous_value and words.percent(record.value / record.previous_value - 1),
+                words.entrant(record),
+                record.observed_at[:10],
+                record.evidence,
+                words.problem(record),
+                words.spaced(", ".join(["retracted"] * record.retracted + record.flags)),
+            )
+            for record in found
+        ),
+    )
+
+
+def entries(found: Iterable["LogEntry"]) -> None:
+    terminal.table([">entry", "recorded", "signer", "event"], map(entry_cells, found))
+
+
+def entry_cells(entry: "LogEntry") -> tuple[int, str, str, str]:
+    return entry.index, words.moment(entry.recorded_at), words.who(entry.signer), words.event(entry)

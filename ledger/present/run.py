@@ -1,0 +1,217 @@
+"""A run's record as a reader meets it: the headline, then sections of labelled facts."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ledger.base.canonical import Json, short
+from ledger.base.units import direction, format_quantity
+from ledger.manifests.identity import title_of
+from ledger.present import words
+from projections.answers import RunDetail
+from projections.queue import software
+
+Facts = list[tuple[str, str]]
+
+_NOT_HERE = "Its manifest is not in this ledger; the run names it by digest."
+_HELD = {
+    "public": "held, public",
+    "private": "held, private",
+    "erased": "erased",
+    "digest_only": "named by digest only",
+}
+_CASES_SHOWN = 32
+
+
+class Section(NamedTuple):
+    title: str
+    facts: Facts
+    remark: str | None = None
+
+
+def statistic(run: RunDetail) -> str:
+    if not run.metric:
+        return ""
+    protocol = _spec(run, "protocol")
+    geometric = protocol.get("comparability", {}).get("family") == "sol_execbench_leaderboard"
+    aside = " (a geometric mean over the cases)" if geometric and run.statistic == "mean" else ""
+    return f"{run.statistic} {words.spaced(run.metric)}{aside}"
+
+
+def standing(run: RunDetail) -> list[str]:
+    """The ledger's own rank, each source's claim beside it, and the gap to first place."""
+    rank = f"Rank {run.rank} of {run.ranked} in this ledger" if run.rank else "Not ranked"
+    said = {
+        f"{i.stated.by} said {i.stated.rank}": 0 for i in run.ingests if i.stated and i.stated.rank
+    }
+    lines = ["; ".join([rank, *said])]
+    if run.leader and run.leader.digest != run.digest:
+        first = f"#1, {words.entrant(run.leader)} at {words.value(run.leader)}"
+        worse = "slower than" if run.unit == "ns" else "worse than"
+        if run.gap is None:
+            lines.append(f"First place: {first.removeprefix('#1, ')}")
+        elif run.gap == 0:
+            lines.append(f"Level with {first}")
+        else:
+            below = direction(run.unit or "") == -1
+            lines.append(f"{abs(run.gap):.1%} {'below' if below else worse} {first}")
+    return lines
+
+
+def sections(run: RunDetail) -> list[Section]:
+    spec = run.manifest["spec"]
+    if run.kind == "serving":
+        conditions = [
+            *(_whole(run, part) for part in ("model", "configuration", "workload")),
+            Section("Topology", list(words.leaves(spec["topology"]))),
+            Section("Harness", list(words.leaves(spec["harness"]))),
+        ]
+    else:
+        conditions = [_correctness(run), _workload(run), _protocol(run), _environment(run)]
+    measured = list(_measurements(run))
+    artifacts = [
+        (a.role, " · ".join(filter(None, (short(a.digest), _HELD[a.held], a.uri))))
+        for a in run.artifacts
+    ]
+    return [
+        Section("Identity", list(_identity(run))),
+        Section("Measurements", measured, None if measured else "Nothing was measured."),
+        *conditions,
+        Section("Artifacts", artifacts, None if artifacts else "No artifacts came with this run."),
+    ]
+
+
+def credits(run: RunDetail) -> list[str]:
+    lines = []
+    for source in {ingest.source.source: ingest.source for ingest in run.ingests}.values():
+        parts = source.name, source.credit, source.licence, source.url
+        lines.append(" · ".join(dict.fromkeys(filter(None, parts))))
+    return lines
+
+
+def _identity(run: RunDetail) -> Iterator[tuple[str, str]]:
+    implementation = run.manifests.get("implementation")
+    if implementation:
+        yield "implementation", title_of(implementation)
+    elif run.kind == "kernel":
+        yield "implementation", run.solution or _stated(run, "implementation")
+    yield "project", run.project or "not known"
+    if run.kind == "kernel":
+        revision = _spec(run, "implementation").get("projectRevision")
+        yield "revision", " ".join(revision.values()) if revision else _stated(run, "revision")
+    yield "operation", run.operation or _stated(run, "operation")
+    yield "workload", run.workload or _stated(run, "workload")
+    claims = [ingest.stated for ingest in run.ingests if ingest.stated]
+    keys = [f"{c.comparison_key}… (as {c.by} states)" for c in claims if c.comparison_key]
+    unknown = "not known until the workload's manifest is ingested"
+    yield "comparison key", run.comparison_key or next(iter(keys), unknown)
+    yield "group", short(run.group)
+    yield "digest", run.digest
+    yield "observed", run.observed_at
+    for published in {f"{c.published[:10]} by {c.by}": 0 for c in claims if c.published}:
+        yield "published", published
+    for ingest in run.ingests:
+        yield "source", " · ".join(filter(None, (ingest.source.name, ingest.external_id)))
+        origin = f", from {ingest.file_name or 'a file'} ({short(ingest.file or '')})"
+        origin += f", {ingest.row}, read by {ingest.parser}"
+        yield (
+            "ingested",
+            f"entry {ingest.entry}, by {words.who(ingest.signer)}{origin if ingest.file else ''}"
+            + (
+                "; provisional, since a board gives no finishing time" if ingest.provisional else ""
+            ),
+        )
+    yield from (("supersedes", short(digest)) for digest in run.supersedes)
+
+
+def _measurements(run: RunDetail) -> Iterator[tuple[str, str]]:
+    spec = run.manifest["spec"]
+    timing = spec.get("timing", {})
+    for name, value in timing.get("latencyNs", {}).items():
+        each = value if isinstance(value, list) else [value]
+        yield f"latency · {name}", " to ".join(format_quantity(v, "ns") for v in each)
+    if "samples" in timing:
+        yield "samples", str(timing["samples"])
+    for item in spec.get("measurements", ()):
+        yield (
+            f"{item['metric']} · {item['statistic']}",
+            format_quantity(item["value"], item["unit"]),
+        )
+    if run.bound_ns:
+        yield "speed-of-light bound", format_quantity(run.bound_ns, "ns")
+    if run.source_metrics:
+        figures = ", ".join(f"{name} {words.plain(v)}" for name, v in run.source_metrics.items())
+        yield "the source's figures", figures
+
+
+def _correctness(run: RunDetail) -> Section:
+    errors = run.manifest["spec"].get("correctness", {})
+    remark = (
+        None
+        if errors
+        else f"Marked {words.spaced(run.status)} by the source, with no errors given."
+    )
+    return Section("Correctness", [("status", run.status), *words.leaves(errors)], remark)
+
+
+def _workload(run: RunDetail) -> Section:
+    spec = _spec(run, "workload")
+    if not spec:
+        stated = [(name, _stated(run, name)) for name in ("comparator", "description")]
+        return Section("Workload", [fact for fact in stated if fact[1] != "not known"], _NOT_HERE)
+    facts = [("axes", _pairs(spec["axes"]))] if spec.get("axes") else []
+    for name, tensor in spec.get("tensors", {}).items():
+        facts.append((name, f"{tensor['dtype']} [{words.plain(tensor['shape'])}]"))
+    facts += words.leaves({"scalars": spec.get("scalars", {}), "of": spec["correctness"]})
+    cases = spec.get("cases", [])
+    facts += [(f"case {n}", _pairs(case["axes"])) for n, case in enumerate(cases[:_CASES_SHOWN], 1)]
+    more = f"And {len(cases) - _CASES_SHOWN} more cases." if len(cases) > _CASES_SHOWN else None
+    return Section("Workload", facts, more)
+
+
+def _protocol(run: RunDetail) -> Section:
+    if not (spec := _spec(run, "protocol")):
+        return Section("Protocol", [], _NOT_HERE)
+    comparability = spec.get("comparability", {})
+    facts = [
+        ("harness", " ".join(spec["harness"][f] for f in _HARNESS if f in spec["harness"])),
+        *words.leaves({part: spec.get(part, {}) for part in _PROTOCOL}),
+        *([("comparability family", comparability["family"])] if comparability else []),
+        ("digest", run.manifest["spec"]["protocolDigest"]),
+    ]
+    return Section("Protocol", facts, comparability.get("notes"))
+
+
+_HARNESS = ("name", "version", "repository", "commit")
+_PROTOCOL = ("measurement", "correctness", "devicePolicy")
+
+
+def _environment(run: RunDetail) -> Section:
+    if not (spec := _spec(run, "environment")):
+        return Section("Environment", [], _NOT_HERE)
+    hardware = dict(spec["hardware"])
+    gpu = f"{hardware.pop('product')} ({hardware.pop('architecture')})"
+    rest = {name: item for name, item in spec.items() if name not in ("hardware", "software")}
+    libraries = software(run.manifests["environment"]).items()
+    return Section("Environment", [("gpu", gpu), *words.leaves(hardware | rest), *libraries])
+
+
+def _whole(run: RunDetail, part: str) -> Section:
+    spec = _spec(run, part)
+    return Section(part.capitalize(), list(words.leaves(spec)), None if spec else _NOT_HERE)
+
+
+def _stated(run: RunDetail, name: str) -> str:
+    for ingest in run.ingests:
+        if ingest.stated and name in ingest.stated.details:
+            return f"{ingest.stated.details[name]} (as {ingest.stated.by} states)"
+    return "not known"
+
+
+def _spec(run: RunDetail, part: str) -> Json:
+    """Empty also where the digest turns out to name a manifest of another kind."""
+    manifest = run.manifests.get(part)
+    return manifest["spec"] if manifest and part in manifest["kind"].lower() else {}
+
+
+def _pairs(axes: Json) -> str:
+    return " ".join(f"{name}={words.plain(value)}" for name, value in axes.items())

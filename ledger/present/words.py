@@ -1,0 +1,148 @@
+"""Short phrases for values, ranks and verdicts."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from ledger.base.canonical import is_digest, short
+from ledger.base.units import format_quantity
+
+if TYPE_CHECKING:
+    from projections import answers
+
+_MATCHED = {"typed": "typed in", "name": "matched by name alone"}
+
+
+def count(number: int, noun: str) -> str:
+    plural = noun[:-1] + "ies" if noun.endswith("ry") else noun + "s"
+    return f"{number:,} {noun if number == 1 else plural}"
+
+
+def spaced(token: str) -> str:
+    return token.replace("_", " ")
+
+
+def value(run: answers.RunSummary | answers.Record | answers.Rerun) -> str:
+    return format_quantity(run.value, run.unit)
+
+
+def percent(fraction: float | None) -> str:
+    return "" if fraction is None else f"{fraction:+.1%}"
+
+
+def who(signer: answers.Signer) -> str:
+    """Only a maintainer can give a key a name, so an unnamed key is shown by its fingerprint."""
+    return signer.name or signer.fingerprint[:19]
+
+
+def entrant(run: answers.RunSummary | answers.Record) -> str:
+    return run.solution or run.project or run.title
+
+
+def problem(run: answers.RunSummary | answers.Record | answers.Ranking) -> str:
+    """What a group measures, and on what."""
+    names = [run.operation, run.workload]
+    if run.operation and run.workload and run.operation in run.workload:
+        names = [run.workload]
+    return " · ".join(filter(None, (*names, run.gpu))) or f"group {short(run.group)}"
+
+
+def notes(run: answers.RunSummary) -> list[str]:
+    """Why a run is unranked, and its flags."""
+    reasons = [reason.removeprefix("STATUS_").lower() for reason in run.reasons]
+    if run.status not in ("passed", "valid"):
+        reasons = [reason for reason in reasons if reason != "missing_primary_metric"]
+    return [spaced(note) for note in (*reasons, *run.flags)]
+
+
+def how_matched(matched_by: str | None) -> str:
+    return _MATCHED.get(matched_by or "", "")
+
+
+def rerun_outcome(rerun: answers.Rerun) -> str:
+    verdict = spaced(rerun.verdict) + (f": other {rerun.differs_in}" if rerun.differs_in else "")
+    earlier = not rerun.current and rerun.verdict != "not_comparable"
+    asides = (how_matched(rerun.matched_by), "not this runner's latest" if earlier else "")
+    return "; ".join(filter(None, (verdict, *asides)))
+
+
+def moment(iso: str) -> str:
+    return iso[:19].replace("T", " ")
+
+
+def entries(indexes: list[int]) -> str:
+    more = f" and {len(indexes) - 8} more" if len(indexes) > 8 else ""
+    return ("entry " if len(indexes) == 1 else "entries ") + plain(indexes[:8]) + more
+
+
+def event(entry: answers.LogEntry) -> str:
+    said = "" if entry.text is None else " — " + entry.text.get("note", "(erased)")
+    return ("(voided) " if entry.voided else "") + entry.summary + said
+
+
+def note(remark: answers.Remark) -> str:
+    return remark.note or ("(erased)" if remark.erased else "(its text is not in this copy)")
+
+
+def warning(why: answers.Explanation) -> str:
+    """An exclusion or a flag, as a sentence."""
+    if why.code in ("RETRACTED", "SUPERSEDED"):
+        return why.text[0].upper() + why.text[1:]
+    return f"{'Not ranked' if why.code.isupper() else spaced(why.code).capitalize()}: {why.text}"
+
+
+def key_state(key: answers.KeyInfo) -> str:
+    if key.revoked is None:
+        return f"granted in entry {key.granted}"
+    since = key.compromised_since
+    return f"revoked in entry {key.revoked}" + ("" if since is None else f"; void from {since}")
+
+
+def versions(software: Mapping[str, str]) -> str:
+    return ", ".join(f"{name} {version}" for name, version in software.items()) or "nothing stated"
+
+
+def highlights(figures: Mapping[str, float | str]) -> list[str]:
+    """A source's own headline figures. Zero and less are placeholders, and are left out."""
+    known = {name: v for name, v in figures.items() if isinstance(v, float) and v > 0}
+    found = [f"SOL {known['sol_score']:.4f}"] if "sol_score" in known else []
+    if speedup := known.get("avg_speedup") or known.get("speedup_factor") or known.get("speedup"):
+        found.append(f"{speedup:.2f}× reference")
+    if "fast_1_total" in known and "fast_1_count" in figures:
+        found.append(f"{known.get('fast_1_count', 0):g}/{known['fast_1_total']:g} cases faster")
+    return found
+
+
+def transition(change: answers.Transition) -> str:
+    if change.before is None and change.field != "flags":
+        return f"{change.field} {change.after}"
+    return f"{change.field} {change.before or 'none'} → {change.after or 'none'}"
+
+
+def change_detail(change: answers.Change) -> str:
+    before, after = (
+        short(side) if side and is_digest(side) else side or "none"
+        for side in (change.before, change.after)
+    )
+    if change.kind in ("leader", "level"):
+        return f"{before} → {after}"
+    return f"by {after}" if change.kind == "superseded" else ""
+
+
+def plain(item: Any) -> str:
+    if isinstance(item, float):
+        return f"{item:.10g}"
+    if isinstance(item, list) and not any(isinstance(each, (dict, list)) for each in item):
+        return ", ".join(map(plain, item))
+    return item if isinstance(item, str) else json.dumps(item, ensure_ascii=False)
+
+
+def leaves(document: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    """Every value in nested objects, under its own name."""
+    for name, item in document.items():
+        if isinstance(item, dict):
+            yield from leaves(item)
+        else:
+            yield name, plain(item)
