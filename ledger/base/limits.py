@@ -9,6 +9,7 @@ NOTE_SIGNATURES = 100
 TEXT_CHARACTERS = 2_000
 ENVIRONMENT_CHARACTERS = 200
 TEXT_BLOB = 32 * 1024
+REQUEST = 32 * MIB  # events and their blobs, sent to a server
 
 INPUT = 4096 * MIB  # one input file, after decompression
 COMPRESSION_RATIO = 1_000  # applies past DOCUMENT; real exports reach 16

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import ledger
-from ledger.base.canonical import short
 from ledger.base.errors import BadInput
 from ledger.cli import options, terminal
 from ledger.cli.overview import print_status
@@ -17,7 +16,7 @@ from ledger.home import Home
 from ledger.present import words
 
 if TYPE_CHECKING:
-    from projections.answers import KeyInfo, Policy, Status
+    from projections.answers import KeyInfo, Status
 
 
 @command()
@@ -168,7 +167,9 @@ def policy(
     if (protocol or group) and tolerance is None:
         raise click.UsageError("--protocol and --group say where a --tolerance applies.")
     if tolerance is None and all(value is None for value in rest.values()):
-        shell.answer(shell.view.policy(), _print_policy)
+        shell.answer(
+            shell.view.policy(), lambda found: terminal.facts(words.policy(found), indent=0)
+        )
         return
     if shell.as_of:
         raise click.UsageError("The policy can be shown --as-of a point, but changed only now.")
@@ -190,21 +191,3 @@ def _fraction(text: str) -> float:
     except InvalidOperation:
         pass
     raise BadInput(f"{text!r} is not a tolerance; write it like 5% or 0.05")
-
-
-def _print_policy(policy: "Policy") -> None:
-    terminal.facts(
-        [
-            ("set in", f"entry {policy.entry}"),
-            ("ranking", policy.ranking),
-            ("tolerance", f"{policy.tolerance * 100:g}%"),
-            *(
-                (f"  {kind} {short(digest)}", f"{fraction * 100:g}%")
-                for kind in ("protocol", "group")
-                for digest, fraction in getattr(policy, f"{kind}_tolerances").items()
-            ),
-            ("attesters", policy.attesters),
-            ("url", policy.url or "none"),
-        ],
-        indent=0,
-    )

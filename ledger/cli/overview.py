@@ -75,7 +75,8 @@ def log(shell: Shell, limit: int | None, follow: bool, **filters: Any) -> None:
                 terminal.say("{:>7}  {}  {} {}".format(*tables.entry_cells(entry)))
         time.sleep(0.5)
         seen, view = view.size, shell.ledger.view(observed_before=shell.observed_before)
-        entries = view.log(**filters | {"start": max(seen, filters["start"])})
+        filters["start"] = max(seen, filters["start"])
+        entries = view.log(**filters)
 
 
 @command(reads=True)

@@ -19,7 +19,8 @@ _HELD = {
     "erased": "erased",
     "digest_only": "named by digest only",
 }
-_CASES_SHOWN = 32
+_HARNESS = ("name", "version", "repository", "commit")
+_PROTOCOL = ("measurement", "correctness", "devicePolicy")
 
 
 class Section(NamedTuple):
@@ -83,8 +84,8 @@ def sections(run: RunDetail) -> list[Section]:
 def credits(run: RunDetail) -> list[str]:
     lines = []
     for source in {ingest.source.source: ingest.source for ingest in run.ingests}.values():
-        parts = source.name, source.credit, source.licence, source.url
-        lines.append(" · ".join(dict.fromkeys(filter(None, parts))))
+        name = None if source.name in (source.credit or "") else source.name
+        lines.append(" · ".join(filter(None, (name, source.credit, source.licence, source.url))))
     return lines
 
 
@@ -158,14 +159,16 @@ def _workload(run: RunDetail) -> Section:
     if not spec:
         stated = [(name, _stated(run, name)) for name in ("comparator", "description")]
         return Section("Workload", [fact for fact in stated if fact[1] != "not known"], _NOT_HERE)
-    facts = [("axes", _pairs(spec["axes"]))] if spec.get("axes") else []
+    facts = [("axes", words.plain(spec["axes"]))] if spec.get("axes") else []
     for name, tensor in spec.get("tensors", {}).items():
         facts.append((name, f"{tensor['dtype']} [{words.plain(tensor['shape'])}]"))
     facts += words.leaves({"scalars": spec.get("scalars", {}), "of": spec["correctness"]})
-    cases = spec.get("cases", [])
-    facts += [(f"case {n}", _pairs(case["axes"])) for n, case in enumerate(cases[:_CASES_SHOWN], 1)]
-    more = f"And {len(cases) - _CASES_SHOWN} more cases." if len(cases) > _CASES_SHOWN else None
-    return Section("Workload", facts, more)
+    if cases := [case["axes"] for case in spec.get("cases", ())]:
+        facts.append(("cases", str(len(cases))))
+        for axis in {axis: None for case in cases for axis in case}:
+            values = [case.get(axis, "–") for case in cases]
+            facts.append((axis, words.plain(values if len(set(values)) > 1 else values[0])))
+    return Section("Workload", facts)
 
 
 def _protocol(run: RunDetail) -> Section:
@@ -181,17 +184,13 @@ def _protocol(run: RunDetail) -> Section:
     return Section("Protocol", facts, comparability.get("notes"))
 
 
-_HARNESS = ("name", "version", "repository", "commit")
-_PROTOCOL = ("measurement", "correctness", "devicePolicy")
-
-
 def _environment(run: RunDetail) -> Section:
     if not (spec := _spec(run, "environment")):
         return Section("Environment", [], _NOT_HERE)
     hardware = dict(spec["hardware"])
-    gpu = f"{hardware.pop('product')} ({hardware.pop('architecture')})"
+    gpu = f"{hardware.pop('product')} ({hardware.pop('architecture')})".removesuffix(" (unknown)")
     rest = {name: item for name, item in spec.items() if name not in ("hardware", "software")}
-    libraries = software(run.manifests["environment"]).items()
+    libraries = [(words.label(n), v) for n, v in software(run.manifests["environment"]).items()]
     return Section("Environment", [("gpu", gpu), *words.leaves(hardware | rest), *libraries])
 
 
@@ -213,5 +212,3 @@ def _spec(run: RunDetail, part: str) -> Json:
     return manifest["spec"] if manifest and part in manifest["kind"].lower() else {}
 
 
-def _pairs(axes: Json) -> str:
-    return " ".join(f"{name}={words.plain(value)}" for name, value in axes.items())

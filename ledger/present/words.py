@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,13 @@ def count(number: int, noun: str) -> str:
 
 def spaced(token: str) -> str:
     return token.replace("_", " ")
+
+
+def label(field: str) -> str:
+    """`maxAbsoluteError` is `max absolute error`. Names that users chose stay as they are."""
+    if not re.fullmatch(r"[a-z]+([A-Z][a-z]+)+", field):
+        return field
+    return re.sub(r"[A-Z]", lambda capital: " " + capital[0].lower(), field)
 
 
 def value(run: answers.RunSummary | answers.Record | answers.Rerun) -> str:
@@ -100,6 +108,21 @@ def key_state(key: answers.KeyInfo) -> str:
     return f"revoked in entry {key.revoked}" + ("" if since is None else f"; void from {since}")
 
 
+def policy(rules: answers.Policy) -> list[tuple[str, str]]:
+    return [
+        ("set in", f"entry {rules.entry}"),
+        ("ranking", rules.ranking),
+        ("tolerance", f"{rules.tolerance * 100:g}%"),
+        *(
+            (f"for {kind} {short(digest)}", f"{fraction * 100:g}%")
+            for kind in ("protocol", "group")
+            for digest, fraction in getattr(rules, f"{kind}_tolerances").items()
+        ),
+        ("attesters", f"{rules.attesters} key"),
+        ("url", rules.url or "none"),
+    ]
+
+
 def versions(software: Mapping[str, str]) -> str:
     return ", ".join(f"{name} {version}" for name, version in software.items()) or "nothing stated"
 
@@ -134,8 +157,10 @@ def change_detail(change: answers.Change) -> str:
 def plain(item: Any) -> str:
     if isinstance(item, float):
         return f"{item:.10g}"
-    if isinstance(item, list) and not any(isinstance(each, (dict, list)) for each in item):
+    if isinstance(item, list):
         return ", ".join(map(plain, item))
+    if isinstance(item, dict):
+        return " ".join(f"{name}={plain(each)}" for name, each in item.items())
     return item if isinstance(item, str) else json.dumps(item, ensure_ascii=False)
 
 
@@ -145,4 +170,4 @@ def leaves(document: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
         if isinstance(item, dict):
             yield from leaves(item)
         else:
-            yield name, plain(item)
+            yield label(name), plain(item)

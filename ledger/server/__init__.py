@@ -1,0 +1,1 @@
+"""The ledger as a site: pages, a JSON API, tiles, and one route that takes signed events."""

@@ -1,0 +1,48 @@
+"""The application, put together."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.staticfiles import StaticFiles
+from starlette.types import ASGIApp
+
+from ledger.server import api, files, intake, pages, problems
+from ledger.server.allowance import Allowance
+from ledger.server.host import Host, host_of
+from ledger.server.middleware import Cached, Guarded
+from ledger.tlog.checkpoint import Checkpoint
+
+_PROBLEM = {"content": {problems.MEDIA_TYPE: {"schema": problems.Problem.model_json_schema()}}}
+
+
+def create_app(host: Host, allowance: Allowance) -> ASGIApp:
+    app = FastAPI(
+        title="kernel-ledger",
+        version=version("kernel-ledger"),
+        openapi_url="/api/v1/openapi.json",
+        docs_url=None,  # its pages load scripts from another host
+        redoc_url=None,
+        redirect_slashes=False,
+        responses={"default": {"description": "An RFC 9457 problem", **_PROBLEM}},
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.host, app.state.allowance = host, allowance
+    for kind in problems.HANDLED:
+        app.add_exception_handler(kind, problems.explain)
+    app.add_api_route("/health", health)
+    app.include_router(intake.router)
+    app.include_router(pages.router, include_in_schema=False)
+    app.include_router(files.router, include_in_schema=False)
+    for router in (api.router, files.router):
+        app.include_router(router, prefix="/api/v1")
+    app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
+    app.add_middleware(Cached, host=host)
+    return Guarded(app)
+
+
+def health(request: Request) -> dict[str, object]:
+    """200 while the store answers, else 503."""
+    host = host_of(request)
+    size = Checkpoint.claimed_by(host.checkpoint()).size
+    return {"ok": True, "size": size, "writable": host.appender() is not None}

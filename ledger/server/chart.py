@@ -1,0 +1,66 @@
+"""Where things go in a group's chart: its runs over time, and the record as a staircase."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ledger.base import times
+from ledger.base.units import format_quantity
+from projections.answers import Record
+from projections.rows import Ingest
+
+WIDTH, HEIGHT = 720, 240
+LEFT, RIGHT, TOP, BOTTOM = 84, 706, 14, 208
+_MOST_DOTS = 400
+_DAY = 86_400_000
+
+
+class Chart(NamedTuple):
+    staircase: str  # an SVG path
+    records: list[tuple[float, float, Record]]
+    others: list[tuple[float, float]]
+    value_ticks: list[tuple[float, str]]
+    time_ticks: list[tuple[float, str]]
+    logarithmic: bool
+
+
+def chart(eligible: Sequence[Ingest], records: Sequence[Record]) -> Chart | None:
+    standing = [record for record in records if not record.retracted]
+    if len(eligible) < 2 or not standing:
+        return None
+    marks = [(times.instant_of(record.observed_at), record.value) for record in records]
+    dots = [(row.observed, row.value or 1) for row in eligible]
+    moments, values = zip(*marks, *dots, strict=True)
+    first, last, low, high = min(moments), max(moments), min(values), max(values)
+    logarithmic = high > 8 * low
+    scaled: Callable[[float], float] = math.log if logarithmic else float
+
+    def x(moment: float) -> float:
+        return round(LEFT + 10 + (RIGHT - LEFT - 20) * _share(moment, first, last), 1)
+
+    def y(value: float) -> float:
+        share = _share(scaled(value), scaled(low), scaled(high))
+        return round(BOTTOM - 10 - (BOTTOM - TOP - 14) * share, 1)
+
+    placed = [(x(at), y(value), r) for (at, value), r in zip(marks, records, strict=True)]
+    (x0, y0), *steps = [(across, up) for across, up, record in placed if not record.retracted]
+    thirds = [n / 3 for n in range(4)]
+    ticks = {low * (high / low) ** n if logarithmic else low + (high - low) * n for n in thirds}
+    shown = slice(0, 10) if last - first > 3 * _DAY else slice(0, 16)
+    return Chart(
+        staircase=f"M{x0} {y0}" + "".join(f"H{a}V{b}" for a, b in steps) + f"H{RIGHT}",
+        records=placed,
+        others=[(x(at), y(value)) for at, value in dots[:: math.ceil(len(dots) / _MOST_DOTS)]],
+        value_ticks=[
+            (y(value), format_quantity(value, records[0].unit)) for value in sorted(ticks)
+        ],
+        time_ticks=[
+            (x(at), times.iso(at)[shown].replace("T", " "))
+            for at in sorted({first, (first + last) // 2, last})
+        ],
+        logarithmic=logarithmic,
+    )
+
+
+def _share(value: float, low: float, high: float) -> float:
+    return (value - low) / (high - low) if high > low else 0.5

@@ -1,0 +1,45 @@
+"""The log as a published copy has it: the checkpoint, tiles and public blobs."""
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse, StreamingResponse
+
+from ledger.base.canonical import is_digest
+from ledger.base.errors import NotFound
+from ledger.remote.tiles import blob_path, tile_data
+from ledger.rules.facts import by_digest
+from ledger.server.host import host_of
+from ledger.tlog.checkpoint import Checkpoint
+from ledger.tlog.tiles import Tile
+
+router = APIRouter()
+
+_BYTES = "application/octet-stream"
+
+
+@router.get("/checkpoint", response_class=PlainTextResponse)
+def checkpoint(request: Request) -> bytes:
+    """The latest C2SP checkpoint."""
+    return host_of(request).checkpoint()
+
+
+@router.get("/tile/{path:path}", response_class=Response)
+def tile(request: Request, path: str) -> Response:
+    """A C2SP hash tile or entry bundle. It never changes."""
+    store, wanted = host_of(request).site.store, Tile.parse(f"tile/{path}")
+    if not wanted or not wanted.fits(Checkpoint.claimed_by(store.checkpoint()).size):
+        raise NotFound("there is no such tile")
+    forever = {"Cache-Control": "public, max-age=31536000, immutable"}
+    return Response(tile_data(store, wanted), media_type=_BYTES, headers=forever)
+
+
+@router.get("/blobs/{shard}/{name}", response_class=Response)
+def blob(request: Request, shard: str, name: str) -> Response:
+    """A public blob, by the first two and then all hex digits of its SHA-256. It may be erased."""
+    site, digest = host_of(request).site, f"sha256:{name}"
+    named = is_digest(digest) and blob_path(digest) == f"blobs/{shard}/{name}"
+    known = site.store.facts().get(by_digest(b"b", digest)) if named else None
+    is_served = known and known["public"] and not known.get("erased")
+    if not is_served or (chunks := site.blobs.chunks(digest)) is None:
+        raise NotFound("there is no such public blob")
+    headers = {"Cache-Control": "no-store", "Content-Disposition": "attachment"}
+    return StreamingResponse(chunks, media_type=_BYTES, headers=headers)

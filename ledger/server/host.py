@@ -1,0 +1,76 @@
+"""The ledger that a server hosts, and the point in its history that a request asks for."""
+
+import logging
+import time
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import Depends, Query, Request
+
+from ledger.api.view import LedgerView
+from ledger.base.errors import LedgerError, NotAllowed
+from ledger.jobs.site import Site
+from ledger.store.append import Appender
+from projections.view import View
+
+logger = logging.getLogger("kledger")
+
+_MIRROR_SECONDS = 5
+
+
+class Host:
+    def __init__(self, site: Site, *, read_only: bool = False) -> None:
+        self.site, self._read_only = site, read_only or site.store is not site.source
+        self._refreshed = time.monotonic()
+
+    def appender(self) -> Appender | None:
+        """None for a mirror. Asked each time, since the log key may be rotated on another host."""
+        if not self._read_only and isinstance(sink := self.site.sink, Appender):
+            with suppress(NotAllowed):
+                sink.log_key(self.site.store.facts())
+                return sink
+        return None
+
+    def checkpoint(self) -> bytes:
+        """A mirror looks at its source now and then, and outlasts the source's faults."""
+        if time.monotonic() - self._refreshed > _MIRROR_SECONDS:
+            self._refreshed = time.monotonic()
+            try:
+                self.site.refresh()
+            except LedgerError as error:
+                logger.warning("the mirror stays as it is: %s", error)
+        return self.site.store.checkpoint()
+
+
+class Reading:
+    """One request's view. Empty parameters, as forms send them, count as absent."""
+
+    def __init__(self, host: Host, as_of: str | None, observed_before: str | None) -> None:
+        self.host, self.as_of, self.observed_before = host, as_of or None, observed_before or None
+        self.latest = host.site.held_view(None, self.observed_before)
+
+    def view(self, size: int | None = None) -> View:
+        """At `size`, which a cursor names, else at the point that was asked for."""
+        point = size or self.as_of
+        return self.latest if point is None else self.latest.at(self.latest.size_at(point))
+
+    def answers(self, size: int | None = None) -> LedgerView:
+        return LedgerView(self.host.site, self.view(size))
+
+
+def host_of(request: Request) -> Host:
+    host: Host = request.app.state.host
+    return host
+
+
+def _reading(
+    request: Request,
+    as_of: Annotated[str | None, Query(description="A tree size, or a time")] = None,
+    observed_before: Annotated[
+        str | None, Query(description="Only what was measured by then")
+    ] = None,
+) -> Reading:
+    return Reading(host_of(request), as_of, observed_before)
+
+
+Read = Annotated[Reading, Depends(_reading)]

@@ -1,0 +1,62 @@
+"""Errors become HTTP statuses here: RFC 9457 problems for programs, and pages for people."""
+
+from http import HTTPStatus
+
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, JSONResponse
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from ledger.base.errors import BadInput, LedgerError, NotAllowed, NotFound, Unavailable
+from ledger.server.allowance import TooMany
+from ledger.server.host import host_of, logger
+from ledger.server.render import TEMPLATES
+from projections.database import Damaged
+
+MEDIA_TYPE = "application/problem+json"
+HANDLED = (LedgerError, HTTPException, RequestValidationError, ClientDisconnect, Exception)
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str
+
+
+def explain(request: Request, error: Exception) -> Response:
+    status, detail, headers = _status(request, error)
+    detail = detail.encode(errors="replace").decode()
+    problem = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
+    if request.url.path.startswith(("/api/", "/checkpoint", "/tile/", "/blobs/", "/health")):
+        return JSONResponse(problem.model_dump(), status, headers, MEDIA_TYPE)
+    return HTMLResponse(
+        TEMPLATES.get_template("error.html").render(problem=problem), status, headers
+    )
+
+
+def _status(request: Request, error: Exception) -> tuple[int, str, dict[str, str]]:
+    match error:
+        case HTTPException():
+            return error.status_code, error.detail, dict(error.headers or {})
+        case RequestValidationError():
+            return 400, "; ".join(f"{e['loc'][-1]}: {e['msg']}" for e in error.errors()[:3]), {}
+        case ClientDisconnect():
+            return 400, "the request was cut off", {}
+        case TooMany():
+            return 429, str(error), {"Retry-After": str(error.seconds)}
+        case NotFound() if request.method == "GET":
+            return 404, str(error), {}
+        case BadInput():
+            return 400, str(error), {}
+        case NotAllowed():
+            return 403, str(error), {}
+    # The cause may name the host's files or database, so only its operator reads it.
+    logger.error("%s %r: %s", request.method, request.url.path, error)
+    if isinstance(error, Damaged):
+        host_of(request).site.projections.discard()
+    if isinstance(error, (Unavailable, Damaged)):
+        return 503, "the ledger is unavailable for now; it is safe to retry", {"Retry-After": "1"}
+    return 500, "the server met a fault; its log has the cause", {}

@@ -1,0 +1,58 @@
+"""Templates. All that they print is escaped, and every link keeps the page's point in time."""
+
+import json
+from typing import Any
+from urllib.parse import urlencode
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from ledger.base import times
+from ledger.base.canonical import short
+from ledger.base.units import format_quantity
+from ledger.present import run as record
+from ledger.present import words
+from ledger.server.host import Reading
+
+TEMPLATES = Environment(
+    loader=PackageLoader("ledger.server"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+TEMPLATES.globals |= {"words": words, "record": record, "quantity": format_quantity}
+TEMPLATES.filters |= {
+    "short": short,
+    "pretty": lambda value: json.dumps(value, indent=2, ensure_ascii=False),
+}
+
+
+def render(request: Request, read: Reading, template: str, **context: Any) -> HTMLResponse:
+    view, query = read.view(), request.query_params.multi_items()
+    point = {"as_of": read.as_of and view.size, "observed_before": read.observed_before}
+
+    def link(path: str, **parameters: Any) -> str:
+        given = {name: value for name, value in (point | parameters).items() if value}
+        return f"{path}?{urlencode(given, doseq=True)}" if given else path
+
+    def here(**changes: Any) -> str:
+        kept = [(name, value) for name, value in query if value and name not in changes]
+        return "?" + urlencode(kept + [item for item in changes.items() if item[1]])
+
+    return HTMLResponse(
+        TEMPLATES.get_template(template).render(
+            origin=view.created.body["origin"],
+            size=view.size,
+            latest=read.latest.size,
+            recorded_at=times.iso(view.recorded_at(view.size - 1)),
+            point=point,
+            query=query,
+            asked=request.query_params,
+            link=link,
+            here=here,
+            **context,
+        )
+    )
