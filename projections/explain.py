@@ -76,7 +76,8 @@ def _flags(run: Run) -> Iterator[Explanation]:
             )
         elif flag == "disputed":
             text = "; ".join(
-                f"{act.body['type'].replace('_', ' ')}: {view.text(act.body).get('note', '(erased)')}"
+                f"{act.body['type'].replace('_', ' ')}: "
+                + view.text(act.body).get("note", "(erased)")
                 for act in [act for act in run.disputes if act.entry in entries][:3]
             )
         else:

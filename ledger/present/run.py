@@ -210,5 +210,3 @@ def _spec(run: RunDetail, part: str) -> Json:
     """Empty also where the digest turns out to name a manifest of another kind."""
     manifest = run.manifests.get(part)
     return manifest["spec"] if manifest and part in manifest["kind"].lower() else {}
-
-
