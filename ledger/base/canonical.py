@@ -17,14 +17,18 @@ Json = dict[str, Any]
 
 MAX_INTEGER = 2**53 - 1
 DIGEST_PATTERN = r"^sha256:[0-9a-f]{64}$"
+_SORTED_AND_STRICT = orjson.OPT_SORT_KEYS | orjson.OPT_STRICT_INTEGER
+_WHOLE_OR_TINY = re.compile(rb"\.0(?:[,}\]]|000)").search
+_COMMAS = bytes.maketrans(b":[]}", b",,,,")
 _BEYOND_BMP = re.compile(rb"[\xf0-\xf4]")
 
 
 def canonical(value: Any) -> bytes:
     """The one serialisation of `value`. Raises BadInput for what JSON cannot hold."""
     try:
-        ready = value if _is_plain((value,)) else _with_numbers(value, _spelled)
-        data = orjson.dumps(ready, option=orjson.OPT_SORT_KEYS)
+        data = _unless_doubtful(value) or orjson.dumps(
+            _with_numbers(value, _spelled), option=orjson.OPT_SORT_KEYS
+        )
         if data.isascii() or not _BEYOND_BMP.search(data):
             return data
         return rfc8785.dumps(_with_numbers(value, float))
@@ -54,23 +58,16 @@ def present(**members: Any) -> Json:
     return {name: value for name, value in members.items() if value is not None}
 
 
-def _is_plain(values: Any) -> bool:
-    for value in values:
-        kind = type(value)
-        if kind is str:
-            continue
-        if kind is dict:
-            if not _is_plain(value.values()):
-                return False
-        elif kind is int:
-            if not -MAX_INTEGER <= value <= MAX_INTEGER:
-                return False
-        elif kind is float:
-            if not 1e-4 <= abs(value) < 1e15 or value.is_integer():
-                return False
-        elif (kind is list or kind is tuple) and not _is_plain(value):
-            return False
-    return True
+def _unless_doubtful(value: Any) -> bytes | None:
+    """orjson's spelling, unless it may hold a wrong number. Searching it is cheaper than walking
+    the value, and a false alarm in a string costs only time. NaN comes out as null."""
+    try:
+        data = orjson.dumps(value, option=_SORTED_AND_STRICT)
+    except TypeError:
+        return None
+    has_exponent = b",e," in data.translate(_COMMAS, b"0123456789.+-")
+    doubtful = has_exponent or b"null" in data or _WHOLE_OR_TINY(data) or type(value) is float
+    return None if doubtful else data
 
 
 def _spelled(number: float) -> orjson.Fragment:
@@ -87,4 +84,6 @@ def _with_numbers(value: Any, convert: Any) -> Any:
         }
     if kind is list or kind is tuple:
         return [_with_numbers(item, convert) for item in value]
-    return value if _is_plain((value,)) else convert(value)
+    if kind is float:
+        return value if 1e-4 <= abs(value) < 1e15 and not value.is_integer() else convert(value)
+    return convert(value) if kind is int and abs(value) > MAX_INTEGER else value

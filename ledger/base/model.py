@@ -1,6 +1,6 @@
 """The strict pydantic base of manifests and events, and its errors in plain words."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, cast
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
@@ -43,7 +43,8 @@ class Strict(BaseModel):
     )
 
     def wire(self) -> dict[str, Any]:
-        return self.model_dump(by_alias=True, exclude_none=True)
+        dump = self.__pydantic_serializer__.to_python
+        return cast(dict[str, Any], dump(self, by_alias=True, exclude_none=True))
 
 
 M = TypeVar("M", bound=BaseModel)
@@ -52,7 +53,8 @@ M = TypeVar("M", bound=BaseModel)
 def validated(model: type[M], value: Any) -> M:
     """`value` as a `model`. Raises BadInput that names each wrong field."""
     try:
-        return model.model_validate(value)
+        checked: M = model.__pydantic_validator__.validate_python(value)
+        return checked
     except ValidationError as error:
         problems = [_describe(problem) for problem in error.errors(include_url=False)]
         more = f"; and {len(problems) - 3} more" if len(problems) > 3 else ""

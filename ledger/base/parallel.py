@@ -13,7 +13,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -31,46 +31,56 @@ def workers_for(entries: int) -> int:
     return min(cores, _MOST_WORKERS) if entries >= _WORTH_WORKERS and cores > 1 else 0
 
 
-def ordered_map(
-    function: Callable[[Page], Result], pages: Iterable[Page], workers: int
-) -> Iterator[Result]:
-    """`map(function, pages)`. With no workers it runs in this process."""
-    if not workers:
-        yield from map(function, pages)
-        return
-    processes = [_start() for _ in range(workers)]
-    idle: SimpleQueue[subprocess.Popen[bytes]] = SimpleQueue()
-    for process in processes:
-        idle.put(process)
+class Workers:
+    """Calls come back in the order that they went in. With no workers, they run in this process."""
 
-    def call(request: bytes) -> bytes:
-        process = idle.get()
+    def __init__(self, count: int) -> None:
+        self._processes = [_start() for _ in range(count)]
+        self._idle: SimpleQueue[subprocess.Popen[bytes]] = SimpleQueue()
+        for process in self._processes:
+            self._idle.put(process)
+        self._threads = ThreadPoolExecutor(count or 1)
+        self._waiting: deque[Future[bytes]] = deque()
+
+    def submit(self, function: Callable[[Page], Result], page: Page) -> list[Result]:
+        """Returns the earliest results once enough calls are waiting to keep every worker busy."""
+        if not self._processes:
+            return [function(page)]
+        self._waiting.append(self._threads.submit(self._call, pickle.dumps((function, page))))
+        is_full = len(self._waiting) > 4 * len(self._processes)
+        return [_outcome(self._waiting.popleft())] if is_full else []
+
+    def rest(self) -> Iterator[Any]:
+        while self._waiting:
+            yield _outcome(self._waiting.popleft())
+
+    def close(self) -> None:
+        for process in self._processes:
+            process.kill()
+        self._threads.shutdown(cancel_futures=True)
+        for process in self._processes:
+            with suppress(BrokenPipeError), process:
+                pass
+
+    def _call(self, request: bytes) -> bytes:
+        process = self._idle.get()
         try:
-            assert process.stdin
-            assert process.stdout
             _send(process.stdin, request)
             return _receive(process.stdout)
         except (EOFError, BrokenPipeError):
             raise Unavailable("a worker process died; is the machine out of memory?") from None
         finally:
-            idle.put(process)
+            self._idle.put(process)
 
-    threads = ThreadPoolExecutor(workers)
-    waiting: deque[Future[bytes]] = deque()
-    try:
+
+def ordered_map(
+    function: Callable[[Page], Result], pages: Iterable[Page], count: int
+) -> Iterator[Result]:
+    """`map(function, pages)`, on `count` workers."""
+    with closing(Workers(count)) as workers:
         for page in pages:
-            waiting.append(threads.submit(call, pickle.dumps((function, page))))
-            if len(waiting) > 4 * workers:
-                yield _outcome(waiting.popleft())
-        while waiting:
-            yield _outcome(waiting.popleft())
-    finally:
-        for process in processes:
-            process.kill()
-        threads.shutdown(cancel_futures=True)
-        for process in processes:
-            with suppress(BrokenPipeError), process:
-                pass
+            yield from workers.submit(function, page)
+        yield from workers.rest()
 
 
 def _start() -> "subprocess.Popen[bytes]":
@@ -78,6 +88,7 @@ def _start() -> "subprocess.Popen[bytes]":
         [sys.executable, "-P", "-m", __name__],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
+        pipesize=1 << 20,  # else a page crosses in dozens of turns at the interpreter's lock
         env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
         start_new_session=True,  # Ctrl-C is the parent's to handle
     )
