@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import click
 
 from benchmarks import generate, load
-from benchmarks.measure import IMPORTS, KLEDGER, Cost, cost, git_rates, medians, signature_rates
+from benchmarks.measure import IMPORTS, KLEDGER, cost, git_rates, medians, signature_rates
 from ledger import Ledger
 from ledger.base.sqlite import connect
 
@@ -19,7 +19,7 @@ _TARGETS = {
     "audit": "≥ 1.1 V",
     "rebuild": "≥ 2 V",
 }
-Rates = dict[str, tuple[float, Cost]]  # events a second, and the whole command's cost
+Rates = dict[str, float]  # each command's events a second, as a ratio to its baseline
 
 
 @click.command()
@@ -32,8 +32,11 @@ def main(full: bool, catalog: Path | None) -> None:
     with TemporaryDirectory() as name:
         work = Path(name)
         os.environ["KLEDGER_HOME"] = str(work / "home")
-        os.environ.pop("KLEDGER_KEY", None)
-        _row("Ledger", "Command", "Seconds", "Events/s", "Ratio", "Target", "Peak MB", head=True)
+        for setting in ("KLEDGER_KEY", "PYTHONDONTWRITEBYTECODE"):  # an install has its bytecode
+            os.environ.pop(setting, None)
+        _row(
+            "Ledger", "Command", "Seconds", "Events/s", "Ratio", "Target", "S or V", "MB", head=True
+        )
         if catalog:
             _bulk("catalog", catalog, work / "ingested", work)
         built, rates = {}, {}
@@ -43,8 +46,8 @@ def main(full: bool, catalog: Path | None) -> None:
             rates[size] = _bulk(f"{size:,}", work / "input.jsonl", work / str(size), work)
         small, middle, large = sizes[0], sizes[-2], sizes[-1]
         _row(f"Cost an event, {large:,} to {middle:,}", "Ratio (target ≤ 1.3)", head=True)
-        for command, (rate, _) in rates[large].items():
-            _row(command, f"{rates[middle][command][0] / rate:.2f}")
+        for command, rate in rates[large].items():
+            _row(command, f"{rates[middle][command] / rate:.2f}")
         _lookups({size: (work / str(size), built[size]) for size in (small, large)})
         found = load.rates(work / str(large), built[large], 10 if full else 3)
         _row(f"HTTP, {large:,} events", "Requests/s", "Ratio (target ≥ 0.1)", head=True)
@@ -67,28 +70,34 @@ def _bulk(label: str, source: Path, folder: Path, work: Path) -> Rates:
     """Ingest `source` into an empty ledger; run the other commands on the ledger in `folder`."""
     fresh = work / "ingested"
     Ledger.create(fresh, origin="bench.example.org/ingest").close()
-    costs = {"ingest": cost([*KLEDGER, "ingest", source, "--ledger", fresh])}
     commands: dict[str, list[object]] = {
+        "ingest": ["ingest", source],
         "audit, log only": ["audit", "--full", "--log-only"],
         "audit": ["audit", "--full"],
         "rebuild": ["rebuild"],
         "export": ["export", work / "snapshot", "--overwrite"],
     }
+    rates = {}
     for command, arguments in commands.items():
-        costs[command] = cost([*KLEDGER, *arguments, "--ledger", folder])
-    size, rates = _size(folder), {}
-    signing, verifying = signature_rates(folder, size)
-    for command, spent in costs.items():
-        rate = (_size(fresh) if command == "ingest" else size) / spent.seconds
-        ratio = f"{rate / signing:.2f} S" if command == "ingest" else f"{rate / verifying:.2f} V"
-        cells = f"{spent.seconds:.1f}", f"{rate:,.0f}", ratio, _TARGETS.get(command, "")
-        _row(label, command, *cells, f"{spent.megabytes:.0f}")
-        rates[command] = rate, spent
+        where = fresh if command == "ingest" else folder
+        spent, size = cost([*KLEDGER, *arguments, "--ledger", where]), _size(where)
+        signing, verifying = signature_rates(where, size)
+        baseline, unit = (signing, "S") if command == "ingest" else (verifying, "V")
+        rate = size / spent.seconds
+        rates[command] = rate / baseline
+        cells = f"{spent.seconds:.1f}", f"{rate:,.0f}", f"{rates[command]:.2f} {unit}"
+        _row(
+            label,
+            command,
+            *cells,
+            _TARGETS.get(command, ""),
+            f"{baseline:,.0f}",
+            f"{spent.megabytes:.0f}",
+        )
     with closing(connect(folder / "log.db", "mode=ro")) as db:
         [(blobs,)] = db.execute("SELECT sum(length(data)) FROM blobs")
     stored = ((folder / "log.db").stat().st_size - blobs) / size
-    _row(label, "S, V", "", f"{signing:,.0f}, {verifying:,.0f}", "", "", "")
-    _row(label, f"{size:,} entries on disk", "", "", f"{stored:,.0f} B each", "≤ 2 KB", "")
+    _row(label, "log on disk", "", "", f"{stored:,.0f} B an event", "≤ 2 KB", "", "")
     shutil.rmtree(fresh)
     return rates
 
@@ -97,12 +106,13 @@ def _lookups(ledgers: dict[int, tuple[Path, generate.Built]]) -> None:
     commands: dict[str, dict[int, list[object]]] = {}
     for size, (folder, built) in ledgers.items():
         earlier = ["--as-of", (built.crowded_since + built.size * 9) // 10]
-        for command, rest in {
-            "show": list[object](),
+        options: dict[str, list[object]] = {
+            "show": [],
             "rank": [],
             "prove": ["--out", folder / "proof"],
             "attest": ["--type", "reproduced", "--note", "The same here."],
-        }.items():
+        }
+        for command, rest in options.items():
             line = [*KLEDGER, command, built.crowded, "--ledger", folder, *rest]
             commands.setdefault(command, {})[size] = line
             if command != "attest":

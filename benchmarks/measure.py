@@ -67,7 +67,7 @@ def signature_rates(folder: Path, size: int) -> tuple[float, float]:
     public, signatures = key.public_key(), [key.sign(message) for message in messages]
 
     def rate(loop: Callable[[], object]) -> float:
-        return len(messages) / statistics.median(_seconds(loop) for _ in range(5))
+        return len(messages) / statistics.median(_seconds(loop) for _ in range(9))
 
     signing = rate(lambda: [*map(key.sign, messages)])
     return signing, rate(lambda: [*map(public.verify, signatures, messages)])

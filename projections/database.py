@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING, Any
 from eventsourcing.persistence import Tracking
 from eventsourcing.sqlite import SQLiteTrackingRecorder
 
-from ledger.base.errors import BadEntry, Unavailable, VerificationFailed
+from ledger.base.errors import Unavailable, VerificationFailed
 from ledger.base.progress import Progress, silent
 from ledger.base.sqlite import connect, datastore
-from ledger.events.entry import Entry
-from ledger.log import Log, leaves, pages
+from ledger.events.entry import FlatEntry, flat, unflat
+from ledger.log import Log, pages
 from ledger.tlog.checkpoint import Checkpoint
-from ledger.tlog.merkle import root_at
+from ledger.tlog.merkle import Frontier, root_at
 from projections.rows import TABLES, Rows, rows_of
 
 if TYPE_CHECKING:
@@ -50,6 +50,7 @@ class Projections(SQLiteTrackingRecorder):
         self._local = threading.local()
         self._readers: dict[threading.Thread, sqlite3.Connection] = {}
         self._turn = threading.RLock()
+        self.kept: dict[Any, tuple[int, Any]] = {}  # see `standings`
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         try:
@@ -131,13 +132,11 @@ class Projections(SQLiteTrackingRecorder):
             if start == head.size:
                 return head
             if not start:
+                self.kept.clear()
                 tables.start_over()
                 for statement in self.create_table_statements:
                     cursor.execute(statement)
-            work = (
-                (self._log.entries(*span), leaves(self._log, *span))
-                for span in pages(start, head.size)
-            )
+            work = (self._page(*span) for span in pages(start, head.size))
             for rows in ordered_map(_project, work, workers_for(head.size - start)):
                 tables.insert(rows)
                 progress("projecting", rows["entries"][-1][0] + 1 - start, head.size - start)
@@ -146,6 +145,14 @@ class Projections(SQLiteTrackingRecorder):
             self._insert_tracking(cursor, Tracking("log", head.size))
             cursor.execute(f"PRAGMA user_version={VERSION}")
         return head
+
+    def _page(self, start: int, stop: int) -> "_Page":
+        log = self._log
+        return (
+            flat(log.entries(start, stop)),
+            Frontier.read(start, log.hashes),
+            root_at(stop, log.hashes),
+        )
 
     def _fitting_size(self, head: Checkpoint) -> int:
         """How many entries are projected, or 0 if they are not the start of this log."""
@@ -177,8 +184,16 @@ class Projections(SQLiteTrackingRecorder):
         return Unavailable(f"{self.path}: {error}")
 
 
-def _project(page: tuple[list[Entry], list[bytes]]) -> Rows:
-    for entry, leaf in zip(*page, strict=True):
-        if entry.leaf() != leaf:
-            raise BadEntry(entry.position, "it is not the entry that the tree holds; run an audit")
-    return rows_of(page[0])
+_Page = tuple[list[FlatEntry], Frontier, bytes]  # with the tree before them, and the root after
+
+
+def _project(page: _Page) -> Rows:
+    entries, tree, root = unflat(page[0]), page[1], page[2]
+    for entry in entries:
+        tree.append(entry.leaf())
+    if tree.root() != root:
+        raise VerificationFailed(
+            f"entries {entries[0].position} to {tree.size - 1} are not those that the tree holds; "
+            "`kledger audit` names the one"
+        )
+    return rows_of(entries)

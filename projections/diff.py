@@ -56,8 +56,9 @@ def _groups(old: View, new: View) -> list[str]:
 
 
 def _changes(old: Group, new: Group) -> Iterator[Change]:
-    for digest, (row, *_) in (old.ingests | new.ingests).items():
-        was, now = (group.run(digest) if digest in group.ingests else None for group in (old, new))
+    for digest in old.rows | new.rows:
+        was, now = (group.run(digest) if digest in group.rows else None for group in (old, new))
+        row = (now or old.run(digest)).row
         for aspect, read in _ASPECTS.items():
             before, after = read(was), read(now)
             if before == after or (now is None and aspect != "counts"):
@@ -79,15 +80,16 @@ def _changes(old: Group, new: Group) -> Iterator[Change]:
                 entry=cause,
             )
     before, after = _leader(old), _leader(new)
-    if before != after and (leader := new.holder or old.holder):
+    if before != after:
+        leaders = [group.run(group.holder.run).row for group in (new, old) if group.holder]
         suspects = set(group_entries(new.view, new.id))
-        for row in filter(None, (old.holder, new.holder)):
+        for row in leaders:
             suspects |= surrounding_entries(new.view, row)
         yield Change(
             kind="leader",
             group=new.id,
-            run=leader.run,
-            title=leader.title,
+            run=leaders[0].run,
+            title=leaders[0].title,
             before=before,
             after=after,
             entry=_cause(old.view, new.view, suspects, lambda v: _leader(Group(v, new.id)), after),

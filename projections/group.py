@@ -2,81 +2,68 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain, groupby
 
 from ledger.base import times
-from ledger.events.types import Type
 from ledger.manifests import identity
 from projections import ranking
 from projections.answers import Record, RunSummary
 from projections.evidence import LEVELS
 from projections.rows import Ingest
 from projections.run import Run
+from projections.standings import Standings, of_large_group
 from projections.view import CORRECTIONS, View
 
+_SMALL = 256  # ingests; a group up to this size is read whole, a larger one as it is needed
 _TOUCHES = """
-    SELECT run, e.entry, type FROM ingests i JOIN entries e ON subject = run
-        WHERE grp = ?1 AND +e.entry < ?2
+    SELECT run, type FROM ingests i JOIN entries e ON subject = run WHERE grp = ?1 AND +e.entry < ?2
     UNION ALL
-    SELECT run, e.entry, type FROM ingests i JOIN entries e ON other = run
-        WHERE grp = ?1 AND +e.entry < ?2
+    SELECT run, type FROM ingests i JOIN entries e ON other = run WHERE grp = ?1 AND +e.entry < ?2
 """
 
 
 class Group:
     def __init__(self, view: View, group_id: str) -> None:
         self.view, self.id = view, group_id
-        self.ingests: dict[str, list[Ingest]] = {}
-        for row in view.ingests("grp = ?", (group_id,)):
-            self.ingests.setdefault(row.run, []).append(row)
-        self.touches: list[tuple[str, int, Type]] = view.query(_TOUCHES, (group_id, view.size))
-        self._touched = {run for run, _, _ in self.touches}
-        self.corrected = {run for run, _, kind in self.touches if kind in CORRECTIONS}
         self._runs: dict[str, Run] = {}
+        sql = "SELECT 1 FROM ingests WHERE grp = ? LIMIT 1 OFFSET ?"
+        standings = (
+            of_large_group(view, group_id)
+            if view.query(sql, (group_id, _SMALL))
+            else self._read_whole()
+        )
+        self.rows, self.corrected = standings.rows, standings.corrected
+        self.eligible, self.ranks = standings.eligible, standings.ranks
+        self.holder = standings.holder  # of the best runs, the first observed
+        self.uses_intervals = standings.uses_intervals
+
+    def _read_whole(self) -> Standings:
+        view, ingests = self.view, dict[str, list[Ingest]]()
+        for row in view.ingests("grp = ?", (self.id,)):
+            ingests.setdefault(row.run, []).append(row)
+        touches = view.query(_TOUCHES, (self.id, view.size))
+        touched = {run for run, _ in touches}
+        self._runs = {d: Run(view, rows, untouched=d not in touched) for d, rows in ingests.items()}
+        corrected = {run for run, kind in touches if kind in CORRECTIONS}
+        return Standings(view, (rows[0] for rows in ingests.values()), corrected)
 
     def run(self, digest: str) -> Run:
         if digest not in self._runs:
-            untouched = digest not in self._touched
-            self._runs[digest] = Run(self.view, self.ingests[digest], untouched=untouched)
+            self._runs[digest] = Run(self.view, self.view.ingests("run = ?", (digest,)))
         return self._runs[digest]
-
-    @cached_property
-    def eligible(self) -> list[Ingest]:
-        return [
-            rows[0]
-            for digest, rows in self.ingests.items()
-            if not ranking.exclusions(rows[0])
-            and not (digest in self.corrected and self.run(digest).reasons)
-        ]
-
-    @cached_property
-    def uses_intervals(self) -> bool:
-        return not any(rows[0].native for rows in self.ingests.values())
-
-    @cached_property
-    def ties(self) -> list[list[Ingest]]:
-        return ranking.ties(self.eligible, intervals=self.uses_intervals)
-
-    @cached_property
-    def ranks(self) -> dict[str, int]:
-        return {row.run: rank for rank, tie in enumerate(self.ties, 1) for row in tie}
-
-    @cached_property
-    def holder(self) -> Ingest | None:
-        """The run that holds the record: of the best, the first observed."""
-        return min(self.eligible, key=lambda r: (ranking.cost(r), r.observed, r.run), default=None)
 
     def in_order(self) -> Iterator[Run]:
         """By rank; in a tie by evidence, then the newer, then the digest. The unranked last."""
-        unranked = [rows[0] for run, rows in self.ingests.items() if run not in self.ranks]
-        for tie in (*self.ties, unranked):
-            runs = [self.run(row.run) for row in tie]
+        ties = (tie for _, tie in groupby(self.ranks, self.ranks.get))
+        for tie in chain(ties, [(run for run in self.rows if run not in self.ranks)]):
+            runs = list(map(self.run, tie))
             if len(runs) > 1:
                 runs.sort(key=lambda run: (-LEVELS.index(run.level), -run.row.observed, run.digest))
             yield from runs
 
     @cached_property
     def first(self) -> Ingest:
-        return next(iter(self.ingests.values()))[0]
+        return self.run(next(iter(self.rows))).row
 
     @cached_property
     def comparison_key(self) -> str | None:
@@ -127,9 +114,9 @@ class Group:
 
     def records(self, *, retracted: bool = False) -> list[Record]:
         """Record history. With `retracted`, also the runs that led until they were retracted."""
-        rows = list(ranking.records(self.eligible))
+        rows = [self.run(row.run).row for row in ranking.records(self.eligible)]
         if retracted:
-            rows += self._fallen_leaders()
+            rows += self._fallen_leaders(rows)
             rows.sort(key=lambda row: (row.observed, row.run))
         history: list[Record] = []
         standing: Ingest | None = None
@@ -159,10 +146,9 @@ class Group:
             standing = standing if run.retraction else row
         return history
 
-    def _fallen_leaders(self) -> list[Ingest]:
+    def _fallen_leaders(self, leaders: list[Ingest]) -> list[Ingest]:
         """Retracted runs that beat every standing run observed before them."""
-        runs = [self.run(digest) for digest in self.corrected if digest in self.ingests]
-        leaders = list(ranking.records(self.eligible))
+        runs = [self.run(digest) for digest in self.corrected]
         return [
             run.row
             for run in runs

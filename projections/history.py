@@ -7,9 +7,10 @@ from ledger.rules import standing
 from projections import journal, ranking
 from projections.answers import Moment, Transition
 from projections.group import Group
-from projections.rows import Ingest
+from projections.rows import Ingest, Rankable
 from projections.run import Run
-from projections.view import CORRECTIONS, View
+from projections.standings import corrections
+from projections.view import View
 
 State = dict[str, str | int | None]
 
@@ -80,11 +81,12 @@ def surrounding_entries(view: View, run: Ingest) -> set[int]:
 
 def group_entries(view: View, group_id: str) -> dict[int, Ingest | str]:
     """The entries that can change a group's ranks: a plain ingest, or the run that is corrected."""
-    group = Group(view, group_id)
+    corrected = corrections(view, group_id)
     sql = "SELECT * FROM ingests WHERE grp = ? AND +entry < ? AND observed < ?"
     rows = list(map(Ingest._make, view.query(sql, (group_id, view.size, view.observed_limit))))
-    plain = {row.entry: row.run if row.run in group.corrected else row for row in rows}
-    return plain | {entry: run for run, entry, kind in group.touches if kind in CORRECTIONS}
+    named = {run for run, _ in corrected}
+    plain = {row.entry: row.run if row.run in named else row for row in rows}
+    return plain | {entry: run for run, entry in corrected}
 
 
 class _Field:
@@ -93,7 +95,7 @@ class _Field:
     def __init__(self, view: View, own: Ingest) -> None:
         group = Group(view, own.grp)
         self._own, self._intervals = own, group.uses_intervals
-        self._eligible: dict[str, Ingest] = {}
+        self._eligible: dict[str, Rankable] = {}
         self._ahead: Counter[float | None] = Counter()
         self._any_interval = False
         for row in group.eligible:
@@ -115,10 +117,9 @@ class _Field:
             return None
         if not (self._intervals and self._any_interval):
             return len(self._ahead) + 1
-        ties = ranking.ties(list(self._eligible.values()), intervals=True)
-        return next(n for n, tie in enumerate(ties, 1) if any(r.run == self._own.run for r in tie))
+        return ranking.ranks([*self._eligible.values()], intervals=True)[self._own.run]
 
-    def _set(self, row: Ingest, *, eligible: bool) -> None:
+    def _set(self, row: Rankable, *, eligible: bool) -> None:
         self._intervals &= not row.native
         self._any_interval |= row.low is not None
         if eligible == (row.run in self._eligible):

@@ -13,6 +13,7 @@ from projections.view import View
 
 _HEX = re.compile(r"(?:sha256:)?([0-9a-f]{4,64})(?:…|\.\.\.)?")
 _LISTED = 10
+_GROUPS_BETWEEN = "SELECT DISTINCT grp FROM ingests WHERE grp >= ? AND grp < ?"
 
 
 def digest_range(name: str) -> tuple[str, str] | None:
@@ -61,7 +62,7 @@ def find_group(view: View, name: str) -> str:
     """By a prefix of its id or of its comparison key, or by a key that a source stated."""
     if not (span := digest_range(name)):
         raise BadInput(f"{name!r} is not the start of a comparison key: give 4 hex digits or more")
-    found = {row.grp for row in view.ingests("grp >= ? AND grp < ?", span)}
+    found = {str(group) for (group,) in view.query(_GROUPS_BETWEEN, span) if _counts(view, group)}
     if not found or len(span[0]) < len("sha256:") + 12:  # a longer prefix cannot fit both
         found |= _by_key(view, span)
     if not found:
@@ -87,6 +88,13 @@ def _by_key(view: View, span: tuple[str, str]) -> set[str]:
         if key is None:
             with suppress(KeyError):
                 key = view.body(row.entry)["stated"]["comparisonKey"]
-        if key and span[0] <= key < span[1] and view.ingests("grp = ?", (row.grp,)):
+        if key and span[0] <= key < span[1] and _counts(view, row.grp):
             found.add(row.grp)
     return found
+
+
+def _counts(view: View, group_id: str) -> bool:
+    """Whether the view has a run of the group."""
+    sql = "SELECT signer, entry FROM ingests WHERE grp = ? AND +entry < ? AND +observed < ?"
+    rows = view.db.stream(sql, (group_id, view.size, view.observed_limit))
+    return any(not view.voided(*row) for row in rows)

@@ -86,7 +86,7 @@ def ranking(group: Group, by: str | None, limit: int | None, offset: int = 0) ->
         workload=group.workload,
         gpu=group.view.gpu(group.first),
         by=by,
-        total=len(group.ingests),
+        total=len(group.rows),
         runs=runs,
     )
 

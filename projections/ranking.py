@@ -1,15 +1,15 @@
 """Policy `ranking-v1`: who may be ranked, in what order, and who held the record. No I/O."""
 
-from collections.abc import Iterable, Iterator
-from itertools import groupby
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from operator import attrgetter
 
 from ledger.base.units import direction
 from ledger.manifests.identity import PASSING
-from projections.rows import Ingest
+from projections.rows import Rankable
 
 
-def exclusions(run: Ingest, *, retracted: bool = False, superseded: bool = False) -> list[str]:
+def exclusions(run: Rankable, *, retracted: bool = False, superseded: bool = False) -> list[str]:
     """Why a run cannot be ranked. Zero and less are placeholders, never measurements."""
     reasons = [] if run.status in PASSING else [f"STATUS_{run.status.upper()}"]
     if retracted:
@@ -18,35 +18,38 @@ def exclusions(run: Ingest, *, retracted: bool = False, superseded: bool = False
         reasons.append("SUPERSEDED")
     if run.value is None or run.value <= 0:
         reasons.append("MISSING_PRIMARY_METRIC")
-    elif direction(run.unit or "") is None:
+    elif not _sign(run.metric):
         reasons.append("UNKNOWN_METRIC_DIRECTION")
     return reasons
 
 
-def cost(run: Ingest) -> float:
+def cost(run: Rankable) -> float:
     """An eligible run's value, signed so that less is better."""
-    return (run.value or 0) * (direction(run.unit or "") or 1)
+    return (run.value or 0) * (_sign(run.metric) or 1)
 
 
-def ties(eligible: list[Ingest], *, intervals: bool) -> list[list[Ingest]]:
-    """The runs of rank 1, then those of rank 2, and so on.
+def ranks(eligible: Sequence[Rankable], *, intervals: bool) -> dict[str, int]:
+    """Each run's dense rank, the best first.
 
-    Equal values always tie. With `intervals`, a run also joins a tie if its 95% interval overlaps
+    Equal values always tie. With `intervals`, runs also join a tie if their 95% intervals overlap
     that of every member.
     """
-    value = attrgetter("value")
-    descending = bool(eligible) and cost(eligible[0]) < 0
-    ranks: list[list[Ingest]] = []
-    for _, equal in groupby(sorted(eligible, key=value, reverse=descending), value):
-        runs = list(equal)
-        if intervals and ranks and all(_overlap(a, b) for a in runs for b in ranks[-1]):
-            ranks[-1] += runs
+    by_cost: dict[float, list[Rankable]] = {}
+    for run in eligible:
+        by_cost.setdefault(cost(run), []).append(run)
+    found: dict[str, int] = {}
+    rank, tie = 0, list[Rankable]()
+    for runs in map(by_cost.__getitem__, sorted(by_cost)):
+        if intervals and tie and all(_overlap(a, b) for a in runs for b in tie):
+            tie += runs
         else:
-            ranks.append(runs)
-    return ranks
+            rank, tie = rank + 1, runs
+        for run in runs:
+            found[run.run] = rank
+    return found
 
 
-def records(eligible: Iterable[Ingest]) -> Iterator[Ingest]:
+def records(eligible: Iterable[Rankable]) -> Iterator[Rankable]:
     """In the order observed, each run that was strictly better than all before it."""
     best = float("inf")
     for run in sorted(eligible, key=attrgetter("observed", "run")):
@@ -55,7 +58,12 @@ def records(eligible: Iterable[Ingest]) -> Iterator[Ingest]:
             yield run
 
 
-def _overlap(a: Ingest, b: Ingest) -> bool:
+@lru_cache(maxsize=256)
+def _sign(metric: str) -> int | None:
+    return direction(metric.rpartition(":")[2])
+
+
+def _overlap(a: Rankable, b: Rankable) -> bool:
     if a.low is None or a.high is None or b.low is None or b.high is None:
         return False
     return a.low <= b.high and b.low <= a.high

@@ -67,6 +67,23 @@ class Ingest(NamedTuple):
         return figures
 
 
+class Contender(NamedTuple):
+    """The columns of an ingest that rank it. An index holds them, so a large group reads fast."""
+
+    entry: int
+    run: str
+    observed: int
+    status: str
+    metric: str
+    value: float | None
+    low: float | None
+    high: float | None
+    native: int
+
+
+Rankable = Ingest | Contender
+
+
 class Registration(NamedTuple):
     entry: int
     digest: str

@@ -5,7 +5,7 @@ from typing import get_args, get_type_hints
 
 import sqlite_utils
 
-from projections.rows import TABLES, Rows
+from projections.rows import TABLES, Contender, Rows
 
 SEARCHED = {
     "ingests": ("title", "project", "solution", "benchmark", "source", "external_id", "gpu"),
@@ -13,7 +13,7 @@ SEARCHED = {
 }
 _INDEXES = (
     ("ingests", ["run"]),
-    ("ingests", ["grp", "observed", "serving"]),
+    ("ingests", ["grp", "serving", *Contender._fields[1:]]),
     ("manifests", ["digest"]),
     ("manifests", ["kind"]),
 )
@@ -53,7 +53,7 @@ class Tables:
 
     def index_all(self) -> None:
         for name, index in _INDEXES:
-            self._db.table(name).create_index(index)
+            self._db.table(name).create_index(index, f"{name}_by_{index[0]}")
         for number, (name, columns, known) in enumerate(_SPARSE_INDEXES):
             self._db.execute(
                 f"CREATE INDEX sparse_{number} ON {name} ({columns}) WHERE {known} IS NOT NULL"

@@ -13,7 +13,7 @@ from ledger.base import times
 from ledger.base.errors import BadEntry, BadInput, VerificationFailed
 from ledger.base.parallel import ordered_map, workers_for
 from ledger.base.strict import b64
-from ledger.events.entry import Entry
+from ledger.events.entry import FlatEntry, flat, unflat
 from ledger.events.text import unseal
 from ledger.jobs.memory import Memory, State
 from ledger.jobs.replay import Readable, Replay, StoredTree, checked_chunks, rows_digest
@@ -116,7 +116,7 @@ class _Audit:
 
     def _rehash(self, audited: Frontier) -> None:
         tree, readable = Frontier(), Readable(self._log, 0, audited.size)
-        work = ((entries, self._project) for entries in readable)
+        work = ((flat(entries), self._project) for entries in readable)
         for leaves, rows in ordered_map(_hash_page, work, workers_for(audited.size)):
             start = tree.size
             stored = StoredTree(self._log, start, start + len(leaves))
@@ -200,8 +200,8 @@ class _Audit:
         self.found["projections"] = "checked"
 
 
-def _hash_page(work: tuple[list[Entry], bool]) -> tuple[list[bytes], bytes | None]:
-    entries, project = work
+def _hash_page(work: tuple[list[FlatEntry], bool]) -> tuple[list[bytes], bytes | None]:
+    entries, project = unflat(work[0]), work[1]
     try:
         rows = rows_digest(rows_of(entries)) if project else None
     except Exception:  # the entries were sound once, so the changed one's hash will name it

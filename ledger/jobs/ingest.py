@@ -56,7 +56,8 @@ def ingest(
     if declared.source is not None:
         validated(SourceDescribed, {"source": declared.source, "name": "given"})
     view = site.view()
-    with closing(Spool()) as spool, closing(Planner(view, spool, declared.source, public)) as plan:
+    spool = Spool(None if dry_run else lambda: _importer(site, key()), site.id)
+    with closing(spool), closing(Planner(view, spool, declared.source, public)) as plan:
         delivery = Delivery(view, site.store.facts())
         reading = _Reading(site, plan, delivery, skip_invalid, keep_rows=dry_run)
         for file in sorted(files, key=formats.comes_late):
@@ -65,7 +66,7 @@ def ingest(
         events = spool.counts + Counter(event.proposal.type.value for event in delivery.events)
         appended = events.total()
         if not dry_run:
-            appended = _append(site, key, spool, delivery)
+            appended = _append(site, spool, delivery)
         return IngestReport(
             dry_run=dry_run,
             size=site.view().size,
@@ -80,16 +81,19 @@ def ingest(
         )
 
 
-def _append(site: Site, key: Callable[[], Key], spool: Spool, delivery: Delivery) -> int:
-    appended = 0
-    if signer := key() if spool.counts else None:
-        authorise(site.store.facts(), signer.public, Type.INGESTED, for_source=False)
-    if delivery.events:
-        receipts = site.sink.append(delivery.events, delivery.blobs)
-        appended += sum(receipt.outcome == "appended" for receipt in receipts)
-    if signer:
-        pages = 1 if site.location.kind == "url" else 8
-        appended += spool.append_to(site.sink, signer, site.id, pages, site.progress)
+def _importer(site: Site, key: Key) -> Key:
+    authorise(site.store.facts(), key.public, Type.INGESTED, for_source=False)
+    return key
+
+
+def _append(site: Site, spool: Spool, delivery: Delivery) -> int:
+    spool.finish()
+    receipts = site.sink.append(delivery.events, delivery.blobs) if delivery.events else []
+    appended = sum(receipt.outcome == "appended" for receipt in receipts)
+    if spool.counts:
+        appended += spool.append_to(
+            site.sink, 1 if site.location.kind == "url" else 8, site.progress
+        )
     return appended
 
 
@@ -184,8 +188,8 @@ def _absent(view: View, boards: list[items.Board]) -> list[str]:
     return [
         row.external_id
         for board in boards
-        for row in Group(view, board.group).eligible
-        if row.source == board.source and row.external_id
+        for run in Group(view, board.group).in_order()
+        if not run.reasons and (row := run.row).source == board.source and row.external_id
         if row.external_id not in board.external_ids
     ]
 
@@ -200,8 +204,7 @@ def _would_rank(view: View, rows: list[Ingest], withdrawn: set[str]) -> list[Pla
         field = [*group.eligible, *(row for row in new if not ranking.exclusions(row))]
         field = [row for row in field if row.run not in withdrawn]
         intervals = group.uses_intervals and not any(row.native for row in new)
-        ties = ranking.ties(field, intervals=intervals)
-        ranks = {row.run: rank for rank, tie in enumerate(ties, 1) for row in tie}
+        ranks = ranking.ranks(field, intervals=intervals)
         planned += [
             PlannedRun(
                 digest=row.run,
@@ -212,6 +215,6 @@ def _would_rank(view: View, rows: list[Ingest], withdrawn: set[str]) -> list[Pla
                 rank=ranks.get(row.run),
                 ranked=len(field),
             )
-            for row in sorted(new, key=lambda row: ranks.get(row.run, len(ties) + 1))
+            for row in sorted(new, key=lambda row: ranks.get(row.run, len(ranks) + 1))
         ]
     return planned

@@ -13,8 +13,9 @@ import orjson
 from ledger.base import times
 from ledger.base.errors import BadEntry, BadInput, LedgerError, TooNew, VerificationFailed
 from ledger.base.parallel import ordered_map, workers_for
-from ledger.events.entry import Entry, Said
+from ledger.events.entry import Entry, FlatEntry, Said, flat, unflat
 from ledger.events.statement import open_event
+from ledger.events.types import Type
 from ledger.log import Log, pages
 from ledger.remote.tiles import TileLog
 from ledger.rules.book import decide
@@ -43,8 +44,8 @@ class Page(NamedTuple):
     rows: bytes | None
 
 
-def check_page(work: tuple[list[Entry], bool]) -> Findings:
-    entries, project = work
+def check_page(work: tuple[list[FlatEntry], bool]) -> Findings:
+    entries, project = unflat(work[0]), work[1]
     proposals: list[Proposal] = []
     rows: Rows = {table: [] for table in TABLES}
     fault = None
@@ -77,10 +78,10 @@ class Replay:
         """Each page once it has passed. Store its facts before asking for the next."""
         read: list[list[Entry]] = []
 
-        def work() -> Iterator[tuple[list[Entry], bool]]:
+        def work() -> Iterator[tuple[list[FlatEntry], bool]]:
             for entries in readable:
                 read.append(entries)
-                yield entries, project
+                yield flat(entries), project
 
         readable = Readable(self.log, self.tree.size, stop)
         for findings in ordered_map(check_page, work(), workers_for(stop - self.tree.size)):
@@ -111,19 +112,20 @@ class Replay:
                     stored.check(index, tree.append(leaf))
                     raise TooNew(f"entry {index}: {found.fault.args[0]}")
                 raise BadEntry(index, str(found.fault))
-            stored.check_leaf(index, leaf)
+            event = found.proposals[n]
+            root = tree.copy().root if event.type is Type.ROTATED else bytes  # no other rule asks
+            completed = tree.append(leaf)
+            stored.check(index, completed)
+            hashes += completed
             if entry.recorded_at < self.recorded_at:
                 before = times.iso(self.recorded_at)
                 raise BadEntry(index, f"its time is earlier than the {before} of the entry before")
             try:
-                place = Place(index, entry.recorded_at, leaf, tree.root)
-                facts.changes.update(decide(facts, found.proposals[n], place))
+                place = Place(index, entry.recorded_at, leaf, root)
+                facts.changes.update(decide(facts, event, place))
             except (LedgerError, Unchanged) as error:
                 raise BadEntry(index, f"the rules do not admit it: {error}") from None
             self.recorded_at = entry.recorded_at
-            completed = tree.append(leaf)
-            stored.check(index, completed)
-            hashes += completed
             if tree.size in notes:
                 self._check_note(notes[tree.size], _log_keys(facts)[-1])
         return Page(entries, found.proposals, hashes, facts.encoded(), found.rows)
@@ -181,9 +183,6 @@ class StoredTree:
         if isinstance(log, Store):
             self._stored = log.stored_hashes(self._first, stored_count(stop))
 
-    def check_leaf(self, index: int, leaf: bytes) -> None:
-        self.check(index, [leaf])
-
     def check(self, index: int, completed: list[bytes]) -> None:
         """`completed` is what appending the entry added to the tree: its leaf, then upwards."""
         if self._stored is not None:
@@ -192,7 +191,7 @@ class StoredTree:
         else:
             nodes = [(level, index >> level) for level in range(0, len(completed), tiles.HEIGHT)]
             stored, completed = self._log.hashes(nodes), completed[:: tiles.HEIGHT]
-        if stored[:1] != completed[:1]:
+        if stored != completed and stored[:1] != completed[:1]:
             raise BadEntry(
                 index, "it does not match the tree's hash of it: it was changed or moved"
             )

@@ -2,7 +2,6 @@
 
 import ipaddress
 import math
-import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
@@ -24,34 +23,32 @@ class TooMany(Unavailable):
 
 
 class Allowance:
-    """A sliding hour, in this process's memory."""
+    """A sliding hour, in this process's memory. One thread at a time may use it."""
 
     def __init__(self, hourly: int, clock: Callable[[], float] = time.monotonic) -> None:
         self._limits = {"address": hourly, "run": hourly, "key": math.ceil(hourly / 3)}
-        self._clock, self._lock = clock, threading.Lock()
+        self._clock = clock
         self._spent: dict[Payer, deque[float]] = {}  # the least recently charged first
 
     def spend(self, payers: Sequence[Payer]) -> None:
         """Charge each once, or raise TooMany and charge none."""
-        with self._lock:
-            now = self._clock()
-            self._forget(now - _HOUR)
-            for payer, wanted in Counter(payers).items():
-                times = self._spent.get(payer, deque())
-                while times and times[0] <= now - _HOUR:
-                    times.popleft()
-                if (over := len(times) + wanted - self._limits[payer[0]]) > 0:
-                    free_at = times[over - 1] if over <= len(times) else now
-                    raise TooMany(payer[0], math.ceil(free_at + _HOUR - now))
-            for payer in payers:
-                self._spent[payer] = self._spent.pop(payer, deque())
-                self._spent[payer].append(now)
+        now = self._clock()
+        self._forget(now - _HOUR)
+        for payer, wanted in Counter(payers).items():
+            times = self._spent.get(payer, deque())
+            while times and times[0] <= now - _HOUR:
+                times.popleft()
+            if (over := len(times) + wanted - self._limits[payer[0]]) > 0:
+                free_at = times[over - 1] if over <= len(times) else now
+                raise TooMany(payer[0], math.ceil(free_at + _HOUR - now))
+        for payer in payers:
+            self._spent[payer] = self._spent.pop(payer, deque())
+            self._spent[payer].append(now)
 
     def refund(self, payers: Sequence[Payer]) -> None:
-        with self._lock:
-            for payer in payers:
-                if self._spent.get(payer):
-                    self._spent[payer].pop()
+        for payer in payers:
+            if self._spent.get(payer):
+                self._spent[payer].pop()
 
     def _forget(self, before: float) -> None:
         while self._spent:

@@ -27,7 +27,7 @@ def create_app(host: Host, allowance: Allowance) -> ASGIApp:
         responses={"default": {"description": "An RFC 9457 problem", **_PROBLEM}},
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.host, app.state.allowance = host, allowance
+    app.state.host, app.state.desk = host, intake.Desk(host, allowance)
     for kind in problems.HANDLED:
         app.add_exception_handler(kind, problems.explain)
     app.add_api_route("/health", health)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ledger.base import times
 from ledger.base.units import format_quantity
 from projections.answers import Record
-from projections.rows import Ingest
+from projections.rows import Rankable
 
 WIDTH, HEIGHT = 720, 240
 LEFT, RIGHT, TOP, BOTTOM = 84, 706, 14, 208
@@ -24,7 +24,7 @@ class Chart(NamedTuple):
     logarithmic: bool
 
 
-def chart(eligible: Sequence[Ingest], records: Sequence[Record]) -> Chart | None:
+def chart(eligible: Sequence[Rankable], records: Sequence[Record]) -> Chart | None:
     standing = [record for record in records if not record.retracted]
     if len(eligible) < 2 or not standing:
         return None

@@ -1,13 +1,21 @@
 """The one route that writes. The server holds no user's key: it checks, appends and proves."""
 
+import asyncio
 from collections.abc import Sequence
-from functools import cache
+from dataclasses import asdict
 
 from fastapi import APIRouter, HTTPException, Request
 from starlette.concurrency import run_in_threadpool
 
 from ledger.base import limits, times
-from ledger.base.errors import BadInput, LedgerError, NotAllowed, TooNew, VerificationFailed
+from ledger.base.errors import (
+    BadInput,
+    LedgerError,
+    NotAllowed,
+    TooNew,
+    Unavailable,
+    VerificationFailed,
+)
 from ledger.base.model import validated
 from ledger.base.strict import b64, load_json, unb64
 from ledger.events.statement import read_envelope
@@ -18,13 +26,15 @@ from ledger.rules.book import first_entry_of
 from ledger.rules.facts import Facts, of_key
 from ledger.rules.proposal import Checked, check
 from ledger.server.allowance import Allowance, Payer, network_of
-from ledger.server.host import Host, host_of
+from ledger.server.host import Host
+from ledger.store import append
 from ledger.store.store import Store
 from ledger.tlog.checkpoint import Checkpoint
-from ledger.tlog.merkle import prove_inclusion
+from ledger.tlog.merkle import Node, prove_inclusion
 
 router = APIRouter()
 
+_Outcome = Acceptance | Exception
 _UNGRANTED_A_REQUEST = 8
 _BODY = {
     "required": True,
@@ -50,26 +60,72 @@ async def events(request: Request) -> Acceptance:
         if len(body) > limits.REQUEST:
             raise too_large
     address = network_of(request.client.host if request.client else "")
-    allowance = request.app.state.allowance
-    return await run_in_threadpool(_accept, host_of(request), allowance, address, bytes(body))
+    desk: Desk = request.app.state.desk
+    return await desk.submit(address, bytes(body))
 
 
-def _accept(host: Host, allowance: Allowance, address: str, body: bytes) -> Acceptance:
-    store = host.site.store
-    submission = validated(Submission, load_json(body))
-    with store.session():
-        if not (appender := host.appender()):
-            raise NotAllowed("this server is a read-only mirror; write to the ledger's own")
-        events, payers = _checked(submission, store.facts(), address)
-    allowance.spend(payers)
-    try:
-        blobs = {digest: unb64(data) for digest, data in submission.blobs.items()}
-        receipts = appender.append(events, blobs)
-    except LedgerError as error:  # a refused event must not use up its run's share
-        its_own_fault = isinstance(error, (BadInput, NotAllowed))
-        allowance.refund([payer for payer in payers if not its_own_fault or payer[0] == "run"])
-        raise
-    return _proven(store, receipts)
+class Desk:
+    """Requests that arrive while a commit is under way share the next one, in one thread."""
+
+    def __init__(self, host: Host, allowance: Allowance) -> None:
+        self._host, self._allowance = host, allowance
+        self._waiting: list[tuple[tuple[str, bytes], asyncio.Future[_Outcome]]] = []
+        self._worker: asyncio.Task[None] | None = None
+
+    async def submit(self, address: str, body: bytes) -> Acceptance:
+        if sum(len(held) for (_, held), _ in self._waiting) > 4 * limits.REQUEST:
+            raise Unavailable("too many large requests are waiting")
+        self._waiting.append(((address, body), answer := asyncio.Future[_Outcome]()))
+        if not self._worker or self._worker.done():
+            self._worker = asyncio.create_task(self._work())
+        if isinstance(outcome := await asyncio.shield(answer), Exception):
+            raise outcome
+        return outcome
+
+    async def _work(self) -> None:
+        while batch := self._waiting:
+            self._waiting = []
+            try:
+                outcomes = await run_in_threadpool(self._accept, [sent for sent, _ in batch])
+            except Exception as error:
+                outcomes = [error] * len(batch)
+            for (_, answer), outcome in zip(batch, outcomes, strict=True):
+                answer.set_result(outcome)
+
+    def _accept(self, batch: list[tuple[str, bytes]]) -> list[_Outcome]:
+        store, outcomes = self._host.site.store, dict[int, _Outcome]()
+        admitted: dict[int, tuple[append.Request, list[Payer]]] = {}
+        with store.session():
+            if not (appender := self._host.appender()):
+                raise NotAllowed("this server is a read-only mirror; write to the ledger's own")
+            facts = store.facts()
+            for n, (address, body) in enumerate(batch):
+                try:
+                    admitted[n] = self._admit(
+                        validated(Submission, load_json(body)), facts, address
+                    )
+                except Exception as error:  # whatever one request causes is its alone
+                    outcomes[n] = error
+        try:
+            results = appender.append_each([r for r, _ in admitted.values()]) if admitted else []
+        except LedgerError as error:
+            self._allowance.refund([payer for _, payers in admitted.values() for payer in payers])
+            raise Unavailable(str(error)) from None
+        with store.session():
+            prover = _Prover(store)
+            for (n, (_, payers)), result in zip(admitted.items(), results, strict=True):
+                if isinstance(result, LedgerError):  # it must not use up its run's share
+                    self._allowance.refund([payer for payer in payers if payer[0] == "run"])
+                outcomes[n] = result if isinstance(result, LedgerError) else prover.prove(result)
+        return [outcomes[n] for n in range(len(batch))]
+
+    def _admit(
+        self, submission: Submission, facts: Facts, address: str
+    ) -> tuple[append.Request, list[Payer]]:
+        events, payers = _checked(submission, facts, address)
+        request = append.Request(events, {d: unb64(data) for d, data in submission.blobs.items()})
+        self._allowance.spend(payers)
+        return request, payers
 
 
 def _checked(
@@ -98,26 +154,25 @@ def _checked(
     return events, payers
 
 
-def _proven(store: Store, receipts: Sequence[Receipt]) -> Acceptance:
-    with store.session():
-        note = store.checkpoint()
-        size = Checkpoint.claimed_by(note).size
-        one = cache(lambda node: store.hashes([node])[0])  # the paths of a batch share most nodes
-        read = store.hashes if len(receipts) < 8 else lambda nodes: list(map(one, nodes))
-        proven = []
-        for receipt in receipts:
-            recorded_at, path = None, []
-            if (index := receipt.index) is not None:
-                recorded_at = times.iso(store.entries(index, index + 1)[0].recorded_at)
-                path = prove_inclusion(index, size, read)
-            proven.append(
-                ProvenReceipt(
-                    event_id=receipt.event_id,
-                    outcome=receipt.outcome,
-                    index=index,
-                    note=receipt.note,
-                    recorded_at=recorded_at,
-                    proof=[*map(b64, path)],
-                )
-            )
-    return Acceptance(checkpoint=note.decode(), receipts=proven)
+class _Prover:
+    """Receipts under the latest checkpoint. The paths of one commit share most of their nodes."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._note = store, store.checkpoint()
+        self._size = Checkpoint.claimed_by(self._note).size
+        self._hashes: dict[Node, bytes] = {}
+
+    def prove(self, receipts: Sequence[Receipt]) -> Acceptance:
+        return Acceptance(checkpoint=self._note.decode(), receipts=[*map(self._proven, receipts)])
+
+    def _proven(self, receipt: Receipt) -> ProvenReceipt:
+        recorded_at, path = None, []
+        if (index := receipt.index) is not None:
+            recorded_at = times.iso(self._store.entries(index, index + 1)[0].recorded_at)
+            path = prove_inclusion(index, self._size, self._read)
+        return ProvenReceipt(**asdict(receipt), recorded_at=recorded_at, proof=[*map(b64, path)])
+
+    def _read(self, nodes: Sequence[Node]) -> list[bytes]:
+        if unread := [node for node in nodes if node not in self._hashes]:
+            self._hashes.update(zip(unread, self._store.hashes(unread), strict=True))
+        return [self._hashes[node] for node in nodes]

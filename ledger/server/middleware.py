@@ -23,6 +23,7 @@ _GUARDS = [
 _READABLE_ANYWHERE = [(b"access-control-allow-origin", b"*")]
 _UNCACHED = ("/static/", "/tile/", "/blobs/", "/health")
 _CACHE_BYTES = 32 * limits.MIB
+_COMPUTING = 2  # answers at a time; more threads would only fight over the interpreter
 
 
 class Guarded:
@@ -62,6 +63,7 @@ class Cached:
     def __init__(self, app: ASGIApp, host: Host) -> None:
         self._app, self._host = app, host
         self._head, self._bytes = b"", 0
+        self._turns = asyncio.Semaphore(_COMPUTING)
         self._answers: dict[tuple[str, bytes], asyncio.Future[_Answer]] = {}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -101,7 +103,8 @@ class Cached:
         async def keep(message: Message) -> None:
             messages.append(message)
 
-        await self._app(scope, receive, keep)
+        async with self._turns:
+            await self._app(scope, receive, keep)
         body = b"".join(message.get("body", b"") for message in messages[1:])
         self._bytes += len(body) + len(scope["query_string"]) + 1024
         tag = b'"%b"' % sha256(body).hexdigest()[:32].encode()

@@ -37,7 +37,7 @@ def browse(request: Request, read: Read, filters: Filtered, skip: Index = 0) -> 
             if len(cards) == _GROUPS:
                 more = offset
                 break
-            cards.append({"runs": shown, "total": len(group.ingests)})
+            cards.append({"runs": shown, "total": len(group.rows)})
     return render(request, read, "browse.html", cards=cards, more=more)
 
 
@@ -79,20 +79,18 @@ def run_page(request: Request, read: Read, name: str) -> Response:
 def group_page(request: Request, read: Read, name: str, by: str = "", skip: Index = 0) -> Response:
     view = read.view()
     group = Group(view, find_group(view, name))
-    records = group.records(retracted=True)
+    records, ranked = group.records(retracted=True), ranking(group, by or None, _ROWS, skip)
     return render(
         request,
         read,
         "group.html",
-        ranking=ranking(group, by or None, _ROWS, skip),
+        ranking=ranked,
         records=records,
         chart=chart.chart(group.eligible, records),
         frame=chart,
         leader=group.holder,
-        sources=[
-            view.source(slug) for slug in sorted({r[0].source for r in group.ingests.values()})
-        ],
-        more=skip + _ROWS if skip + _ROWS < len(group.ingests) else None,
+        sources=[view.source(slug) for slug in sorted({run.source for run in ranked.runs})],
+        more=skip + _ROWS if skip + _ROWS < len(group.rows) else None,
     )
 
 

@@ -1,10 +1,9 @@
 """The one append path: lock, check the head, decide, write, remember, acknowledge.
 
-Signatures are checked before the lock is taken. Requests that arrive while a commit is under way
-share the next one, each succeeding or failing on its own.
+Signatures are checked before the lock is taken. Several requests can share one commit, each
+succeeding or failing on its own.
 """
 
-import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
@@ -29,12 +28,11 @@ from ledger.tlog.checkpoint import Checkpoint
 from ledger.tlog.merkle import Frontier, root_at, stored_count
 
 
-@dataclass
-class _Request:
-    events: Sequence[Checked]
-    blobs: Mapping[str, Content]
-    sizes: dict[str, int]
-    outcome: list[Receipt] | LedgerError | None = None
+class Request:
+    """Events that stand or fall together. Raises BadInput unless their blobs are what they name."""
+
+    def __init__(self, events: Sequence[Checked], blobs: Mapping[str, Content]) -> None:
+        self.events, self.blobs, self.sizes = events, blobs, _check_blobs(events, blobs)
 
 
 @dataclass
@@ -68,8 +66,6 @@ class Appender:
         self._store, self._home, self._clock = store, home, clock
         self._keys: KeyFolder | None = None
         self._log_keys: dict[str, Key] = {}
-        self._waiting: list[_Request] = []
-        self._queue, self._turn = threading.Lock(), threading.Lock()
 
     def create(self, first: Checked, log_key: Key, default_key: Key | None) -> None:
         """Make the tables and entry 0. The keys are durable before the ledger exists."""
@@ -78,7 +74,7 @@ class Appender:
                 raise BadInput("there is a ledger here already")
             self._store.recorder.create()
             draft = _Draft(self._store.facts(), Frontier(), self._clock())
-            self._admit(draft, _Request([first], {}, {}))
+            self._admit(draft, Request([first], {}))
             self._keys = self._home.keys(draft.facts.get(LEDGER)["id"])
             private_folder(self._keys.path)
             log_key.save(self._keys.log_key(log_key.public))
@@ -88,18 +84,19 @@ class Appender:
         self._keys.remember(note)
 
     def append(self, events: Sequence[Checked], blobs: Mapping[str, Content]) -> list[Receipt]:
-        request = _Request(events, blobs, _check_blobs(events, blobs))
-        with self._queue:
-            self._waiting.append(request)
-        with self._turn:
-            if request.outcome is None:
-                with self._queue:
-                    requests, self._waiting = self._waiting, []
-                self._serve(requests)
-        if isinstance(request.outcome, LedgerError):
-            raise request.outcome
-        assert request.outcome is not None
-        return request.outcome
+        [outcome] = self.append_each([Request(events, blobs)])
+        if isinstance(outcome, LedgerError):
+            raise outcome
+        return outcome
+
+    def append_each(self, requests: Sequence[Request]) -> list[list[Receipt] | LedgerError]:
+        """One commit, and for each request its receipts or its refusal."""
+        try:
+            return self._commit(requests)
+        except OSError as error:
+            raise Unavailable(
+                f"{error}; the commit was not acknowledged, and is safe to retry"
+            ) from None
 
     def log_key(self, facts: Facts) -> Key:
         """The private key that must sign the next checkpoint."""
@@ -120,20 +117,7 @@ class Appender:
         self._keys = self._keys or self._home.keys(ledger_id(self._store))
         return self._keys
 
-    def _serve(self, requests: list[_Request]) -> None:
-        outcomes: Sequence[list[Receipt] | LedgerError]
-        outcomes = [Unavailable("the commit was interrupted; it is safe to retry")] * len(requests)
-        try:
-            outcomes = self._commit(requests)
-        except LedgerError as error:
-            outcomes = [error] * len(requests)
-        except OSError as error:
-            outcomes = [Unavailable(f"{error}; the commit was not acknowledged")] * len(requests)
-        finally:
-            for request, outcome in zip(requests, outcomes, strict=True):
-                request.outcome = outcome
-
-    def _commit(self, requests: list[_Request]) -> list[list[Receipt] | LedgerError]:
+    def _commit(self, requests: Sequence[Request]) -> list[list[Receipt] | LedgerError]:
         keys = self._key_folder()
         outcomes: list[list[Receipt] | LedgerError] = []
         with keys.writers_lock():
@@ -184,7 +168,7 @@ class Appender:
         [latest] = store.entries(head.size - 1, head.size)
         return _Draft(facts, tree, max(self._clock(), latest.recorded_at)), note
 
-    def _admit(self, draft: _Draft, request: _Request) -> list[Receipt]:
+    def _admit(self, draft: _Draft, request: Request) -> list[Receipt]:
         facts, tree, receipts = draft.facts, draft.tree, []
         for envelope, event in request.events:
             if (index := first_entry_of(facts, event.id)) is not None:
