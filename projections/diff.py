@@ -1,14 +1,15 @@
 """What changed between two points, and the entry that caused each change."""
 
-from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
 from ledger.events.types import Type
+from projections import ranking
 from projections.answers import Change, Diff
 from projections.group import Group
-from projections.history import group_entries, own_entries, surrounding_entries
+from projections.history import own_entries, surrounding_entries
+from projections.rows import Ingest
 from projections.run import Run
 from projections.view import View
 
@@ -82,9 +83,9 @@ def _changes(old: Group, new: Group) -> Iterator[Change]:
     before, after = _leader(old), _leader(new)
     if before != after:
         leaders = [group.run(group.holder.run).row for group in (new, old) if group.holder]
-        suspects = set(group_entries(new.view, new.id))
-        for row in leaders:
-            suspects |= surrounding_entries(new.view, row)
+        suspects = set()
+        for row in (*leaders, *_fallen_rivals(new)):
+            suspects |= own_entries(new.view, row.run) | surrounding_entries(new.view, row)
         yield Change(
             kind="leader",
             group=new.id,
@@ -94,6 +95,12 @@ def _changes(old: Group, new: Group) -> Iterator[Change]:
             after=after,
             entry=_cause(old.view, new.view, suspects, lambda v: _leader(Group(v, new.id)), after),
         )
+
+
+def _fallen_rivals(group: Group) -> list[Ingest]:
+    """Runs that would lead, or tie for it, had they not been corrected."""
+    best = ranking.cost(group.holder) if group.holder else float("inf")
+    return [group.run(run).row for run in group.corrected if ranking.cost(group.rows[run]) <= best]
 
 
 def _leader(group: Group) -> str | None:
@@ -107,9 +114,6 @@ def _read_run(read: Callable[[Run | None], Any], digest: str, view: View) -> Any
 def _cause(
     old: View, new: View, suspects: Iterable[int], read: Callable[[View], Any], outcome: Any
 ) -> int:
-    """An entry before which `read` did not give `outcome`, and after which it did."""
-    entries = sorted(entry for entry in suspects if old.size <= entry < new.size)
-    last = len(entries) - 1
-    return entries[
-        bisect_left(entries, True, hi=last, key=lambda e: read(new.at(e + 1)) == outcome)
-    ]
+    """The last entry before which `read` did not give `outcome`."""
+    *later, first = sorted((e for e in suspects if old.size <= e < new.size), reverse=True)
+    return next((entry for entry in later if read(new.at(entry)) != outcome), first)

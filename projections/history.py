@@ -20,7 +20,7 @@ def history(run: Run) -> list[Moment]:
     own = own_entries(view, run.digest)
     first = min(own)
     nearby = surrounding_entries(view, run.row)
-    rivals = group_entries(view, run.row.grp)
+    rivals = _group_entries(view, run.row.grp)
     everyone = {act.entry for act in view.of_type(Type.REVOKED) if "compromisedSince" in act.body}
     field = _Field(view.at(first + 1), run.row)
     before: State = {}
@@ -66,12 +66,12 @@ def surrounding_entries(view: View, run: Ingest) -> set[int]:
     found |= {row.entry for digest in run.parts.values() if (row := view.registration(digest))}
     found |= own_entries(view, run.workload)
     sql = (
-        "SELECT subject FROM entries WHERE other = ?1 "
-        "UNION SELECT other FROM entries WHERE subject = ?1"
+        "SELECT subject FROM entries WHERE other = ?1 AND +entry < ?2 "
+        "UNION SELECT other FROM entries WHERE subject = ?1 AND +entry < ?2"
     )
     waiting, related = [run.run], {run.run}
     while waiting:
-        for (digest,) in view.query(sql, (waiting.pop(),)):
+        for (digest,) in view.query(sql, (waiting.pop(), view.size)):
             if digest and digest not in related:
                 related.add(digest)
                 waiting.append(digest)
@@ -79,7 +79,7 @@ def surrounding_entries(view: View, run: Ingest) -> set[int]:
     return found
 
 
-def group_entries(view: View, group_id: str) -> dict[int, Ingest | str]:
+def _group_entries(view: View, group_id: str) -> dict[int, Ingest | str]:
     """The entries that can change a group's ranks: a plain ingest, or the run that is corrected."""
     corrected = corrections(view, group_id)
     sql = "SELECT * FROM ingests WHERE grp = ? AND +entry < ? AND observed < ?"

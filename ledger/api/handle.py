@@ -28,7 +28,7 @@ Passphrase = str | Callable[[], str] | None
 
 
 class Ledger(Signing):
-    """Every method raises a `LedgerError` whose message names the cause."""
+    """Methods raise a `LedgerError` that names the cause, or the system's own `OSError`."""
 
     def __init__(
         self,

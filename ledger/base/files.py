@@ -1,10 +1,12 @@
 """Files that appear whole or not at all, and locks between processes."""
 
 import fcntl
+import glob
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ledger.base.errors import BadInput
@@ -35,6 +37,20 @@ def draft_of(path: Path) -> Path:
     return path.with_name(f".{path.name}.{secrets.token_hex(4)}.draft")
 
 
+@contextmanager
+def draft_folder(path: Path) -> Iterator[Path]:
+    """A folder to fill and then rename to `path`. One that a killed process left is removed."""
+    for stale in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}.draft"):
+        with suppress(OSError), locked(stale, wait=False):
+            shutil.rmtree(stale)
+    (draft := draft_of(path)).mkdir(parents=True)
+    try:
+        with locked(draft):
+            yield draft
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
 def sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
@@ -56,11 +72,11 @@ def read_small(path: Path, limit: int) -> bytes:
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
+def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
     """Hold an exclusive lock, which the system releases if the process dies."""
     descriptor = os.open(path, os.O_RDONLY | (0 if path.is_dir() else os.O_CREAT), 0o666)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
         yield
     finally:
         os.close(descriptor)

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import ledger
 from ledger import Filters, Key, Ledger
 from ledger.base.canonical import short
 from ledger.base.errors import BadInput
-from ledger.base.files import draft_of
+from ledger.base.files import draft_folder
 from ledger.cli import tables
 from ledger.cli.audit import print_audit
 from ledger.cli.shell import Shell, command
@@ -62,9 +61,9 @@ def bundled_data() -> Path:
 
 
 def _write_history(folder: Path) -> None:
-    data, draft = bundled_data(), draft_of(folder)
+    data = bundled_data()
     traces = data / "rmsnorm" / "traces"
-    try:
+    with draft_folder(folder) as draft:
         with Ledger.create(draft, origin=_ORIGIN) as created:
             keys = Home().keys(created.view().status().id)
         with Ledger(draft, key=keys.default_key) as maintainer:
@@ -87,8 +86,6 @@ def _write_history(folder: Path) -> None:
             reason = "Launch overhead dominates this timing, and it does not repeat."
             maintainer.resolve(opened.entry or 0, "upheld", reason, retract=True)
         draft.rename(folder)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
 
 
 def _tell(book: Ledger) -> str:

@@ -94,8 +94,6 @@ def run(arguments: Sequence[str]) -> int:
         shell.json |= "--json" in arguments
         return _failed(shell, BadInput(f"{error.format_message()}\nSee `{path} --help`."))
     except Exception as error:
-        if os.environ.get("KLEDGER_DEBUG") and not isinstance(error, LedgerError):
-            raise
         return _failed(shell, _explained(error))
 
 
@@ -120,6 +118,8 @@ def _explained(error: Exception) -> LedgerError:
         return BadInput(cause) if misnamed else Unavailable(cause)
     if getattr(error, "sqlite_errorname", None):
         return Unavailable(f"a temporary database: {error}")
+    if os.environ.get("KLEDGER_DEBUG"):
+        raise error
     return Unavailable(
         f"a fault in kernel-ledger ({type(error).__name__}: {error}); "
         "please report it, with the output of the same command under KLEDGER_DEBUG=1"

@@ -8,7 +8,7 @@ import orjson
 from ledger.base import times
 from ledger.base.canonical import Json, canonical, digest_bytes, present
 from ledger.base.errors import BadInput
-from ledger.base.files import draft_of, sync
+from ledger.base.files import draft_folder, draft_of, sync
 from ledger.base.strict import b64
 from ledger.jobs.proofs import prove_tree
 from ledger.jobs.publish import publish
@@ -39,9 +39,7 @@ def export(
         raise BadInput(f"format: expected one of {', '.join(FORMATS)}; found {format!r}")
     target = folder.resolve()
     replaces = _replaces(folder, overwrite)
-    draft = draft_of(target)
-    draft.mkdir(parents=True)
-    try:
+    with draft_folder(target) as draft:
         selection = Selection(view, filters, site.progress)
         rows = write_data(draft, selection, format)
         manifest = describe(site, view, filters, format, rows)
@@ -61,8 +59,6 @@ def export(
         sync(target.parent)
         if old:
             shutil.rmtree(old)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
     return Snapshot(
         folder=str(folder),
         digest=digest_bytes(signed),
