@@ -1,0 +1,86 @@
+"""FAULT_ROUNDS sets how many writers are killed on each database; `make faults` asks for 1,000."""
+
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from ledger import Ledger, verify
+from tests.support import ORIGIN, TRACES, run_document, run_of, runs, write_lines
+
+ROUNDS = int(os.environ.get("FAULT_ROUNDS", "8"))
+INTERRUPTER = """
+import os, sys
+from ledger.cli import main, progress
+stage, number, *arguments = sys.argv[1:]
+progress.Meter.__call__ = lambda _, now, *rest: now.startswith(stage) and os.kill(os.getpid(), int(number))
+sys.exit(main.run(arguments))
+"""
+
+
+def test_killing_writers_loses_nothing_that_was_acknowledged(location):
+    chance, acknowledged = random.Random(1), []
+    with Ledger.create(location, origin=ORIGIN) as book:
+        book.ingest(TRACES / "h100-card-a-pass-1.jsonl")
+        command = [
+            sys.executable,
+            Path(__file__).with_name("writer.py"),
+            location,
+            run_of(book, "torch_eager"),
+        ]
+        writers = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(4)]
+        try:
+            for remaining in range(max(ROUNDS, 4), 0, -1):
+                with writers.pop(chance.randrange(len(writers))) as victim:
+                    acknowledged.append(json.loads(victim.stdout.readline()))
+                    time.sleep(chance.uniform(0, 0.05))
+                    victim.kill()
+                    acknowledged += map(json.loads, victim.stdout)
+                assert victim.returncode == -signal.SIGKILL
+                if remaining > 4:
+                    writers.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+        finally:
+            for writer in writers:
+                writer.kill()
+        held = {entry.index: entry.event_id for entry in book.view().log()}
+        assert [held[index] for index, _, _ in acknowledged] == [
+            event for _, event, _ in acknowledged
+        ]
+        assert book.audit(checkpoints=list({note.encode() for *_, note in acknowledged})).ok
+        assert book.set_policy(tolerance=0.1).entry == len(held)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "kill"])
+def test_an_interrupted_command_finishes_when_repeated(location, stop):
+    def interrupted(stage, *arguments):
+        command = [sys.executable, "-c", INTERRUPTER, stage, str(stop.value), *arguments]
+        ended = subprocess.run([*command, "--ledger", location], capture_output=True, text=True)
+        said = "\nInterrupted. Nothing is half done, and the command is safe to repeat.\n"
+        assert (ended.returncode, ended.stderr) == (
+            (130, said) if stop == signal.SIGINT else (-9, "")
+        )
+
+    write_lines("runs.jsonl", (run_document(n, workload=n // 50) for n in range(1, 8400)))
+    with Ledger.create(location, origin=ORIGIN) as book:
+        interrupted("reading", "ingest", "runs.jsonl")
+        assert book.view().size == 1
+        interrupted("appending", "ingest", "runs.jsonl")
+        assert 1 < book.view().size < 8401
+        assert book.ingest("runs.jsonl").size == 8401
+        interrupted("projecting", "rebuild")
+        assert len(runs(book)) == 8399
+        interrupted("exporting", "export", "snapshot")
+        assert not Path("snapshot").exists()
+        assert book.export("snapshot").size == verify("snapshot").size
+        assert not list(Path().glob(".*.draft"))
+        interrupted("writing tiles", "publish", "site")
+        assert not Path("site/checkpoint").exists()
+        book.publish("site")
+    with Ledger("site") as published:
+        assert published.audit().size == 8401

@@ -1,0 +1,96 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from ledger import BadInput, Ledger
+from ledger.events.types import Type
+from ledger.jobs.location import Location
+from ledger.store.recorder import Commit
+from ledger.tlog.checkpoint import Checkpoint
+from ledger.tlog.merkle import Frontier, stored_count
+from tests.support.answers import every_answer
+from tests.support.forge import entries_of
+
+
+def test_every_point_equals_a_ledger_of_only_those_entries(story):
+    entries = entries_of(story.location)
+    assert {entry.said().type for entry in entries} == set(Type)
+    store, tree = Location("prefix").prepare(), Frontier()
+    with store.session(write=True):
+        store.recorder.create()
+    with Ledger(story.location) as whole:
+        for entry in entries:
+            hashes = [*enumerate(tree.append(entry.leaf()), stored_count(entry.position))]
+            unsigned = Checkpoint("prefix", tree.size, tree.root()).text().encode() + b"\n"
+            store.record([entry], Commit(hashes, [], [(tree.size, unsigned)]))
+            with Ledger("prefix") as prefix:
+                prefix._site.blobs = whole._site.blobs
+                prefix.rebuild()
+                then, replayed = (every_answer(v) for v in (whole.view(tree.size), prefix.view()))
+            # Erasure alone reaches back: the prefix does not know why that text is gone.
+            assert then.replace('"erased":true', '"erased":false') == replayed.replace(
+                '"erased":true', '"erased":false'
+            )
+    store.close()
+
+
+def test_deleting_or_corrupting_the_projections_changes_no_answer(story, story_copy):
+    with Ledger(story.location) as original:
+        expected = every_answer(original.view())
+    file = story_copy / "projections.db"
+    sound = file.read_bytes()
+    for damaged in (
+        None,
+        b"",
+        b"junk" * 999,
+        sound[:20_000],
+        sound[:9000] + bytes(len(sound) - 9000),
+    ):
+        file.unlink() if damaged is None else file.write_bytes(damaged)
+        with Ledger(story_copy) as copy:
+            assert every_answer(copy.view()) == expected
+
+
+def test_another_ledgers_projections_are_not_believed(story, measured):
+    expected = every_answer(measured.view())
+    measured.close()
+    shutil.copy(Path(story.location, "projections.db"), ".kledger")
+    with Ledger() as reopened:
+        assert every_answer(reopened.view()) == expected
+
+
+def test_a_time_means_the_entries_recorded_by_then(story, kledger):
+    with Ledger(story.location) as book:
+        assert book.view(book.view().entry(story.note).recorded_at).size == story.note + 1
+        assert book.view("2999-01-01").size == story.size
+        for point, cause in (
+            ("2001-01-01", "--observed-before"),
+            (0, "from 1"),
+            (10**9, "no point"),
+            ("soon", "not a time"),
+        ):
+            with pytest.raises(BadInput, match=cause):
+                book.view(point)
+    assert "As of tree size 9" in kledger("runs", "--as-of", 9, "--ledger", story.location).err
+
+
+def test_each_change_in_a_diff_names_the_entry_that_made_it(story):
+    with Ledger(story.location) as book:
+        steps = [
+            c for size in range(2, story.size + 1) for c in book.view(size).diff(size - 1).changes
+        ]
+        causes = {(change.kind, book.view().entry(change.entry).type) for change in steps}
+        assert causes == {
+            ("new", "run-ingested"),
+            ("retracted", "run-retracted"),
+            ("reinstated", "run-reinstated"),
+            ("superseded", "run-superseded"),
+            *(("leader", f"run-{verb}") for verb in ("ingested", "retracted", "reinstated")),
+            *(("level", kind) for kind in ("rerun-recorded", "policy-set", "key-revoked")),
+        }
+        for start in range(1, story.size, 7):
+            for change in book.view().diff(start).changes:
+                same = [s for s in steps if (s.kind, s.entry) == (change.kind, change.entry)]
+                assert change.entry >= start
+                assert change.run in {step.run for step in same}

@@ -1,0 +1,172 @@
+"""The KernelIndex export carries its own digests, keys and records, and is the oracle here."""
+
+import io
+import json
+import re
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import pytest
+import zstandard
+
+from ledger import BadInput, Declared, Filters, Ledger
+from ledger.jobs.plan import Planner
+from ledger.jobs.spool import Spool
+from ledger.sources import formats
+from ledger.sources.inputs import Input
+from ledger.sources.library import Library
+from tests.support import DATA, ORIGIN, runs, write_lines
+
+pytestmark = pytest.mark.xdist_group("catalog")
+RANKS = {21578: 4, 19459: 2, 849: 2, 32411: 4, 4680: 2}
+
+
+@pytest.fixture(scope="module")
+def rows(catalog_file):
+    tables = defaultdict(list)
+    for line in map(json.loads, io.TextIOWrapper(zstandard.open(catalog_file), "utf-8")):
+        tables[line["table"]].append(line["row"])
+    return tables
+
+
+@pytest.fixture(scope="module")
+def loaded(catalog_file, tmp_path_factory):
+    with Ledger.create(tmp_path_factory.mktemp("catalog"), origin=ORIGIN) as ledger:
+        ledger.ingest(catalog_file)
+        yield ledger, ledger.view()
+
+
+@pytest.fixture
+def catalog(loaded):
+    return loaded[0]
+
+
+@pytest.fixture
+def imported(loaded):
+    """The view just after the export, whatever tests have appended since."""
+    return loaded[1]
+
+
+def test_every_run_has_the_exports_digest_key_and_value(imported, rows):
+    ours = {run.digest: run for run in imported.runs(Filters(kind="kernel"))}
+    assert len(ours) == len(rows["benchmark_runs"]) == 7857
+    for row in rows["benchmark_runs"]:
+        run = ours[row["runDigest"]]
+        assert (run.comparison_key, run.status) == (row["comparisonKey"], row["status"])
+        assert run.value == row["primaryValue"]
+        assert run.value is None or run.unit == row["primaryUnit"]
+    assert sum(run.status == "passed" for run in ours.values()) == 7771
+    assert len({run.comparison_key for run in ours.values()}) == 1912
+    assert len({run.comparison_key for run in ours.values() if run.eligible}) == 1828
+    assert Counter(run.evidence for run in ours.values()) == {"reproducible": 175, "reported": 7682}
+
+
+def test_serving_runs_have_the_exports_keys(imported, rows):
+    ours = {run.digest: run.comparison_key for run in imported.runs(Filters(kind="serving"))}
+    assert ours == {row["runDigest"]: row["cohortKey"] for row in rows["serving_runs"]}
+    assert (len(ours), len(set(ours.values()))) == (722, 341)
+
+
+def test_record_transitions_are_the_exports(imported, rows):
+    digests = {row["id"]: row["runDigest"] for row in rows["benchmark_runs"]} | {None: None}
+    theirs = {
+        (row["comparisonKey"], digests[row["runId"]], digests[row["previousRunId"]])
+        for row in rows["record_events"]
+    }
+    ours = list(imported.records(Filters(kind="kernel"), history=True))
+    assert len(ours) == 2948
+    assert {(record.comparison_key, record.run, record.previous) for record in ours} == theirs
+
+
+def test_it_audits_and_a_second_ingest_appends_nothing(catalog, catalog_file):
+    assert catalog.audit().checked == catalog.view().size
+    report = catalog.ingest(catalog_file)
+    assert (report.appended, report.new, report.known) == (0, 0, 7857 + 722)
+
+
+def test_a_kernelindex_id_names_a_run_and_its_start_is_ambiguous(catalog, rows):
+    row = rows["benchmark_runs"][0]
+    assert catalog.view().show(row["id"]).digest == row["runDigest"]
+    with pytest.raises(BadInput, match="ambiguous"):
+        catalog.view().show(row["id"][:8])
+
+
+def test_a_stated_digest_that_differs_is_refused(book, rows):
+    changed = json.loads(json.dumps(rows["operations"][0]))
+    changed["manifest"]["spec"]["family"] = "other"
+    with pytest.raises(BadInput, match=r"line 1.*it states"):
+        book.ingest(write_lines("catalog.jsonl", [{"table": "operations", "row": changed}]))
+
+
+@pytest.mark.parametrize("pages_first", [True, False])
+def test_the_pages_give_what_they_print(catalog, catalog_file, shared, book, pages_first):
+    pages = shared / "samples/run-pages"
+    if pages_first:
+        assert book.ingest(pages).new == 5
+        assert {run.comparison_key for run in runs(book)} == {None}
+        groups = {run.group for run in runs(book)}
+        book.ingest(catalog_file)
+        assert groups <= {run.group for run in runs(book, source="sol-execbench")}
+    else:
+        book = catalog
+        book.ingest(pages)
+    for number, rank in RANKS.items():
+        text = (pages / f"sol-submission-{number}.txt").read_text()
+        key, digest = re.findall(r"sha256:[0-9a-f]+", text)[:2]
+        run = book.view().show(f"sol-execbench:submission/{number}")
+        assert run.digest.startswith(digest)
+        assert run.comparison_key.startswith(key)
+        assert run.rank == rank
+
+
+def test_real_files_give_the_exports_digests(book, rows, shared):
+    book.ingest(shared / "public/sol-api/kernelindex-kernel-4.json")
+    book.ingest(shared / "public/flashinfer-trace/kernelindex-baseline.jsonl")
+    registered = [entry.body for entry in book.view().log(type="registered")]
+    digests = {
+        kind: {b["digest"] for b in registered if b["manifest"]["kind"] == kind}
+        for kind in ("OperationSpec", "WorkloadSuite")
+    }
+    assert len(digests["OperationSpec"]) == 2
+    assert digests["OperationSpec"] <= {row["semanticDigest"] for row in rows["operations"]}
+    assert digests["WorkloadSuite"] & {row["workloadDigest"] for row in rows["workloads"]}
+    spec = next(book.view().log(type="ingested")).body["manifest"]["spec"]
+    named = [spec[f"{part}Digest"][7:15] for part in ("workload", "protocol", "environment")]
+    assert named == ["da6158f0", "7d44d206", "f4292a8b"]
+
+
+def test_a_submission_row_gives_its_pages_digest(catalog, shared):
+    listed = json.loads((shared / "public/sol-api/kernelindex-submissions.json").read_text())
+    known = Planner(catalog._site.view(), Spool(None, ""), None, False)
+    for page in sorted((DATA / "kernelindex").glob("sol-*")):
+        facts = json.loads(page.read_text())
+        spec = facts["run"]["spec"]
+        row = (
+            listed["data"]["submissions"][0]
+            | spec["sourceNative"]["metrics"]
+            | {
+                "id": int(spec["sourceNative"]["externalId"]),
+                "kernel_name": spec["sourceNative"]["benchmark"],
+                "finished_at": spec["observedAt"].replace("Z", "789"),
+                "evaluation_stack_version": facts["protocol"]["spec"]["harness"]["version"],
+            }
+        )
+        write_lines("row.json", [{"data": {"submissions": [row]}}])
+        made = [
+            item for _, item in formats.read(Input(Path("row.json")), Declared(), Library(), known)
+        ]
+        assert made[-1].manifest.digest == facts["digest"]
+
+
+def test_a_board_needs_no_detail_and_ranks_by_score_as_its_source_does(catalog, shared):
+    path = shared / "public/sol-api/board-kernel-179.json"
+    report = catalog.ingest(path)
+    assert (report.new, sum(report.files[0].skipped.values())) == (33, 3)
+    board = [
+        f"submission/{r['submission_id']}"
+        for r in json.loads(path.read_text())["data"]["rankings"]
+        if r["rank"]
+    ]
+    ranking = catalog.view().rank(board[0], by="sol_score").runs
+    assert [run.external_id for run in ranking if run.external_id in board] == board
+    assert [run.external_id for run in ranking if "faster_than_bound" in run.flags] == board[:1]

@@ -1,0 +1,78 @@
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support import require, run_of
+from tests.support.commands import serving
+
+NOTE = "Größe ✓ <img src=x onerror=alert(1)>"
+
+
+@pytest.fixture
+def page(measured):
+    require(chromium := shutil.which("chromium"), "Chromium")
+    with serving(".kledger") as url, sync_playwright() as playwright:
+        page, faults = (
+            playwright.chromium.launch(executable_path=chromium).new_page(base_url=url),
+            [],
+        )
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda message: faults.append(message.text))
+        page.on(
+            "request", lambda request: request.url.startswith(url) or faults.append(request.url)
+        )
+        yield page
+        assert faults == []
+
+
+def test_search_attest_dispute_withdraw_and_go_back_in_time(measured, page):
+    run, before = run_of(measured, "torch_fused"), measured.view().size
+    page.goto("/")
+    page.get_by_label("Search words").fill("fused 32768")
+    page.get_by_role("button", name="Search").click()
+    page.get_by_role("link", name="torch_fused").click()
+    assert page.url.endswith(f"/runs/{run}")
+
+    page.get_by_text("Add a reproduction or note").click()
+    page.get_by_role("textbox", name="Note").fill(NOTE)
+    page.get_by_role("spinbutton").fill("100.3")
+    page.get_by_role("button", name="Sign and add").click()
+    expect(page.locator("blockquote")).to_have_text(NOTE)
+    expect(page.locator(".ladder [aria-current]")).to_have_text("reported")
+    [note] = measured.view().show(run).attestations
+    assert (note.note, note.value, note.signer.role) == (NOTE, 100_300, None)
+
+    page.get_by_text("Report an issue with this run").click()
+    page.get_by_role("textbox", name="Reason").fill("Cached")
+    page.get_by_role("button", name="Sign and report").click()
+    expect(page.get_by_role("alert")).to_contain_text("Disputed: incorrect result: Cached")
+    assert measured.view().disputes()[0].signer == note.signer
+    page.get_by_role("button", name="Withdraw").nth(1).click()
+    expect(page.get_by_text("withdrawn dispute")).to_be_visible()
+
+    page.get_by_label("View as of").fill(str(before))
+    page.get_by_role("button", name="Go back").click()
+    expect(page.get_by_role("status")).to_contain_text(f"as of tree size {before}")
+    expect(page.get_by_text("No attestations yet.")).to_be_visible()
+    page.get_by_role("link", name="Compare with #1").click()
+    expect(page.get_by_text("wins")).to_be_visible()
+    expect(page.get_by_role("status")).to_be_visible()
+    assert measured.audit().size == before + 3
+
+
+def test_no_page_is_wider_than_a_phone(measured, page):
+    run = measured.view().show(run_of(measured, "torch_fused"))
+    page.set_viewport_size({"width": 360, "height": 700})
+    for path in (
+        "",
+        f"runs/{run.digest}",
+        f"groups/{run.group}",
+        "records",
+        "log",
+        "log/9",
+        "keys",
+        "disputes",
+    ):
+        page.goto(f"/{path}")
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, path

@@ -1,0 +1,51 @@
+"""Running `kledger`: in this process, in its own, and as a server."""
+
+import json
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from ledger.cli.main import run
+
+KLEDGER = [sys.executable, "-m", "ledger"]
+
+
+class Outcome(NamedTuple):
+    out: str
+    err: str
+
+
+class Kledger:
+    def __init__(self, capture):
+        self._capture = capture
+
+    def __call__(self, *arguments, code=0):
+        self._capture.readouterr()
+        returned = run([str(argument) for argument in arguments])
+        outcome = Outcome(*(stream.decode() for stream in self._capture.readouterr()))
+        assert returned == code, outcome
+        return outcome
+
+    def json(self, *arguments, code=0):
+        return json.loads(self("--json", *arguments, code=code).out)
+
+
+def spawn(*arguments, **options):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen([*KLEDGER, *map(str, arguments)], **pipes | options)
+
+
+@contextmanager
+def serving(location, *options, env=None):
+    """Yields the URL of a real server on loopback, and checks that it then stops cleanly."""
+    with spawn(
+        "serve", "--ledger", location, "--port", 0, *options, env=env, stderr=None
+    ) as server:
+        try:
+            yield server.stdout.readline().split()[2].rstrip(",")
+        finally:
+            server.send_signal(signal.SIGTERM)
+            code = server.wait(30)
+    assert code == 0
