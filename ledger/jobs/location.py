@@ -65,7 +65,7 @@ class Location:
         try:
             from ledger.store.postgres import PostgresRecorder
         except ImportError:
-            raise Unavailable("PostgreSQL needs `pip install 'kernel-ledger[postgres]'`") from None
+            raise Unavailable("PostgreSQL needs: pip install 'psycopg[binary,pool]'") from None
         return PostgresRecorder(self._given, self.label)
 
 

@@ -1,4 +1,4 @@
-"""Random histories, against a model that recomputes everything from a plain list of what happened."""
+"""Random histories, against a model that recomputes all from a plain list of what happened."""
 
 import shutil
 import tempfile

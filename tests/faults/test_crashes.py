@@ -19,7 +19,10 @@ INTERRUPTER = """
 import os, sys
 from ledger.cli import main, progress
 stage, number, *arguments = sys.argv[1:]
-progress.Meter.__call__ = lambda _, now, *rest: now.startswith(stage) and os.kill(os.getpid(), int(number))
+def stop(meter, now, done, total):
+    if now.startswith(stage):
+        os.kill(os.getpid(), int(number))
+progress.Meter.__call__ = stop
 sys.exit(main.run(arguments))
 """
 

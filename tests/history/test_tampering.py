@@ -20,7 +20,8 @@ STORED = {
     "truncated": ([f"DELETE FROM {EVENT} >= 20"], 20),
     "repeated": (
         [
-            f"UPDATE stored_events SET state = (SELECT state FROM {EVENT} = 8) WHERE originator_version = 9"
+            f"UPDATE stored_events SET state = (SELECT state FROM {EVENT} = 8) "
+            "WHERE originator_version = 9"
         ],
         9,
     ),
@@ -37,7 +38,8 @@ STORED = {
     ),
     "tree hash": (
         [
-            "UPDATE hashes SET hash = (SELECT hash FROM hashes WHERE position = 0) WHERE position = 6"
+            "UPDATE hashes SET hash = (SELECT hash FROM hashes WHERE position = 0) "
+            "WHERE position = 6"
         ],
         3,
     ),

@@ -8,7 +8,10 @@ import pytest
 from ledger import BadInput, Declared
 from tests.support import runs, write_lines
 
-CLEAN = "kernel,impl,n,time,unit,date\ngemm,ours,64,12.5,us,2026-03-14\ngemm,theirs,64,1020.25,us,2026-03-15\n"
+CLEAN = """kernel,impl,n,time,unit,date
+gemm,ours,64,12.5,us,2026-03-14
+gemm,theirs,64,1020.25,us,2026-03-15
+"""
 MAPPING = """
 [columns]
 operation = "kernel"

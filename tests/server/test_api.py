@@ -41,7 +41,7 @@ def test_the_api_gives_what_the_command_line_does(web, story, kledger):
         ("records", ["records"]),
     ):
         answer = web.get(f"/api/v1/{route}", params={"as_of": 45}).json()
-        answer = answer["items"] if "items" in answer else answer
+        answer = answer.get("items", answer)
         assert answer == kledger.json(*command, "--as-of", 45, "--ledger", story.location)
 
 

@@ -118,7 +118,8 @@ def test_what_json_cannot_hold_is_refused(value):
 def test_signed_notes(vectors, name):
     note = (vectors / f"signed-note/{name}.note").read_bytes()
     vkey = (vectors / f"signed-note/{name}.vkey").read_text().strip()
-    assert str(verifier := Verifier.parse(vkey)) == vkey
+    verifier = Verifier.parse(vkey)
+    assert str(verifier) == vkey
     assert note.decode().startswith(open_note(note, verifier) + "\n—")
     cosigned = note + "— witness.example AAAAAAAAAAAA\n".encode()
     assert open_note(cosigned, verifier) == open_note(note, verifier)

@@ -41,7 +41,7 @@ def entries_of(location):
 
 
 def rewrite(location, keep, envelopes, *, recorded_at=None):
-    """Keep the first entries, add these with no rule asked, and sign the result with the log key."""
+    """Keep the first entries, add these with no rule asked, and sign all with the log key."""
     execute(location, "DELETE FROM stored_events WHERE originator_version >= ?", (keep,))
     execute(location, "DELETE FROM hashes WHERE position >= ?", (stored_count(keep),))
     execute(location, "DELETE FROM checkpoints WHERE size >= ?", (keep + (len(envelopes) > 0),))

@@ -119,7 +119,7 @@ def _parquet() -> tuple[Any, Any]:
     try:
         import pyarrow.parquet
     except ImportError:
-        raise Unavailable("Parquet needs the extra `parquet`: pip install pyarrow") from None
+        raise Unavailable("Parquet needs: pip install pyarrow") from None
     return pyarrow, pyarrow.parquet
 
 

@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: demo test lint bench bench-full faults fuzz
+
+demo: .venv/installed
+	@$(BIN)/kledger demo
+	@printf '\nFirst put kledger on your path: . %s/activate\n' $(BIN)
+
+test: .venv/developed
+	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+lint: .venv/developed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+# CATALOG=FILE adds a KernelIndex catalog export to the measurements.
+bench: .venv/installed
+	@$(BIN)/python -m benchmarks $(CATALOG:%=--catalog %)
+
+bench-full: .venv/installed
+	@$(BIN)/python -m benchmarks --full $(CATALOG:%=--catalog %)
+
+faults: .venv/developed
+	FAULT_ROUNDS=1000 $(BIN)/pytest -q tests/faults/test_crashes.py tests/faults/test_hosts.py
+
+fuzz: .venv/developed
+	FUZZ_EXAMPLES=5000 $(BIN)/pytest -q -n auto tests/faults/test_fuzz.py
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(PIP) hatchling editables
+	$(PIP) --no-build-isolation --editable .
+	@touch $@
+
+.venv/developed: .venv/installed
+	$(PIP) --no-build-isolation --editable '.[dev,postgres,parquet]'
+	@touch $@
