@@ -25,7 +25,7 @@ def unit_token(spelling: str) -> str:
     token = re.sub(r"[^a-z0-9]+", "_", text.replace("%", "percent")).strip("_")
     if not re.fullmatch(r"[a-z][a-z0-9_]{0,49}", token):
         raise BadInput(f"{spelling!r} is not a unit")
-    return _TIME_UNITS.get(token, token)
+    return _TIME_UNITS.get(token) or re.sub(r"flops?_(per_)?s(ec|econd)?$", "flops", token)
 
 
 @lru_cache(maxsize=256)

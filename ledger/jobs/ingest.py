@@ -1,10 +1,12 @@
 """Ingest: read and check every file, and only then append what the ledger lacks."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 
+from ledger.base import times
+from ledger.base.canonical import short
 from ledger.base.errors import BadInput, LedgerError, NotAllowed, VerificationFailed
 from ledger.base.model import validated
 from ledger.events.bodies import SourceDescribed
@@ -62,6 +64,7 @@ def ingest(
         reading = _Reading(site, plan, delivery, skip_invalid, keep_rows=dry_run)
         for file in sorted(files, key=formats.comes_late):
             reading.read(file, declared, library)
+            _note_a_second_reading(view, file, reading.tallies[-1])
         reading.finish()
         events = spool.counts + Counter(event.proposal.type.value for event in delivery.events)
         appended = events.total()
@@ -104,7 +107,7 @@ class _Reading:
         self._site, self._plan, self._delivery = site, plan, delivery
         self._lenient, self._keep_rows = lenient, keep_rows
         self._faults: list[LedgerError] = []
-        self._taken = 0
+        self._taken, self._tomorrow = 0, times.now() + 86_400_000
         self.tallies: list[_Tally] = []
         self.boards: list[items.Board] = []
         self.rows: list[Ingest] = []
@@ -153,8 +156,10 @@ class _Reading:
         match item:
             case items.Result():
                 row = self._plan.ingest(item, file, place)
-                self.rows += [row] if row and self._keep_rows else []
-                outcome = row is not None
+                outcome = row if isinstance(row, items.Skipped) else row is not None
+                if isinstance(row, Ingest):
+                    self.rows += [row] if self._keep_rows else []
+                    tally.notices |= dict.fromkeys(self._doubts(item, row))
             case items.Signed():
                 outcome = self._delivery.add(item.document)
             case items.Register():
@@ -176,11 +181,27 @@ class _Reading:
             tally.new, tally.known = tally.new + outcome, tally.known + (not outcome)
             self._taken += 1
 
+    def _doubts(self, result: items.Result, row: Ingest) -> Iterator[str]:
+        if row.observed > self._tomorrow:
+            yield "a run is dated in the future; check its date and --timezone"
+        if row.run in self._plan.withdrawn and not (result.disqualified or result.retracted):
+            yield "a row differs from a state of its result that counts as later, and is superseded"
+
     def _refuse(self, tally: _Tally, place: str, error: LedgerError) -> None:
         tally.refused.append(Refusal(row=place, cause=str(error)))
         if len(self._faults) <= _FAULTS_SHOWN:
             kind = BadInput if isinstance(error, BadInput) else type(error)
             self._faults.append(kind(": ".join(filter(None, (tally.path, place, str(error))))))
+
+
+def _note_a_second_reading(view: View, file: Input, tally: _Tally) -> None:
+    if tally.new and not tally.known and view.acts(digest := file.blob[0]):
+        sql = "SELECT 1 FROM ingests WHERE file = ? LIMIT 1"
+        if view.query(sql, (digest,)):
+            tally.notices[
+                "this file was ingested before and now reads differently, so both sets of runs "
+                f"will stand; `kledger runs --file {short(digest)}` lists them"
+            ] = None
 
 
 def _absent(view: View, boards: list[items.Board]) -> list[str]:

@@ -21,7 +21,7 @@ from ledger.log import Content
 from ledger.manifests.identity import Manifest
 from ledger.rules.proposal import claims
 from ledger.sources.inputs import Input
-from ledger.sources.items import Bound, Described, Register, Result
+from ledger.sources.items import Bound, Described, Register, Result, Skipped
 from ledger.sources.values import clip
 from projections.rows import Ingest, ingest_row
 from projections.run import Run
@@ -76,7 +76,7 @@ class Planner:
             self._put(key, True)
             self._accept([Draft(Type.BOUND, item.body)])
 
-    def ingest(self, result: Result, file: Input, place: str) -> Ingest | None:
+    def ingest(self, result: Result, file: Input, place: str) -> Ingest | Skipped | None:
         """Returns the run's row if it is new to the ledger."""
         blobs = {item.kind: (digest_bytes(item.data), item) for item in result.files}
         body = self._body(result, file, place, {kind: found[0] for kind, found in blobs.items()})
@@ -84,8 +84,11 @@ class Planner:
         drafts = self._registrations(result.parts)
         held = Run.find(self._view, row.run)
         said = self._claims(row.run, held)
-        key, state = states.result_key(row), State.of(row)
-        earlier = self._states(key, row)
+        key, state = states.result_key(row), State.of(row, disqualified=bool(result.disqualified))
+        known = {old.run: old for old in self._states(key, row)}
+        earlier = states.related(state, known.values())
+        if result.only_to_correct and not earlier:
+            return Skipped(result.only_to_correct)
         is_new = not said and not self._is_rerun(row.run)
         if is_new and states.is_known(state, earlier) and not result.disqualified:
             return None
@@ -98,9 +101,19 @@ class Planner:
             drafts.append(Draft(Type.INGESTED, body))
             if all(other.run != row.run for other in earlier):
                 drafts += self._succession(row.source, state, earlier)
-            drafts += self._stated_corrections(result, row, earlier, held)
+            fallen = [
+                old
+                for old in earlier
+                if result.disqualified
+                and (old.run == row.run or states.is_disqualified_by(state, old))
+            ]
+            drafts += self._stated_corrections(result, row, fallen, held)
+            known |= {
+                old.run: old._replace(disqualified=True) if old in fallen else old
+                for old in earlier
+            }
             self._put(f"claims {row.run}", said.union(claimed))
-            self._put(key, earlier)
+            self._put(key, [*known.values()])
         self._accept(drafts)
         return row if is_new else None
 
@@ -160,11 +173,10 @@ class Planner:
             yield self._superseded(source, old.run, new.run)
 
     def _stated_corrections(
-        self, result: Result, row: Ingest, states_of_it: list[State], held: Run | None
+        self, result: Result, row: Ingest, fallen: list[State], held: Run | None
     ) -> Iterator[Draft]:
         if reason := result.disqualified or (None if held else result.retracted):
-            standing = [state.run for state in states_of_it if not state.superseded]
-            for run in {row.run, *(standing if result.disqualified else ())}:
+            for run in dict.fromkeys([row.run, *(state.run for state in fallen)]):
                 self.withdrawn.add(run)
                 note = clip(reason.strip() or "no reason given", 2000)
                 yield reasoned(Type.RETRACTED, note, run=run, source=row.source)
@@ -210,11 +222,16 @@ class Planner:
         if row.external_id is None:
             rows = self._view.ingests("grp = ? AND observed = ?", (row.grp, row.observed))
         else:
-            rows = self._view.ingests("external_id = ? AND grp = ?", (row.external_id, row.grp))
-        same = {other.run: other for other in rows if states.result_key(other) == key}
+            where = "external_id = ? AND workload = ?"
+            rows = self._view.ingests(where, (row.external_id, row.workload))
+        same = {r.run: Run(self._view, [r]) for r in rows if states.result_key(r) == key}
         return [
-            State.of(other, superseded=bool(Run(self._view, [other]).supersession))
-            for other in same.values()
+            State.of(
+                run.row,
+                disqualified=bool(run.retraction and run.retraction.source),
+                superseded=bool(run.supersession),
+            )
+            for run in same.values()
         ]
 
     def _note_problem(self, manifest: Manifest, names: tuple[str, ...]) -> None:

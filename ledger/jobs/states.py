@@ -1,6 +1,6 @@
 """Results that come again: which state of one result stands, and which it supersedes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from projections.rows import Ingest
@@ -11,19 +11,36 @@ class State(NamedTuple):
     outcome: tuple[str, float | None, float | None]  # status, value and score
     observed: int
     provisional: bool
+    metric: str
+    disqualified: bool = False
     superseded: bool = False
 
     @classmethod
-    def of(cls, row: Ingest, *, superseded: bool = False) -> "State":
+    def of(cls, row: Ingest, *, disqualified: bool, superseded: bool = False) -> "State":
         outcome = row.status, row.value, row.figures().get("sol_score")
-        return cls(row.run, outcome, row.observed, bool(row.provisional), superseded)
+        provisional = bool(row.provisional)
+        return cls(
+            row.run, outcome, row.observed, provisional, row.metric, disqualified, superseded
+        )
 
 
 def result_key(row: Ingest) -> str:
-    """Equal for every state of one result."""
-    if row.external_id is not None:
-        return repr((row.source, row.grp, row.external_id))
-    return repr((row.source, row.grp, row.solution or row.implementation, row.observed, row.value))
+    """Equal for every state of one result. It leaves the metric to `related`."""
+    if row.external_id is None:
+        name = row.solution or row.implementation
+        return repr((row.source, row.grp, name, row.observed, row.value))
+    conditions = row.grp if row.serving else (row.workload, row.protocol, row.environment)
+    return repr((row.source, conditions, row.external_id))
+
+
+def related(new: State, others: Iterable[State]) -> list[State]:
+    """A state that lost its value has no metric, and so another group, but is the same result."""
+    return [old for old in others if new.metric == old.metric or "none" in (new.metric, old.metric)]
+
+
+def is_disqualified_by(new: State, old: State) -> bool:
+    """A disqualification spares only a state that is known to have been evaluated after it."""
+    return not old.superseded and (new.provisional or not _is_later(old, new))
 
 
 def is_known(new: State, earlier: Sequence[State]) -> bool:
@@ -38,9 +55,10 @@ def is_known(new: State, earlier: Sequence[State]) -> bool:
 def supersedes(new: State, old: State) -> bool:
     """The later observation stands, and of two at one time the later ingested.
 
-    A provisional state knows less about its own time, so it must be strictly later to win.
+    A provisional state knows less about its own time, so it must be strictly later to win. So
+    must any state, to replace one that was disqualified.
     """
-    if new.provisional and not old.provisional:
+    if old.disqualified or (new.provisional and not old.provisional):
         return _is_later(new, old)
     if old.provisional and not new.provisional:
         return new.outcome == old.outcome or not _is_later(old, new)

@@ -38,6 +38,13 @@ def names_a_model(product: str) -> bool:
     return any(character.isdigit() for character in product)
 
 
+def real_name(reported: str | None, declared: str | None) -> str | None:
+    """What was declared, unless the file itself names another model."""
+    if reported and declared and names_a_model(reported) and not same_gpu(reported, declared):
+        return reported
+    return declared or reported
+
+
 def vendor_of(product: str) -> str:
     return next((_BRANDS[word] for word in _words(product) if word in _BRANDS), "unknown")
 

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -11,7 +11,7 @@ from ledger.base import limits
 from ledger.base.errors import BadInput
 from ledger.sources.inputs import Input
 from ledger.sources.items import Invalid
-from ledger.sources.values import finite
+from ledger.sources.values import SHORT_DATE, finite, tidy
 
 Row = dict[str, str]
 _DELIMITERS = ",\t;|"
@@ -24,8 +24,8 @@ _SLASHED_DATE = re.compile(r"([0-9]{1,2})[/-]([0-9]{1,2})[/-][0-9]{2,4}\b")
 
 
 def column_key(name: str) -> str:
-    """Columns are matched without regard to case, spaces or punctuation."""
-    return re.sub(r"[\W_]+", "", name.casefold().replace("μ", "u")) or name.strip()
+    """Columns are matched without regard to case, spaces or punctuation other than `+`."""
+    return re.sub(r"[^\w+]+|_", "", name.casefold().replace("μ", "u")) or name.strip()
 
 
 @dataclass
@@ -43,8 +43,8 @@ class Locale:
                 marks.add(",")
             elif _POINT.fullmatch(cell):
                 marks.add(".")
-            elif (date := _SLASHED_DATE.match(cell)) and max(int(date[1]), int(date[2])) > 12:
-                orders.add(int(date[1]) > 12)
+            elif (date := _SLASHED_DATE.match(cell)) and not SHORT_DATE.match(cell):
+                orders |= {n == 1 for n in (1, 2) if int(date[n]) > 12}
         usual = "." if delimiter == "," and not marks else None
         decimal = marks.pop() if len(marks) == 1 else usual
         return cls(decimal, orders.pop() if len(orders) == 1 else None)
@@ -73,12 +73,12 @@ class Locale:
 class Sheet:
     columns: list[str]
     rows: Iterable[tuple[str, Row | Invalid]]
-    locale: Locale
-    facts: Row = field(default_factory=dict)  # from `# name=value` lines, which read as columns
+    locale: Callable[[Iterable[str]], Locale]  # from the columns with these keys
+    facts: list[str] = field(default_factory=list)  # `# name=value` lines read as columns too
 
 
 def read_sheet(file: Input) -> Sheet | None:
-    """None if the text is not a table. The header is the first row as wide as most rows are."""
+    """None if the text is not a table. The header is the fullest of the first rows of words."""
     csv.field_size_limit(limits.DOCUMENT)
     lines = file.head.split("\n")
     stated = re.fullmatch(r'"?sep=(.)"?\s*', lines[0])
@@ -88,38 +88,72 @@ def read_sheet(file: Input) -> Sheet | None:
     if not widths:
         return None
     width = max(widths, key=lambda w: (widths[w], w))
-    header = next((cells for cells in sample if _is_header(cells, width)), None)
+    likely = [cells for cells in sample[:200] if _is_header(cells, width)]
+    wordy = [cells for cells in likely[:5] if all(finite(cell) is None for cell in cells)]
+    header = max(wordy or likely[:1], key=lambda cells: sum(map(bool, cells)), default=None)
     if header is None:
         raise BadInput("the table has no header row that names its columns")
     keys = [column_key(name) for name in header]
     if repeated := [key for key, count in Counter(keys).items() if key and count > 1]:
         raise BadInput(f"more than one column is named {header[keys.index(repeated[0])]!r}")
-    facts = {}
-    for line in lines[:200]:
-        if fact := _FACT.fullmatch(line.rstrip(delimiter + " ").strip('"')):
-            facts[fact[1]] = fact[2].strip()
-    locale = Locale.of((cell for cells in sample for cell in cells), delimiter)
-    return Sheet([name for name in header if name], _rows(file, delimiter, header), locale, facts)
+    facts = dict(filter(None, (_fact(line, delimiter) for line in lines[:200])))
+
+    def locale(wanted: Iterable[str]) -> Locale:
+        places = [keys.index(key) for key in wanted if key in keys]
+        return Locale.of(
+            (cells[n] for cells in sample for n in places if n < len(cells)), delimiter
+        )
+
+    return Sheet(
+        [name for name in header if name], _rows(file, delimiter, header), locale, [*facts]
+    )
 
 
 def _rows(file: Input, delimiter: str, header: list[str]) -> Iterator[tuple[str, Row | Invalid]]:
-    keys, started = [column_key(name) for name in header], False
-    for number, cells in _parse(file.lines(), delimiter):
-        if cells == header:
-            started = True
-        elif started and any(cells) and not _is_comment(cells):
-            if _width(cells) > len(header) or len(cells) < _width(header) - 1:
-                cause = f"it has {len(cells)} cells, and the header has {len(header)}"
-                yield f"line {number}", Invalid(cause)
-            else:
-                yield f"line {number}", dict(zip(keys, cells, strict=False))
+    """A log may be many tables end to end: each fact and header holds for the rows below it."""
+    facts: Row = {}
+    keys: list[str] = []
+
+    def noting_facts() -> Iterator[str]:
+        for line in file.lines():
+            if fact := _fact(line, delimiter):
+                facts[column_key(fact[0])] = fact[1]
+            yield line
+
+    for number, cells in _parse(noting_facts(), delimiter):
+        if not any(cells) or _is_comment(cells):
+            continue
+        if cells == header or (keys and _names_columns(cells, keys)):
+            header, keys = cells, [column_key(name) for name in cells]
+        elif keys:
+            fault = _fault(cells, header, delimiter)
+            yield f"line {number}", fault or facts | dict(zip(keys, cells, strict=False))
+
+
+def _names_columns(cells: list[str], keys: list[str]) -> bool:
+    named = {column_key(cell) for cell in cells if cell[:1].isalpha()}
+    return 2 * len(named.intersection(keys)) > len(keys)
+
+
+def _fault(cells: list[str], header: list[str], delimiter: str) -> Invalid | None:
+    for cell in cells:
+        if "\n" in cell and cell.count(delimiter) >= len(header) - 1 and cell[0] != "{":
+            return Invalid(f"a quote {cell.count(chr(10))} lines above is not closed on its line")
+    if _width(cells) > len(header) or len(cells) < _width(header) - 1:
+        return Invalid(f"it has {len(cells)} cells, and the header has {len(header)}")
+    return None
+
+
+def _fact(line: str, delimiter: str) -> tuple[str, str] | None:
+    found = "#" in line[:2] and _FACT.fullmatch(line.rstrip(delimiter + " \n").strip('"'))
+    return (found[1], tidy(found[2])) if found else None
 
 
 def _parse(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     try:
         for cells in reader:
-            yield reader.line_num, [cell.strip() for cell in cells]
+            yield reader.line_num, [*map(tidy, cells)]
     except csv.Error as error:
         raise BadInput(f"line {reader.line_num}: {error}") from None
 
@@ -140,7 +174,7 @@ def _width(cells: list[str]) -> int:
 
 
 def _is_comment(cells: list[str]) -> bool:
-    return bool(cells) and cells[0].startswith(("#", "//")) and cells[0] != "#"
+    return bool(cells) and bool(re.match(r"//|#[^0-9]", cells[0]))
 
 
 def _is_header(cells: list[str], width: int) -> bool:

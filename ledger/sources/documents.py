@@ -14,12 +14,13 @@ _COMMENTS = r"(?:\s+|(?:#|//)[^\n]*)*+"
 _GAP = re.compile(_COMMENTS)
 _STARTS_JSON = re.compile(_COMMENTS + r"""(\{|\[\s*[\[{\]])""")
 _WHOLE_LINE = re.compile(r"^\{.*\}[ \t]*$", re.MULTILINE)
+_TRACE_LINE = re.compile(r'^\{"definition".*\}[ \t]*$', re.MULTILINE)  # among a console's chatter
 _STARTS_YAML = re.compile(_COMMENTS + r"(---|%YAML|(- +)?[\"']?[A-Za-z]+[\"']?:\s)")
 _YAML_KEYS = re.compile(r"^[- ]*[\"']?(apiVersion|kind|runs?)[\"']?:", re.MULTILINE)
 
 
 def is_json(head: str) -> bool:
-    return bool(_STARTS_JSON.match(head))
+    return bool(_STARTS_JSON.match(head) or _TRACE_LINE.search(head))
 
 
 def is_yaml(file: Input) -> bool:
@@ -44,6 +45,8 @@ def values(file: Input) -> Iterator[tuple[str, Any]]:
 def _has_a_value_a_line(head: str) -> bool:
     start = _GAP.match(head)
     lines = head[start.end() if start else 0 :].split("\n", 20)[:20]
+    if not _STARTS_JSON.match(head):
+        return True
     return lines[0].startswith('{"') and any(_WHOLE_LINE.match(line) for line in lines)
 
 

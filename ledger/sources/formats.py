@@ -18,6 +18,7 @@ from ledger.sources.items import Declared, Invalid, Item, Located, Problems, Sig
 from ledger.sources.library import Library
 from ledger.sources.mapping import is_liger
 from ledger.sources.tables import read_table
+from ledger.sources.values import tidy
 
 _NEEDS_OTHERS = re.compile(r'"(evaluation|submissions|rankings|submission_mode)"\s*:')
 _SOL_FIELDS = re.compile(r'"(tolerance|has_nan)"\s*:')
@@ -55,16 +56,18 @@ def read(
         yield from (("page", item) for item in page.read_page(file.text()))
     elif documents.is_json(file.head) or documents.is_yaml(file):
         yield from _Documents(file, declared, library, problems).read()
-    elif (sheet := _sheet(file)) and (file.named or declared.mapping or is_liger(sheet)):
+    elif (sheet := _sheet(file, declared)) and (file.named or declared.mapping or is_liger(sheet)):
         yield from read_table(sheet, declared)
     else:
         raise Unrecognised("a table with no mapping" if sheet else f"this is not {_KNOWN}")
 
 
-def _sheet(file: Input) -> Sheet | None:
+def _sheet(file: Input, declared: Declared) -> Sheet | None:
     try:
         return read_sheet(file)
     except BadInput as error:
+        if declared.mapping and file.name.lower().endswith((".csv", ".tsv")):
+            raise
         raise Unrecognised(str(error)) from None
 
 
@@ -180,19 +183,23 @@ def _as_sheet(sample: list[Json], values: Iterable[tuple[str, Any]]) -> Sheet:
     def cells(value: Json, prefix: str = "") -> Row:
         row: Row = {}
         for name, item in value.items():
-            row[prefix + name] = item.strip() if isinstance(item, str) else _spelled(item)
+            row[prefix + name] = tidy(item) if isinstance(item, str) else _spelled(item)
             row |= cells(item, f"{prefix}{name}.") if isinstance(item, dict) else {}
         return row
 
     def row(value: Any) -> Row | Invalid:
         if not isinstance(value, dict):
             return value if isinstance(value, Invalid) else Invalid("expected an object")
-        return {column_key(name): cell for name, cell in cells(value).items()}
+        named = cells(value)
+        keyed = {column_key(name): cell for name, cell in named.items()}
+        if alike := [name for name, cell in named.items() if keyed[column_key(name)] != cell]:
+            return Invalid(f"another key differs from {alike[0]!r} only in case or punctuation")
+        return keyed
 
     columns = list({name: None for value in sample for name in cells(value)})
     if not columns:
         raise Unrecognised(f"this is not {_KNOWN}")
-    return Sheet(columns, ((place, row(value)) for place, value in values), Locale("."))
+    return Sheet(columns, ((place, row(value)) for place, value in values), lambda _: Locale("."))
 
 
 def _spelled(item: Any) -> str:

@@ -33,6 +33,7 @@ class Result:
     provisional: bool = False
     stated: Json | None = None
     disqualified: str | None = None  # the source's reason
+    only_to_correct: str | None = None  # why it is skipped, unless the ledger has this result
     retracted: str | None = None  # why another ledger retracted it; holds only where it is new
     supersedes: str | None = None
     files: list[File] = field(default_factory=list)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from hashlib import sha256
 from statistics import geometric_mean
@@ -176,11 +177,21 @@ def _rows(field: str, rows: list[Any], shared: Json, problems: Problems) -> Iter
         try:
             if not isinstance(row, dict):
                 raise BadInput("expected an object")
-            reason = _not_a_result(row)
-            item = Skipped(reason) if reason else _result(validated(_Row, shared | row), problems)
+            if (reason := _not_a_result(row)) and not _may_correct(row):
+                item = Skipped(reason)
+            else:
+                given = (
+                    shared | row | ({"is_correct": bool(row.get("is_correct"))} if reason else {})
+                )
+                item = replace(_result(validated(_Row, given), problems), only_to_correct=reason)
         except BadInput as error:
             item = Invalid(str(error))
         yield f"{field}[{n}]", item
+
+
+def _may_correct(row: Json) -> bool:
+    """A result that the ledger has is disqualified even if its row has since gone private."""
+    return row.get("is_disqualified") is True and row.get("type", "kernel") == "kernel"
 
 
 def _not_a_result(row: Json) -> str | None:

@@ -8,6 +8,7 @@ from typing import Any
 from ledger.base.errors import BadInput
 from ledger.base.model import Strict, validated
 from ledger.sources.cells import Sheet, column_key
+from ledger.sources.values import tidy
 
 REQUIRED = ("operation", "implementation", "value", "unit", "gpu", "observed_at")
 FIELDS = (
@@ -42,7 +43,7 @@ _GUESSES = {
     "implementation": r"provider|impl|solution|variant|backend",
     "value": r"latency|time|median|mean|value|[mnu]s$",
     "gpu": r"^gpu|hardware|^device",
-    "observed_at": r"timestamp|date",
+    "observed_at": r"timestamp|(?<![a-z])date",
     "status": r"status|correct",
     "axes": r"axes|shape|config",
 }
@@ -64,9 +65,15 @@ class Columns:
             raise BadInput(f"the mapping: {error}") from None
         self.names = {column_key(name): name for name in (*sheet.facts, *sheet.columns)}
         self.spelled: dict[str, str] = {}  # as the mapping has them, which a saved file cannot vary
-        self.constants = {field: str(value) for field, value in (given.constants or {}).items()}
+        self.constants = {
+            field: tidy(str(value)) for field, value in (given.constants or {}).items()
+        }
         self.keys = {
-            field: [self._key(name) for name in ([names] if isinstance(names, str) else names)]
+            field: [
+                self._key(name)
+                for each in ([names] if isinstance(names, str) else names)
+                for name in ([each] if column_key(each) in self.names else each.split(","))
+            ]
             for field, names in (given.columns or {}).items()
         }
         self.values = {self._key(name): who for name, who in (given.values or {}).items()}
@@ -109,15 +116,26 @@ def starter(sheet: Sheet) -> str:
         fits = (n for n in free if re.search(pattern, n.lower()))
         if name := next((n for n in fits if field != "value" or "stamp" not in n.lower()), None):
             guessed[field] = name
+    missing = [field for field in REQUIRED if field not in guessed]
     lines = [
         f"this table needs a mapping. Its columns are: {', '.join(names)}",
         "Save this as mapping.toml, correct it, and add --mapping mapping.toml:",
         "",
         "[columns]",
         *(f"{field} = {json.dumps(name, ensure_ascii=False)}" for field, name in guessed.items()),
+        *(f'{field} = ""  # required' for field in missing if field in ("implementation", "value")),
+        *(
+            []
+            if "axes" in guessed
+            else ["axes = []  # sizes and shapes: only equal ones are ranked together"]
+        ),
         "",
         "[constants]",
-        *(f'{field} = ""  # required' for field in REQUIRED if field not in guessed),
+        *(
+            f'{field} = ""  # required'
+            for field in missing
+            if field not in ("implementation", "value")
+        ),
         "",
         "# For one column an implementation, use this in place of implementation and value:",
         "# [values]",

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
@@ -13,13 +14,14 @@ from ledger.base.units import NANOSECONDS, unit_token
 from ledger.manifests import gpus
 from ledger.manifests.identity import Manifest
 from ledger.manifests.kinds import make_manifest
-from ledger.sources.cells import Locale, Row, Sheet, column_key
+from ledger.sources.cells import Locale, Row, Sheet
 from ledger.sources.items import (
     Declared,
     Described,
     Invalid,
     Item,
     Located,
+    Notice,
     Register,
     Result,
     Skipped,
@@ -36,6 +38,7 @@ _STATUSES = (
 )
 _PLACEHOLDER = re.compile(r"[^0-9]*|#DIV/0!", re.IGNORECASE)
 _WITH_UNIT = re.compile(r"([-+.,0-9][.,0-9 ]*(?:[eE][-+]?[0-9]+)?)\s*([^\W\d][\w/]*)?")
+_UNIT_IN_HEADER = re.compile(r"[\s_(\[]([nuµμm]s)[)\]]?$")
 _LIGER_SOURCE = {
     "source": "liger-kernel",
     "name": "Liger-Kernel",
@@ -52,8 +55,11 @@ def read_table(sheet: Sheet, declared: Declared) -> Iterator[Located]:
         yield "", Described(_LIGER_SOURCE)
     if not mapping:
         raise BadInput(starter(sheet))
-    constants = present(gpu=declared.gpu, harness_version=declared.harness_version)
-    mapping = {**mapping, "constants": mapping.get("constants", {}) | constants}
+    columns, constants = (mapping.get(part, {}) for part in ("columns", "constants"))
+    if isinstance(columns, dict) and isinstance(constants, dict):
+        gpu = None if "gpu" in columns else declared.gpu
+        stated = present(gpu=gpu, harness_version=declared.harness_version)
+        mapping = {**mapping, "constants": constants | stated}
     table = _Table(Columns(mapping, sheet), sheet, declared)
     for place, row in sheet.rows:
         for key, implementation in table.columns.values.items() or [(None, None)]:
@@ -65,29 +71,43 @@ def read_table(sheet: Sheet, declared: Declared) -> Iterator[Located]:
             yield (f"{place}, {table.columns.names[key]}" if key else place), item
             if isinstance(row, Invalid):
                 break
+    if table.repeats:
+        yield (
+            "",
+            Notice(
+                "an implementation has several values for one workload and time; "
+                "if those rows are different sizes, name their columns as axes"
+            ),
+        )
 
 
 class _Table:
     def __init__(self, columns: Columns, sheet: Sheet, declared: Declared) -> None:
         self.columns, self._declared = columns, declared
-        self._facts = {column_key(name): value for name, value in sheet.facts.items()}
+        read = ("value", "axes", "axis_value", "figures", "observed_at")
+        seen = sheet.locale([*columns.values, *(k for f in read for k in columns.keys.get(f, ()))])
         self._locale = Locale(
-            self._choice("decimal", {"point": ".", "comma": ","}, sheet.locale.decimal),
-            self._choice("date_order", {"dmy": True, "mdy": False}, sheet.locale.day_first),
+            self._choice("decimal", {"point": ".", "comma": ","}, seen.decimal),
+            self._choice("date_order", {"dmy": True, "mdy": False}, seen.day_first),
         )
+        self._latest: dict[str, tuple[str, ...]] = {}
+        self.repeats = False
 
-    def read(self, cells: Row, value_key: str | None, implementation: str | None) -> Item:
-        row = self._facts | cells
+    def read(self, row: Row, value_key: str | None, implementation: str | None) -> Item:
         given = {f: row.get(keys[0], "") for f, keys in self.columns.keys.items() if keys}
         given |= self.columns.constants
         if value_key:
             given |= {"value": row.get(value_key, ""), "implementation": implementation or ""}
+            if given.get("external_id"):
+                given["external_id"] += f"/{implementation}"
+        given["gpu"] = gpus.real_name(given["gpu"], self._declared.gpu) or ""
         for field in REQUIRED:
             if field != "value" and not given[field].strip():
                 raise BadInput(f"{field} is empty")
         if (status := _STATUSES.get(token(given.get("status", "passed")).lstrip("x"))) is None:
             raise BadInput(f"status: {given['status']!r} is neither a pass nor a known failure")
         unit = unit_token(given["unit"])
+        self._check_unit(value_key or next(iter(self.columns.keys.get("value", ())), ""), unit)
         amount = self._amount(given["value"], unit) if status == "passed" else None
         latency = duration(amount, unit) if unit in NANOSECONDS else None
         if status == "passed" and not (latency if unit in NANOSECONDS else amount):
@@ -135,6 +155,9 @@ class _Table:
             spec["measurements"] = [
                 {"metric": metric, "unit": unit, "statistic": statistic, "value": amount}
             ]
+        measurement = *(part.digest for part in parts.values()), unit, given["observed_at"]
+        self.repeats |= self._latest.get(given["implementation"]) == measurement
+        self._latest[given["implementation"]] = measurement
         title = clip(f"{given['implementation']} · {workload.title}")
         return Result(
             make_manifest("BenchmarkRun", slug(title), spec, title=title),
@@ -146,7 +169,14 @@ class _Table:
             solution=clip(given["implementation"]),
         )
 
+    def _check_unit(self, column: str, unit: str) -> None:
+        name = self.columns.names.get(column, "")
+        stated = _UNIT_IN_HEADER.search(name)
+        if stated and unit in NANOSECONDS and unit_token(stated[1]) != unit:
+            raise BadInput(f"the column {name!r} says {stated[1]}, and the mapping says {unit}")
+
     def _amount(self, cell: str, unit: str) -> float | None:
+        cell = unicodedata.normalize("NFKC", cell)
         if _PLACEHOLDER.fullmatch(cell):
             return None
         found = _WITH_UNIT.fullmatch(cell.replace("−", "-"))

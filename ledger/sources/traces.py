@@ -28,6 +28,7 @@ from ledger.sources.values import (
     measured,
     observed_at,
     slug,
+    tidy,
     token,
 )
 
@@ -144,6 +145,8 @@ class TraceReader:
             )
         if not gpus.names_a_model(gpu := _product(trace.line, self._declared)):
             yield Notice(f"{gpu!r} names no model; give the GPU's real name with --gpu")
+        if self._declared.gpu and gpu != tidy(self._declared.gpu):
+            yield Notice(f"lines that name {gpu!r} keep that name, since --gpu is another model")
         if result.manifest.spec["status"] == "passed" and "timing" not in result.manifest.spec:
             yield Notice("a run passed with a placeholder for its latency; it is kept, unranked")
         yield result
@@ -331,9 +334,9 @@ def _product(line: _Line, declared: Declared) -> str:
     environment = line.evaluation.environment
     device = None if ":" in (environment.device or "") else environment.device
     reported = environment.hardware or (environment.libs or {}).get("device_name") or device
-    if not (product := declared.gpu or reported):
+    if not (product := gpus.real_name(reported and str(reported), declared.gpu)):
         raise BadInput("evaluation.environment names no GPU; give it with --gpu")
-    return str(product).strip()
+    return tidy(product)
 
 
 def _libraries(line: _Line) -> tuple[tuple[str, str], ...]:

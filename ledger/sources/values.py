@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from typing import Any
@@ -13,6 +14,8 @@ from ledger.base import times
 from ledger.base.canonical import MAX_INTEGER
 from ledger.base.errors import BadInput
 from ledger.base.units import nanoseconds
+
+SHORT_DATE = re.compile(r"[0-9]{2}[/-][0-9]{2}[/-][0-9]{2}\b")
 
 
 class Foreign(BaseModel):
@@ -28,6 +31,12 @@ def slug(text: str, length: int = 100) -> str:
 def token(text: str) -> str:
     word = re.sub(r"[^a-z0-9_]+", "_", text.lower())
     return word if word[:1].isalpha() else f"x{word}"
+
+
+def tidy(text: str) -> str:
+    """A name in one spelling, whichever accents and spaces its editor chose."""
+    plain = text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")
+    return plain.strip()
 
 
 def clip(text: str, length: int = 200) -> str:
@@ -87,6 +96,12 @@ def _spelled(text: str, day_first: bool | None) -> datetime:
         day_first = False
     elif re.match(r"[0-9]{1,2}\.[0-9]{1,2}\.", text):
         day_first = True
+    elif day_first is None and SHORT_DATE.match(text):
+        raise BadInput(
+            f"{text!r} could start with the day, the month or the year; write it as 2026-07-01, "
+            "or for a table give --constant date_order=dmy or mdy"
+        )
+    text = re.sub(r"(?:GMT|UTC)(?=[-+])", "", text)  # dateutil reads GMT+2 as POSIX does: -02:00
     try:
         # Whatever the text leaves out or leaves open comes out differently in these readings.
         readings = {

@@ -128,3 +128,32 @@ def test_stack_versions_never_share_a_group(book, load):
 def test_a_run_below_the_bound_is_flagged_and_still_ranked(book, load):
     load(DETAIL, listed(), listed(id=8, latency_ms=0.009))
     assert [(run.rank, run.flags) for run in runs(book)] == [(1, ["faster_than_bound"]), (2, [])]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"is_disqualified": True, "latency_ms": None},
+        {"is_disqualified": True, "is_correct": False},
+        {"is_correct": False, "latency_ms": None, "finished_at": "2026-08-02T10:00:00"},
+    ],
+)
+def test_a_result_that_fell_never_ranks_in_any_order(book, load, changes, order):
+    load(DETAIL)
+    for state in [listed(), listed(**changes)][::order]:
+        load(state)
+    assert standing(book) == []
+    assert not book.view().show("submission/7").eligible
+    assert book.audit().ok
+
+
+@pytest.mark.parametrize(
+    "changes", [{"submission_mode": "private"}, {"status": "FAILED", "is_correct": None}]
+)
+def test_a_disqualified_row_that_is_no_result_only_corrects(book, load, changes):
+    load(DETAIL, caught := listed(is_disqualified=True, **changes))
+    assert runs(book) == []
+    load(listed())
+    load(caught)
+    assert standing(book) == []

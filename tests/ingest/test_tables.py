@@ -40,6 +40,8 @@ SAVED_AS = {
     "semicolons and decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "header case and spaces": CLEAN.replace("kernel,impl", " Kernel , IMPL"),
     "title and comments": "Results, March\n\n# by the night job\n" + CLEAN,
+    "a title as wide as the table": "Results,,Owner: lab,by night,,v2\n" + CLEAN,
+    "full-width digits": CLEAN.replace("12.5", "\uff11\uff12.\uff15"),
     "empty rows": CLEAN.replace("\ngemm", "\n,,,,,\n\ngemm"),
     "micro sign": CLEAN.replace(",us,", ",µs,"),
     "Greek mu": CLEAN.replace(",us,", ",μs,"),
@@ -117,6 +119,7 @@ def test_every_row_of_ligers_file_is_accounted_for(book, shared):
     path = shared / "public/tables/liger.csv"
     report = book.ingest(path)
     assert (report.new, report.known, report.refused) == (2448, 0, 0)
+    assert report.files[0].notices == []
     with path.open() as file:
         rows = [row for row in csv.DictReader(file) if row["metric_unit"] == "ms"]
     timed = sorted(run.value for run in runs(book) if run.unit == "ns")
@@ -124,3 +127,50 @@ def test_every_row_of_ligers_file_is_accounted_for(book, shared):
     assert timed == pytest.approx(
         sorted(json.loads(row["y_value_50"]) * 1e6 for row in rows), abs=0.51
     )
+
+
+def test_each_fact_and_header_holds_for_the_rows_below_it(book):
+    Path("log.csv").write_text(
+        "# gpu=H100\nkernel,impl,n,time,unit,date\ngemm,a,64,10,us,2026-03-14\n"
+        "# gpu=A100\nimpl,kernel,time,n,unit,date\n#1 b,gemm,30,64,us,2026-03-15\n"
+    )
+    columns = DECLARED.mapping["columns"] | {"gpu": "gpu"}
+    book.ingest("log.csv", declared=Declared(mapping={"columns": columns}))
+    assert [(r.solution, r.gpu, r.value) for r in runs(book)] == [
+        ("#1 b", "A100", 30_000),
+        ("a", "H100", 10_000),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (CLEAN.replace("2026-03-14", '"2026-03-14') + CLEAN, "quote .* is not closed"),
+        (CLEAN.replace("2026-03-14", "26/03/14"), "day, the month or the year"),
+        (
+            "kernel;impl;n;time;unit;date;torch\ng;a;1;1.250;us;2026-03-14;2.9\n",
+            "could be a decimal",
+        ),
+    ],
+)
+def test_what_reads_two_ways_is_refused(book, content, cause):
+    with pytest.raises(BadInput, match=cause):
+        planned(book, content)
+
+
+def test_competitors_in_one_row_share_neither_an_id_nor_a_wrong_unit(book):
+    Path("wide.csv").write_text("id,a (ms),a++ (ms)\n1,10,12\n2,20,25\n")
+    constants = {"operation": "gemm", "gpu": "H100", "observed_at": "2026-03-14 12:00 GMT+2"}
+    mapping = {"columns": {"external_id": "id"}, "values": {"a (ms)": "a", "a++ (ms)": "b"}}
+    with pytest.raises(BadInput, match="says ms, and the mapping says us"):
+        book.ingest(
+            "wide.csv",
+            declared=Declared(mapping=mapping | {"constants": constants | {"unit": "us"}}),
+        )
+    report = book.ingest(
+        "wide.csv", declared=Declared(mapping=mapping | {"constants": constants | {"unit": "ms"}})
+    )
+    assert "name their columns as axes" in report.files[0].notices[0]
+    assert [(run.rank, run.observed_at[11:13]) for run in runs(book)] == [
+        (n, "10") for n in (1, 2, 3, 4)
+    ]

@@ -1,5 +1,6 @@
 import shutil
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -48,7 +49,11 @@ def test_definitions_can_be_given(book):
 
 @pytest.mark.parametrize(
     "declared",
-    [Declared(clocks="locked"), Declared(harness_version="2"), Declared(gpu="H100 PCIe")],
+    [
+        Declared(clocks="locked"),
+        Declared(harness_version="2"),
+        Declared(gpu="NVIDIA H100 80GB HBM3 SXM"),
+    ],
 )
 def test_what_is_declared_makes_another_group(measured, declared):
     planned = measured.ingest(FIRST, declared=declared, dry_run=True).runs
@@ -97,3 +102,22 @@ def test_every_real_trace_is_accounted_for(book, shared):
     assert all(0 < run.value < 1e12 for run in runs(book) if run.rank)
     assert runs(book, status="failed")
     assert book.audit().ok
+
+
+def test_a_declared_gpu_never_replaces_another_model(book):
+    named, nameless = lines_of(FIRST)[:2]
+    nameless["evaluation"]["environment"]["hardware"] = "AMD Radeon Graphics"
+    book.ingest(write_lines("trace.jsonl", [named, nameless]), declared=Declared(gpu="RX 9070"))
+    assert [run.gpu for run in runs(book)] == ["RX 9070", "NVIDIA H100 80GB HBM3"]
+
+
+def test_a_file_that_now_reads_differently_is_pointed_out(measured):
+    [file] = measured.ingest(FIRST, declared=Declared(timezone="+02:00"), dry_run=True).files
+    assert "ingested before" in file.notices[-1]
+
+
+def test_traces_among_a_consoles_chatter(book):
+    Path("console.txt").write_text("Evaluating, please wait\n" + FIRST.read_text())
+    with pytest.raises(BadInput, match="line 1: invalid JSON"):
+        book.ingest("console.txt")
+    assert book.ingest("console.txt", skip_invalid=True).new == 20
