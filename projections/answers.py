@@ -233,7 +233,8 @@ class LogEntry(Answer):
     run: str | None
     voided: bool
     body: dict[str, Any]
-    text: dict[str, str] | None  # empty once erased
+    text: dict[str, str] | None  # empty once erased, or where this copy lacks it
+    erased: bool
 
 
 class Transition(Answer):
@@ -288,7 +289,9 @@ class Task(Answer):
     why: list[str]
     rivals: int
     software: dict[str, str]
+    declare: list[str]  # options for `rerun`
     source: Literal["held", "digest_only", "unknown"]
+    public: bool  # whether a server or published copy gives the source out
 
 
 class Citation(Answer):

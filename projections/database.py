@@ -90,7 +90,7 @@ class Projections(SQLiteTrackingRecorder):
         if self.query("PRAGMA integrity_check(1)") != [("ok",)]:
             return False
         with self._writing() as (tables, _):
-            return tables.search_is_sound()
+            return tables.has_its_own_layout() and tables.search_is_sound()
 
     def discard(self) -> None:
         with self._turn:

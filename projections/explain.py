@@ -1,5 +1,6 @@
 """Why a run has its level, flags and exclusions, in words and with the entries behind them."""
 
+import textwrap
 from collections.abc import Iterator
 
 from ledger.base.canonical import short
@@ -75,11 +76,10 @@ def _flags(run: Run) -> Iterator[Explanation]:
                 for word in evidence.contesting(run.passed, run.words)
             )
         elif flag == "disputed":
-            text = "; ".join(
-                f"{act.body['type'].replace('_', ' ')}: "
-                + view.text(act.body).get("note", "(erased)")
-                for act in [act for act in run.disputes if act.entry in entries][:3]
-            )
+            first = next(act for act in run.disputes if act.entry in entries)
+            more = f"; and {len(entries) - 1} more" if len(entries) > 1 else ""
+            note = textwrap.shorten(view.note(first.body), 240, placeholder="…")
+            text = f"{first.body['type'].replace('_', ' ')}: {note}{more}"
         else:
             bound = view.body(entries[0])
             text = (
@@ -99,4 +99,4 @@ def _runner(run: Run, word: evidence.Rerun) -> str:
 def _because(run: Run, mark: Mark) -> str:
     view = run.view
     who = view.source(mark.source)["name"] if mark.source else view.grant(mark.signer)["name"]
-    return f"on the word of {who}: {view.text(view.body(mark.entry)).get('note', '(erased)')}"
+    return f"on the word of {who}: {view.note(view.body(mark.entry))}"

@@ -32,6 +32,7 @@ def entry(view: View, index: int) -> LogEntry:
         voided=kind not in PERMANENT and view.voided(signer, index),
         body=body,
         text=view.text(body) if "text" in body else None,
+        erased="text" in body and view.erasure(body["text"]["digest"]) is not None,
     )
 
 
@@ -82,7 +83,8 @@ def indexes(
 
 def find_key(view: View, name: str) -> str:
     """A public key, by its name in the ledger, the start of its fingerprint, or itself."""
-    found = {key.key for key in people.keys(view) if name in (key.name, key.key)}
+    named = [key for key in people.keys(view) if name in (key.name, key.key)]
+    found = {key.key for key in named if key.revoked is None} or {key.key for key in named}
     prefix = "SHA256:" + name.removeprefix("SHA256:")
     if not found and len(prefix) >= 13:
         sql = "SELECT signer FROM entries WHERE entry < ? GROUP BY signer"

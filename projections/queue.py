@@ -39,6 +39,19 @@ def software(environment: Json | None) -> dict[str, str]:
     }
 
 
+def declarations(protocol: Json | None) -> list[str]:
+    """The options that a run's traces were ingested with, which a rerun's must repeat."""
+    spec = protocol["spec"] if protocol else {}
+    if not spec.get("comparability", {}).get("family", "").endswith("_trace"):
+        return []
+    version, locked = (
+        spec["harness"].get("version"),
+        spec.get("devicePolicy", {}).get("clocksLocked"),
+    )
+    options = [f"--harness-version={version}"] if version else []
+    return options if locked is None else [*options, f"--clocks={'' if locked else 'un'}locked"]
+
+
 def _task(view: View, summary: RunSummary, rivals: int) -> Task:
     run = Run.find(view, summary.digest)
     assert run
@@ -47,14 +60,19 @@ def _task(view: View, summary: RunSummary, rivals: int) -> Task:
         why=[*run.flags, *([] if run.support[1] else ["unverified"])],
         rivals=rivals,
         software=software(view.manifest(run.row.environment)),
+        declare=declarations(view.manifest(run.row.protocol)),
         source=_source(run),
+        public=_solution(run) == "public",
     )
 
 
-def _source(run: Run) -> Literal["held", "digest_only", "unknown"]:
+def _solution(run: Run) -> str | None:
     bodies = [run.view.body(row.entry) for row in run.ingests]
-    for artifact in artifacts(run, bodies, None):
-        if artifact.role == "solution" and artifact.held in ("public", "private"):
-            return "held"
+    return next((a.held for a in artifacts(run, bodies, None) if a.role == "solution"), None)
+
+
+def _source(run: Run) -> Literal["held", "digest_only", "unknown"]:
+    if _solution(run) in ("public", "private"):
+        return "held"
     implementation = run.view.registration(run.row.implementation)
     return "digest_only" if implementation and implementation.sourced else "unknown"

@@ -1,6 +1,8 @@
 """The projection database's tables, indexes and search, through sqlite-utils."""
 
+import re
 import sqlite3
+from contextlib import closing
 from typing import get_args, get_type_hints
 
 import sqlite_utils
@@ -22,7 +24,7 @@ _SPARSE_INDEXES = (
     ("entries", "subject, type", "subject"),
     ("entries", "type", "subject"),
     ("entries", "other", "other"),
-    ("ingests", "external_id, grp", "external_id"),
+    ("ingests", "external_id, workload", "external_id"),
     ("ingests", "catalog_id", "catalog_id"),
     ("manifests", "operation", "operation"),
     ("manifests", "gpu", "gpu"),
@@ -37,6 +39,8 @@ class Tables:
 
     def start_over(self) -> None:
         """Empty tables without indexes, which are cheaper to add after a bulk load."""
+        for view in self._db.views:
+            view.drop()
         searches = [name for name in self._db.table_names() if name.endswith("_fts")]
         for name in (*searches, *self._db.table_names()):
             self._db.table(name).drop(ignore=True)
@@ -73,6 +77,21 @@ class Tables:
     def note_tree(self, size: int, root: bytes) -> None:
         self._db.execute("DELETE FROM tree")
         self._db.execute("INSERT INTO tree VALUES (?, ?)", [size, root])
+
+    def layout(self) -> set[str]:
+        """The schema, in a spelling that no library's version changes, less FTS5's own tables."""
+        sql = (
+            "SELECT sql FROM sqlite_master WHERE sql IS NOT NULL AND NOT "
+            "(type = 'table' AND (name GLOB '*_fts_*' OR name GLOB '*tracking'))"
+        )
+        return {re.sub(r"""[\s"'\[\]]""", "", text).lower() for (text,) in self._db.execute(sql)}
+
+    def has_its_own_layout(self) -> bool:
+        with closing(sqlite3.connect(":memory:")) as connection:
+            fresh = Tables(connection)
+            fresh.start_over()
+            fresh.index_all()
+            return self.layout() == fresh.layout()
 
     def search_is_sound(self) -> bool:
         """Whether the search indexes hold exactly the words of their tables."""

@@ -221,6 +221,13 @@ class View:
         except (ValueError, AttributeError):
             return {}
 
+    def note(self, act_body: Json) -> str:
+        """An event's note or reason, or what became of it."""
+        gone = (
+            "(erased)" if self.erasure(act_body["text"]["digest"]) else "(missing from this copy)"
+        )
+        return str(self.text(act_body).get("note", gone))
+
     def _read_acts(self, subject: str) -> list[Act]:
         return self.select_acts("subject = ?", (subject,))
 

@@ -16,6 +16,7 @@ from ledger.jobs.location import Location
 from ledger.jobs.reports import Written
 from ledger.jobs.site import Site
 from projections.lookup import find_run
+from projections.run import Run
 from projections.search import Filters
 from projections.view import Point, Time
 
@@ -124,24 +125,25 @@ class Ledger(Signing):
         """Retract one run or many, in one commit."""
         from ledger.jobs.pen import reasoned
 
-        view = self._site.view()
-        digests = {
-            find_run(view, n).digest: None for n in ([runs] if isinstance(runs, str) else runs)
-        }
-        return self._pen().commit([reasoned(Type.RETRACTED, reason, run=run) for run in digests])
+        drafts = [reasoned(Type.RETRACTED, reason, run=run.digest) for run in self._runs(runs)]
+        return self._pen().commit(drafts)
 
     def reinstate(
-        self, run: str, reason: str, *, undo: Literal["retraction", "supersession"] | None = None
+        self,
+        runs: str | Iterable[str],
+        reason: str,
+        *,
+        undo: Literal["retraction", "supersession"] | None = None,
     ) -> Written:
         from ledger.jobs.corrections import reinstate
 
-        return self._pen().commit([reinstate(find_run(self._site.view(), run), reason, undo)])
+        return self._pen().commit([reinstate(run, reason, undo) for run in self._runs(runs)])
 
     def supersede(self, run: str, *, by: str, reason: str) -> Written:
-        from ledger.jobs.pen import reasoned
+        from ledger.jobs.corrections import supersede
 
-        draft = reasoned(Type.SUPERSEDED, reason, run=self._digest(run), by=self._digest(by))
-        return self._pen().commit([draft])
+        [old], [new] = self._runs(run), self._runs(by)
+        return self._pen().commit([supersede(old, new, reason)])
 
     def resolve(
         self, entry: int, outcome: Outcome, reason: str, *, retract: bool = False
@@ -160,7 +162,7 @@ class Ledger(Signing):
         """Erase an entry's text or file, or the blob with this digest. It cannot be undone."""
         from ledger.jobs.corrections import erase
 
-        return self._pen().commit([erase(self._site.view(), target, reason)])
+        return self._pen().commit(erase(self._site.view(), target, reason))
 
     def set_policy(
         self,
@@ -259,6 +261,12 @@ class Ledger(Signing):
         from ledger.jobs.publish import publish
 
         return publish(self._site, Path(folder))
+
+    def _runs(self, names: str | Iterable[str]) -> list[Run]:
+        wanted = [names] if isinstance(names, str) else list(names)
+        view = self._site.view()
+        found = self._site.mended(lambda: [find_run(view, name) for name in wanted])
+        return list({run.digest: run for run in found}.values())
 
     def _sign(self, kind: Type, **body: Any) -> Written:
         from ledger.jobs.pen import Draft

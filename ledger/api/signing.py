@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from ledger.base.canonical import is_digest
 from ledger.base.errors import BadInput
 from ledger.events.types import AttestationType, DisputeType, Type
+from ledger.home import Home
 from ledger.jobs.reports import RerunReport, Written
 from ledger.jobs.site import Site
 from projections.lookup import find_run
@@ -96,13 +97,16 @@ class Signing(ABC):
         """Run a harness, with no shell, and record the traces that it prints."""
         from tempfile import TemporaryDirectory
 
-        from ledger.jobs.harness import problem_files, run_harness
+        from ledger.jobs.harness import keeping, problem_files, run_harness
 
         pen, run = self._runner(), self._target(run)
         with TemporaryDirectory() as scratch:
             traces, log = run_harness(command, timeout, Path(scratch))
             known = paths_of(library) or problem_files(command)
-            return self._traced(pen, run, [traces], declared, known, log)
+            home = site.home if (site := self._readable()) else Home()
+            return keeping(
+                traces, home, lambda: self._traced(pen, run, [traces], declared, known, log)
+            )
 
     def rerun_typed(
         self,

@@ -110,7 +110,10 @@ class LedgerView:
     def diff(self, since: Point, *, group: str | None = None) -> answers.Diff:
         """What changed from the earlier point `since` up to this one. 0 is the empty ledger."""
         view = self._view
-        old = view.at(1 if since in (0, "0") else view.size_at(since))
+        size = 0 if since in (0, "0") else self._site.held_view().size_at(since)
+        if size > view.size:
+            raise BadInput(f"{since} is later than tree size {view.size}; give the earlier first")
+        old = view.at(size)
         return diff.diff(old, view, group and find_group(view, group))
 
     @_mended

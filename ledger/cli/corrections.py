@@ -30,7 +30,7 @@ def retract(
     """
     in_bulk = any(value is not None for name, value in filters.items() if name != "serving")
     if in_bulk == bool(runs):
-        raise click.UsageError("Name runs or give filters, and not both.")
+        raise click.UsageError("Either name runs or give filters.")
     if in_bulk and filters["words"] is not None and not filters["words"].strip():
         raise BadInput("--search is empty")
     if in_bulk or dry_run:
@@ -39,6 +39,7 @@ def retract(
         chosen = [run for run in found if "RETRACTED" not in run.reasons]
         if dry_run:
             shell.listing(iter(chosen), 0, tables.grouped_runs, "standing run matches")
+            terminal.warn(f"It would retract {count(len(chosen), 'run')}.")
             return
         if not chosen:
             raise BadInput("no run that still stands matches these filters")
@@ -61,20 +62,23 @@ def _confirmed(question: str) -> bool:
 
 
 @command()
-@click.argument("run")
+@click.argument("runs", nargs=-1, required=True, metavar="RUN...")
 @options.reason
 @click.option(
     "--undo", type=click.Choice(["retraction", "supersession"]), help="Which, if it has both."
 )
 def reinstate(
-    shell: Shell, run: str, reason: str, undo: Literal["retraction", "supersession"] | None
+    shell: Shell,
+    runs: tuple[str, ...],
+    reason: str,
+    undo: Literal["retraction", "supersession"] | None,
 ) -> None:
     """Undo a run's retraction or supersession.
 
     \b
     kledger reinstate ec6977c0 --reason "The fault was in the report"
     """
-    shell.wrote(shell.ledger.reinstate(run, reason, undo=undo), "Reinstated")
+    shell.wrote(shell.ledger.reinstate(runs, reason, undo=undo), "Reinstated")
 
 
 @command()
@@ -87,4 +91,7 @@ def supersede(shell: Shell, run: str, by: str, reason: str) -> None:
     \b
     kledger supersede ec6977c0 --by 41b07d5e --reason "Measured again with locked clocks"
     """
+    before = shell.view
     shell.wrote(shell.ledger.supersede(run, by=by, reason=reason), "Superseded")
+    if difference := before.compare(run, by).difference:
+        terminal.warn(f"Note: the two runs differ in {difference.field}.")

@@ -96,7 +96,10 @@ def revoke(shell: Shell, public: str, reason: str, compromised_since: int | None
     \b
     kledger key revoke lab-a --reason "The host was broken into" --compromised-since 812
     """
-    shell.wrote(shell.ledger.revoke(public, reason, compromised_since=compromised_since), "Revoked")
+    written = shell.ledger.revoke(public, reason, compromised_since=compromised_since)
+    shell.wrote(written, "Revoked")
+    if compromised_since is not None and written.entry:
+        terminal.warn(f"`kledger diff {written.entry}` shows what that voided.")
 
 
 @command()

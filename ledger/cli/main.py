@@ -128,7 +128,7 @@ def _explained(error: Exception) -> LedgerError:
 
 def _failed(shell: Shell, error: LedgerError) -> int:
     with suppress(OSError):
-        terminal.warn(f"error: {error}")
+        terminal.warn("\n".join([f"error: {error}", *getattr(error, "__notes__", ())]))
         if shell.json and not shell.answered:
             message = str(error).encode(errors="replace").decode()
             terminal.emit({"ok": False, "error": message, "exit_code": error.exit_code})

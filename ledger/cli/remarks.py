@@ -116,7 +116,7 @@ def hide(shell: Shell, entry: int, reason: str) -> None:
 @click.argument("target", metavar="ENTRY|DIGEST")
 @options.reason
 def erase(shell: Shell, target: str, reason: str) -> None:
-    """Erase an entry's text, or a file, for good.
+    """Erase an entry's text or files, for good.
 
     It goes from the store, from every --as-of answer, and from copies at their next update.
     Signatures, proofs, levels and ranks still hold.

@@ -18,7 +18,11 @@ if TYPE_CHECKING:
     from ledger.jobs.reports import CheckedOut, RerunLine, RerunReport
     from projections.answers import Task
 
-_SOURCE = {"held": "held here", "digest_only": "digest only", "unknown": "unknown"}
+_SOURCE = {
+    "held": "held, private to the ledger's own store",
+    "digest_only": "digest only",
+    "unknown": "unknown",
+}
 
 
 @command(reads=True)
@@ -34,7 +38,7 @@ def queue(shell: Shell, limit: int | None, **filters: Any) -> None:
     tasks = shell.view.queue(
         options.filters_of(filters), limit=20 if limit is None else limit or 2**31
     )
-    shell.listing(iter(tasks), 0, _print_tasks, "record is waiting for a rerun")
+    shell.listing(iter(tasks), 0, _print_tasks, "record that matches is waiting for a rerun")
 
 
 def _print_tasks(tasks: list["Task"]) -> None:
@@ -47,7 +51,8 @@ def _print_tasks(tasks: list["Task"]) -> None:
                 ("group", words.problem(run)),
                 ("why", why),
                 ("match", words.versions(task.software)),
-                ("source", _SOURCE[task.source]),
+                *([("declare", shlex.join(task.declare))] if task.declare else []),
+                ("source", "held, public" if task.public else _SOURCE[task.source]),
             ]
         )
 
@@ -63,13 +68,14 @@ def checkout(shell: Shell, run: str, folder: str) -> None:
     """
 
     def show(found: "CheckedOut") -> None:
+        rerun = "kledger", "rerun", "--key", shell.key or "runner.key"
         terminal.facts(
             [
                 *(("wrote", path) for path in found.files),
                 *(("missing", what) for what in found.missing),
                 ("match", words.versions(found.software)),
                 *(
-                    [("next", f"kledger rerun -- {shlex.join(found.command)}")]
+                    [("next", shlex.join([*rerun, *found.declare, "--", *found.command]))]
                     if found.command
                     else []
                 ),
@@ -151,6 +157,8 @@ def _print_report(report: "RerunReport") -> None:
             say(f"{line.row}: {line.outcome}{nearest}: {line.note}")
     outcomes = Counter(line.outcome for line in report.lines)
     say(", ".join(f"{n} {outcome}" for outcome, n in outcomes.items()) + ".", bold=True)
+    if report.kept:
+        say(f"The harness's traces are kept in {report.kept}; `kledger rerun` takes that file.")
     if report.file:
         say(f"Signed into {report.file}. A maintainer appends it with `kledger ingest`.")
 

@@ -11,7 +11,7 @@ import click
 
 import ledger
 from ledger.base.errors import BadInput
-from ledger.cli import terminal
+from ledger.cli import tables, terminal
 from ledger.cli.progress import Meter
 
 if TYPE_CHECKING:
@@ -103,10 +103,8 @@ class Shell:
             for receipt in [r for r in written.receipts if r.outcome != "appended"][:5]:
                 terminal.say(f"Not appended: {receipt.note or f'it is entry {receipt.index}'}.")
             if written.unvoided:
-                terminal.say(
-                    "These entries of that key still stand; correct them with new events: "
-                    + ", ".join(map(str, written.unvoided))
-                )
+                terminal.say("These entries of that key still stand; correct them with new events:")
+                tables.entries(map(self.ledger.view().entry, written.unvoided[:TABLE_ROWS]))
 
         self.answer(written, show)
 

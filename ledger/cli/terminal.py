@@ -6,6 +6,7 @@ import sys
 import tempfile
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from typing import Any
 
 import click
@@ -53,7 +54,7 @@ def facts(pairs: Iterable[tuple[str, object]], indent: int = 2) -> None:
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]], indent: int = 0) -> None:
-    """A `>` before a column's name aligns it right. On a terminal, long cells are cut to fit."""
+    """A `>` before a column's name aligns it right. On a terminal, long cells are wrapped."""
     from rich.cells import cell_len
 
     body = [["" if cell is None else safe(cell) for cell in row] for row in rows]
@@ -61,17 +62,19 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]], indent: int 
     lines = [[line[n] for n in used] for line in ([c.lstrip(">") for c in columns], *body)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     room = _columns() - indent
-    while sum(widths) + 2 * (len(widths) - 1) > room and max(widths) > 16:
+    while sum(widths) + 2 * (len(widths) - 1) > room and max(widths) > 12:
         widths[widths.index(max(widths))] -= 1
     for number, line in enumerate(lines if body else ()):
-        cells = []
-        for n, cell, width in zip(used, line, widths, strict=True):
-            while cell_len(cell) > width:
-                cell = cell[: min(len(cell) - 2, width - 1)] + "…"
-            space = " " * (width - cell_len(cell))
-            cell = _tinted(cell) if number else click.style(cell, dim=True)
-            cells.append(space + cell if columns[n].startswith(">") else cell + space)
-        click.echo(" " * indent + "  ".join(cells).rstrip())
+        wrapped = [
+            textwrap.wrap(c, w) if len(c) > w else [c] for c, w in zip(line, widths, strict=True)
+        ]
+        for parts in zip_longest(*wrapped, fillvalue=""):
+            cells = []
+            for n, cell, width in zip(used, parts, widths, strict=True):
+                space = " " * (width - cell_len(cell))
+                cell = _tinted(cell) if number else click.style(cell, dim=True)
+                cells.append(space + cell if columns[n].startswith(">") else cell + space)
+            click.echo(" " * indent + "  ".join(cells).rstrip())
 
 
 def emit(value: Any) -> None:

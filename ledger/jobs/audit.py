@@ -9,13 +9,15 @@ from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from typing import Any
 
+import orjson
+
 from ledger.base import times
 from ledger.base.errors import BadEntry, BadInput, VerificationFailed
 from ledger.base.parallel import ordered_map, workers_for
 from ledger.base.strict import b64
 from ledger.events.entry import FlatEntry, flat, unflat
 from ledger.events.text import unseal
-from ledger.jobs.memory import Memory, State
+from ledger.jobs.memory import Memory, Spoiled, State
 from ledger.jobs.replay import Readable, Replay, StoredTree, checked_chunks, rows_digest
 from ledger.jobs.reports import AuditFailed, AuditReport
 from ledger.jobs.site import Site
@@ -40,7 +42,10 @@ def audit(
         Checkpoint.claimed_by(note)
     job = _Audit(site, Verifier.parse(vkey) if vkey else None, projections)
     try:
-        job.run(checkpoints, full)
+        try:
+            job.run(checkpoints, full)
+        except (orjson.JSONDecodeError, Spoiled):  # the auditor's own cache, which only saves time
+            job.run(checkpoints, full=True)
     except VerificationFailed as error:
         bad_entry = error.index if isinstance(error, BadEntry) else None
         report = AuditReport(ok=False, failure=str(error), bad_entry=bad_entry, **job.found)
@@ -70,7 +75,8 @@ class _Audit:
         }
 
     def run(self, given: Sequence[bytes], full: bool) -> None:
-        log, memory = self._log, self._memory
+        log, memory, self._rows = self._log, self._memory, []
+        mirrored = self._site.mirrored_checkpoint()
         session = log.session() if isinstance(log, Store) else nullcontext()
         with memory.state() as state, session:
             note = self._note = log.checkpoint()
@@ -89,6 +95,10 @@ class _Audit:
             self.found |= {"vkey": str(keys[0]), "checkpoint": note.decode()}
             if memory.note and (set(keys) & set(memory.keys) or self._trusted in memory.keys):
                 self._hold_to(memory.note, [*keys, *memory.keys], "that an earlier audit saw")
+            if mirrored and (
+                self.found["trust"] != "given" or any(_signs(k, mirrored) for k in keys)
+            ):
+                self._hold_to(mirrored, keys, "that an earlier read saw")
             for earlier in given:
                 self._hold_to(earlier, keys, "that was given")
             self._compare_with_own(Facts(state.read_facts), keys)
@@ -120,8 +130,15 @@ class _Audit:
         for leaves, rows in ordered_map(_hash_page, work, workers_for(audited.size)):
             start = tree.size
             stored = StoredTree(self._log, start, start + len(leaves))
+            notes = (
+                self._log.checkpoints(start, stored.stop) if isinstance(self._log, Store) else {}
+            )
             for index, leaf in enumerate(leaves, start):
                 stored.check(index, tree.append(leaf))
+                if tree.size in notes:
+                    text = Checkpoint(self._head.origin, tree.size, tree.root()).text()
+                    if not notes[tree.size].startswith(text.encode() + b"\n"):
+                        raise VerificationFailed(f"the checkpoint of size {tree.size} was changed")
             self._rows.append((start, tree.size, rows))
             self._site.progress("hashing earlier entries", tree.size, audited.size)
         readable.finish()
@@ -142,7 +159,11 @@ class _Audit:
     def _hold_to(self, note: bytes, keys: Iterable[Verifier], which: str) -> None:
         earlier, head = Checkpoint.claimed_by(note), self._head
         if not any(_signs(key, note) for key in keys):
-            raise VerificationFailed(f"the checkpoint {which} is not signed by this log's key")
+            self.found["evidence"] = self._memory.keep_as_proof(note, self._note)
+            raise VerificationFailed(
+                f"the checkpoint {which} is not signed by this log's keys: it is another "
+                "ledger's, or this log is a fork or rollback that lacks a key rotation"
+            )
         if not self._extends(earlier):
             self.found["evidence"] = self._memory.keep_as_proof(note, self._note)
             raise VerificationFailed(
@@ -152,14 +173,13 @@ class _Audit:
                 else f"fork: the log's first {earlier.size} entries are not those of the "
                 f"checkpoint {which}; history was rewritten and signed again"
             )
-        self.found["consistent_with"].append(earlier.size)
+        self.found["consistent_with"] = sorted({*self.found["consistent_with"], earlier.size})
 
     def _compare_with_own(self, facts: Facts, keys: list[Verifier]) -> None:
         """The log key's holder also knows what it signed last. A copy may lag, but not differ."""
         if note := self._site.home.keys(facts.get(LEDGER)["id"]).last_signed():
             if (size := Checkpoint.claimed_by(note).size) <= self._head.size:
                 self._hold_to(note, keys, "that the log key last signed")
-                self.found["consistent_with"] = sorted(set(self.found["consistent_with"]))
             else:
                 self.found["notes"].append(
                     f"this copy is behind: its log key has signed a checkpoint of size {size}"
@@ -171,7 +191,7 @@ class _Audit:
         counts = Counter({"checked": 0, "erased": 0, "withheld": 0})
         for digest, known in blob_facts(state.facts_after) if self._at_hand else blobs:
             if known.get("erased"):
-                if isinstance(log, Store) and log.chunks(digest) is not None:
+                if self._at_hand and log.chunks(digest) is not None:
                     raise BadEntry(
                         known["erased"], f"blob {digest}, which it erased, is still here"
                     )
@@ -196,7 +216,7 @@ class _Audit:
                 raise BadEntry(start, f"the projection rows from here on were edited; {hint}")
             self._site.progress("checking projections", stop, self._head.size)
         if not db.indexes_are_sound():
-            raise VerificationFailed(f"the projections' indexes do not match their rows; {hint}")
+            raise VerificationFailed(f"the projections' schema or indexes were edited; {hint}")
         self.found["projections"] = "checked"
 
 

@@ -1,12 +1,14 @@
 """A verified copy of a ledger. It is also how one is backed up, restored, moved and mirrored."""
 
-from contextlib import closing, nullcontext
+from contextlib import closing, nullcontext, suppress
 
 from ledger.base.errors import BadInput, VerificationFailed
 from ledger.base.progress import Progress
 from ledger.base.strict import b64
 from ledger.events.types import Type
+from ledger.home import Home
 from ledger.jobs.location import Location
+from ledger.jobs.memory import Memory
 from ledger.jobs.replay import Page, Replay, checked_chunks
 from ledger.jobs.reports import Copied
 from ledger.remote.tiles import TileLog
@@ -25,17 +27,34 @@ def clone(source: Location, target: Location, vkey: str | None, progress: Progre
     with closing(source.open()) as log:
         log.checkpoint()
         with closing(target.prepare()) as store:
-            return copy_log(log, store, trusted, progress, blobs=True)
+            seen = last_audited(source, Home())
+            return copy_log(log, store, progress, blobs=True, trusted=trusted, seen=seen)
+
+
+def last_audited(location: Location, home: Home) -> Checkpoint | None:
+    """What this user's audits saw of a published or served ledger. A copy must extend it."""
+    with suppress(OSError):
+        if location.kind in ("published", "url") and (
+            note := Memory(home.audit(location.identity)).note
+        ):
+            return Checkpoint.claimed_by(note)
+    return None
 
 
 def copy_log(
-    log: Store | TileLog, store: Store, trusted: Verifier | None, progress: Progress, *, blobs: bool
+    log: Store | TileLog,
+    store: Store,
+    progress: Progress,
+    *,
+    blobs: bool,
+    trusted: Verifier | None = None,
+    seen: Checkpoint | None = None,
 ) -> Copied:
     """Add what `store` lacks, in one transaction: a copy that fails any check gains nothing."""
     with store.session(write=True), log.session() if isinstance(log, Store) else nullcontext():
         note = log.checkpoint()
         head = Checkpoint.claimed_by(note)
-        replay = _resume(log, store, head)
+        replay = _resume(log, store, head, blobs)
         start, copier = replay.tree.size, _BlobCopier(log, store)
         for page in replay.pages(head.size):
             first = stored_count(page.entries[0].position)
@@ -43,6 +62,13 @@ def copy_log(
             copier.follow(page, fetch=blobs)
             progress("copying", replay.tree.size - start, head.size - start)
         replay.finish(note, trusted)
+        if seen and (seen.size > head.size or root_at(seen.size, store.hashes) != seen.root):
+            raise VerificationFailed(
+                f"the source does not start with the {seen.size} entries that an earlier audit "
+                "saw there: it is a rollback, a fork or another ledger"
+            )
+        if blobs:
+            copier.fetch_withheld()
         if copier.missing:
             raise VerificationFailed(f"blob {min(copier.missing)} is missing from the source")
         if head.size > start:
@@ -57,16 +83,18 @@ def copy_log(
         vkey=vkey,
         entries=head.size - start,
         blobs=copier.copied,
-        withheld=copier.withheld,
+        withheld=len(store.withheld()),
     )
 
 
-def _resume(log: Store | TileLog, store: Store, head: Checkpoint) -> Replay:
+def _resume(log: Store | TileLog, store: Store, head: Checkpoint, is_backup: bool) -> Replay:
     if not store.recorder.exists():
         store.recorder.create()
         return Replay(log, store.read_facts, Frontier(), 0)
     store.check_format()
     held = Checkpoint.claimed_by(store.checkpoint())
+    if is_backup and store.row_counts() != (held.size, stored_count(held.size)):
+        raise VerificationFailed("the copy is damaged; audit it, and clone to a new place")
     if held.size > head.size:
         raise VerificationFailed(
             f"the source has {head.size} entries and the copy has {held.size}: the source is "
@@ -85,7 +113,7 @@ class _BlobCopier:
     def __init__(self, log: Store | TileLog, store: Store) -> None:
         self._log, self._store = log, store
         self.missing: set[str] = set()  # each must turn out to be erased later
-        self.copied = self.withheld = 0
+        self.copied = 0
         self.erased = False
 
     def follow(self, page: Page, *, fetch: bool) -> None:
@@ -99,6 +127,12 @@ class _BlobCopier:
                 self.missing.discard(event.body["digest"])
                 self._write(Commit(erased=[raw_digest(event.body["digest"])]))
 
+    def fetch_withheld(self) -> None:
+        """Private files that an earlier source did not give, and this one may."""
+        if isinstance(self._log, Store):
+            for digest in self._store.withheld():
+                self._copy(digest, self._store.facts().get(by_digest(b"b", digest))["size"], False)
+
     def _copy(self, digest: str, size: int, public: bool) -> None:
         if self._store.chunks(digest) is not None:
             return
@@ -109,7 +143,6 @@ class _BlobCopier:
             self.missing.add(digest)
         elif not self._store.withholds(digest):
             self._write(Commit(parts=[(raw_digest(digest), WITHHELD, b"")]))
-            self.withheld += 1
 
     def _write(self, commit: Commit) -> None:
         self._store.recorder.insert_events([], commit=commit)

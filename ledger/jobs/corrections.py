@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from ledger.base.canonical import Json
+from ledger.base.canonical import Json, short
 from ledger.base.errors import BadInput, NotFound
 from ledger.base.units import parse_quantity
 from ledger.events.types import Type
 from ledger.jobs.pen import Draft, reasoned
+from ledger.rules.remarks import CLOSES
 from projections import journal
 from projections.lookup import digest_range
 from projections.run import Run
@@ -20,8 +21,9 @@ def quantity(text: str | None) -> Json | None:
 def close(view: View, kind: Type, entry: int, reason: str, **more: Any) -> Draft:
     """Withdraw, hide or resolve the attestation or dispute at `entry`."""
     found = journal.entry(view, entry)
-    if found.type not in (Type.ATTESTED, Type.DISPUTED):
-        raise BadInput(f"entry {entry} is no attestation or dispute; it {found.summary}")
+    noun, kinds = CLOSES[kind]
+    if found.type not in kinds:
+        raise BadInput(f"entry {entry} is not {noun}; it {found.summary}")
     return reasoned(kind, reason, run=found.run, entry=entry, **more)
 
 
@@ -43,20 +45,35 @@ def reinstate(run: Run, reason: str, undo: str | None) -> Draft:
     return reasoned(Type.REINSTATED, reason, run=run.digest, undo=undo)
 
 
-def erase(view: View, target: int | str, reason: str) -> Draft:
-    """`target` is an entry, for its text or captured file, or a blob's digest."""
+def supersede(run: Run, by: Run, reason: str) -> Draft:
+    if by.retraction:
+        raise BadInput(f"{short(by.digest)} is retracted, so it cannot take another run's place")
+    return reasoned(Type.SUPERSEDED, reason, run=run.digest, by=by.digest)
+
+
+def erase(view: View, target: int | str, reason: str) -> list[Draft]:
+    """`target` is an entry, for its text, captured file or rerun's files, or a blob's digest."""
+    return [reasoned(Type.ERASED, reason, digest=digest) for digest in _blobs(view, target)]
+
+
+def _blobs(view: View, target: int | str) -> list[str]:
     if isinstance(target, int) or (target.isdecimal() and len(target) < 12):
         found = journal.entry(view, int(target))
-        if not (blob := found.body.get("text") or found.body.get("blob")):
+        blobs = (
+            found.body.get("files", [])
+            if found.type == Type.RERUN
+            else [found.body[field] for field in ("text", "blob") if field in found.body]
+        )
+        if not blobs:
             raise BadInput(
                 f"entry {target} has no text or file of its own to erase; it {found.summary}. "
                 "`kledger show RUN` gives the digests of a run's files"
             )
-        return reasoned(Type.ERASED, reason, digest=blob["digest"])
+        return [blob["digest"] for blob in blobs]
     if not (span := digest_range(target)):
         raise BadInput(f"{target!r} is neither an entry's index nor a digest")
     captures = view.select_acts("subject BETWEEN ? AND ? AND +type = ?", (*span, Type.CAPTURED))
     digests = {act.subject for act in captures} or ({span[0]} if len(span[0]) == 71 else set())
     if len(digests) != 1:
         raise NotFound(f"{len(digests)} captured files match {target!r}; give the whole digest")
-    return reasoned(Type.ERASED, reason, digest=digests.pop())
+    return [*digests]

@@ -115,7 +115,9 @@ def rotate_log_key(site: Site, pen: Pen) -> Written:
 def _protocol(view: View, name: str) -> str:
     if is_digest(name):
         return name
-    where = "kind = 'BenchmarkProtocol' AND (title = ? OR digest BETWEEN ? AND ?)"
+    where = (
+        "kind = 'BenchmarkProtocol' AND (instr(lower(title), lower(?)) OR digest BETWEEN ? AND ?)"
+    )
     found = {row.digest for row in view.registrations(where, (name, *(digest_range(name) or "~~")))}
     if len(found) != 1:
         raise NotFound(

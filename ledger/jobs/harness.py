@@ -2,20 +2,23 @@
 
 import os
 import re
+import shutil
 import signal
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import orjson
 
-from ledger.base.errors import BadInput, Unavailable
+from ledger.base.canonical import short
+from ledger.base.errors import BadInput, LedgerError, Unavailable
 from ledger.base.files import write_whole
-from ledger.jobs.reports import CheckedOut
+from ledger.home import Home, private_folder
+from ledger.jobs.reports import CheckedOut, RerunReport
 from ledger.sources.inputs import Input
 from ledger.sources.library import Library
-from projections.queue import software
+from projections.queue import declarations, software
 from projections.run import Run
 
 _CHECKED_OUT = {
@@ -66,6 +69,21 @@ def run_harness(command: Sequence[str], seconds: float, scratch: Path) -> tuple[
     return Input(traces, "the harness's output"), Input(log, "harness.log")
 
 
+def keeping(traces: Input, home: Home, record: Callable[[], RerunReport]) -> RerunReport:
+    """GPU time is dear, so a harness's traces stay on disk until all of them are recorded."""
+    path = private_folder(home.data / "traces") / f"{short(traces.blob[0])}.jsonl"
+    shutil.copyfile(traces.path, path)
+    try:
+        report = record()
+    except LedgerError as error:
+        error.add_note(f"The harness's traces are kept in {path}.")
+        raise
+    if any(line.outcome in ("unmatched", "refused") for line in report.lines):
+        return report.model_copy(update={"kept": str(path)})
+    path.unlink()
+    return report
+
+
 def problem_files(command: Sequence[str]) -> list[Path]:
     """The definitions and solutions that a harness's own arguments name."""
     paths = [Path(word.rpartition("=")[2]) for word in command[1:] if len(word) < 4096]
@@ -88,7 +106,11 @@ def checkout(run: Run, folder: Path) -> CheckedOut:
         elif role not in named:
             missing.append(f"the {role}: it did not come with the run")
         else:
-            why = "was erased" if view.erasure(named[role]) else "is private, and not in this copy"
+            why = (
+                "was erased"
+                if view.erasure(named[role])
+                else "is private; a maintainer can ingest its file again with --public"
+            )
             missing.append(f"the {role}: {named[role]} {why}")
     if not found:
         raise BadInput("there is nothing to check out. Missing:\n  " + "\n  ".join(missing))
@@ -97,15 +119,20 @@ def checkout(run: Run, folder: Path) -> CheckedOut:
     for path, data in found.items():
         write_whole(path, data)
     solution = str(folder / _CHECKED_OUT["solution"])
-    runnable = not missing and view.body(run.row.entry)["provenance"]["parser"].startswith("sol-")
+    runnable = not missing and _parser(run).startswith("sol-")
     return CheckedOut(
         files=[str(path) for path in found],
         missing=missing,
         software=software(view.manifest(run.row.environment)),
+        declare=declarations(view.manifest(run.row.protocol)),
         command=["sol-execbench", str(folder), "--solution", solution, "--json"]
         if runnable
         else None,
     )
+
+
+def _parser(run: Run) -> str:
+    return str(run.view.body(run.row.entry).get("provenance", {}).get("parser", ""))
 
 
 def _one_line(data: bytes) -> bytes:

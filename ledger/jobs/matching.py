@@ -1,5 +1,6 @@
 """Finding the runs that a traced measurement repeats, or the nearest run and how it differs."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal, NamedTuple
@@ -10,6 +11,7 @@ from ledger.manifests.kinds import parse_manifest
 from ledger.sources.items import Declared, Result
 from ledger.sources.traces import Trace, result_of
 from projections.compare import part_difference
+from projections.queue import declarations
 from projections.rows import Ingest
 from projections.run import Run
 from projections.view import Memo, View
@@ -64,8 +66,12 @@ class Matcher:
             if row.parts.get(part) != parts[part]:
                 digests = [row.parts.get(part), parts[part]]
                 found = part_difference(self._view, part, digests, at_hand)
-                there, here = (repr(value)[:80] for value in found.values)
-                return row.run, f"{found.field} differs: {there} there, {here} here"
+                there, here = (json.dumps(value, ensure_ascii=False)[:80] for value in found.values)
+                options = (
+                    declarations(self._view.manifest(row.protocol)) if part == "protocol" else []
+                )
+                hint = f"; if it is so, declare {' '.join(options)}" if options else ""
+                return row.run, f"{found.field} differs: {there} there, {here} here{hint}"
         return row.run, "that run is superseded; rerun its successor"
 
     def _readings(self, trace: Trace) -> Iterator[Result]:

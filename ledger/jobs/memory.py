@@ -10,16 +10,22 @@ from contextlib import closing, contextmanager
 from hashlib import sha256
 from pathlib import Path
 
-from ledger.base.errors import Unavailable
+from ledger.base.errors import BadInput, Unavailable
 from ledger.base.files import write_whole
 from ledger.base.sqlite import connect, scratch
 from ledger.signing.note import Verifier
+from ledger.tlog.checkpoint import Checkpoint
 from ledger.tlog.merkle import Frontier
 
+_STATE = "replay-1.db"
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS facts (key BLOB PRIMARY KEY, value BLOB) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS reached (size INTEGER, hashes BLOB, recorded_at INTEGER)
 """
+
+
+class Spoiled(Unavailable):
+    """The replay's state was corrupt, and has been thrown away."""
 
 
 class Memory:
@@ -28,10 +34,16 @@ class Memory:
         self.folder = folder
         self.keys: list[Verifier] = []
         self.note: bytes | None = None
-        if folder and (folder / "vkeys").exists():
-            self.keys = [Verifier.parse(line) for line in (folder / "vkeys").read_text().split()]
-        if folder and (folder / "checkpoint").exists():
-            self.note = (folder / "checkpoint").read_bytes()
+        try:
+            if folder and (folder / "vkeys").exists():
+                self.keys = [*map(Verifier.parse, (folder / "vkeys").read_text().split())]
+            if folder and (folder / "checkpoint").exists():
+                self.note = (folder / "checkpoint").read_bytes()
+                Checkpoint.claimed_by(self.note)
+        except (BadInput, ValueError) as error:
+            raise Unavailable(
+                f"an earlier audit's files in {folder} are damaged: {error}"
+            ) from None
 
     def remember(self, keys: Sequence[Verifier], note: bytes) -> None:
         if self.folder:
@@ -55,17 +67,15 @@ class Memory:
                 yield State(db)
                 db.execute("COMMIT")
         except sqlite3.Error as error:
+            if self.folder and not isinstance(error, sqlite3.OperationalError):
+                (self.folder / _STATE).unlink(missing_ok=True)
+                raise Spoiled(f"the auditor's own state in {self.folder} was damaged") from None
             raise Unavailable(f"the auditor's own state in {self.folder}: {error}") from None
 
     def _connect(self) -> sqlite3.Connection:
         if not self.folder:
             return scratch(_SCHEMA)
-        path = self.folder / "replay-1.db"
-        try:
-            db = connect(path, "mode=rwc", ["cache_size=-131072"])
-        except sqlite3.DatabaseError:
-            path.unlink(missing_ok=True)
-            db = connect(path, "mode=rwc")
+        db = connect(self.folder / _STATE, "mode=rwc", ["cache_size=-131072"])
         db.executescript(f"{_SCHEMA}; BEGIN IMMEDIATE")
         return db
 

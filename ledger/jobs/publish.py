@@ -11,16 +11,18 @@ from ledger.jobs.site import Site
 from ledger.log import read_blob
 from ledger.remote.tiles import blob_path, tile_data
 from ledger.rules.facts import blob_facts
+from ledger.store.sqlite import LOG_FILE
 from ledger.tlog.checkpoint import Checkpoint
 from ledger.tlog.merkle import root_at
 from ledger.tlog.tiles import new_tiles
 
 
 def publish(site: Site, folder: Path) -> Published:
-    """Readers of the folder see the old checkpoint with all its files, or the new with all its."""
+    """The checkpoint goes last, so that readers never see one whose tiles are not there."""
     site.refresh()
     store = site.store
-    if folder.exists() and (not folder.is_dir() or folder.resolve() == site.location.folder):
+    taken = any((folder / name).exists() for name in (LOG_FILE, "manifest.sig"))
+    if taken or folder.is_file() or folder.resolve() == site.location.folder:
         raise BadInput(f"{folder} cannot hold a published copy; give a folder of its own")
     folder.mkdir(parents=True, exist_ok=True)
     with locked(folder):
@@ -36,7 +38,9 @@ def publish(site: Site, folder: Path) -> Published:
         head = Checkpoint.claimed_by(note)
         if root_at(head.size, store.hashes) != head.root:
             raise VerificationFailed("the log does not match its checkpoint; run an audit")
-        tiles = list(new_tiles(_published_size(site, folder, head), head.size))
+        published = _published_size(site, folder, head)
+        new = set(new_tiles(published, head.size))
+        tiles = [t for t in new_tiles(0, head.size) if t in new or not (folder / t.path).exists()]
         wanted = [digest for digest, erased in known if not erased]
         for done, tile in enumerate(tiles, 1):
             write_whole(folder / tile.path, tile_data(store, tile))
@@ -46,11 +50,11 @@ def publish(site: Site, folder: Path) -> Published:
                 raise VerificationFailed(f"blob {digest} is missing; if it was just erased, retry")
             write_whole(folder / blob_path(digest), data)
             site.progress("writing blobs", done, len(wanted))
-        if tiles:
-            write_whole(folder / "checkpoint", note)
         for digest, erased in known:
             if erased:
                 (folder / blob_path(digest)).unlink()
+        if head.size > published:
+            write_whole(folder / "checkpoint", note)
     return Published(
         folder=str(folder),
         size=head.size,

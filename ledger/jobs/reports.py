@@ -75,6 +75,7 @@ class RerunLine(Answer):
 class RerunReport(Answer):
     appended: int
     lines: list[RerunLine]
+    kept: str | None = None  # a harness's traces, where some of them were not recorded
     file: str | None = None
 
 
@@ -82,6 +83,7 @@ class CheckedOut(Answer):
     files: list[str]
     missing: list[str]
     software: dict[str, str]
+    declare: list[str]  # options for `rerun`
     command: list[str] | None
 
 

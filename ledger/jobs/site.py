@@ -6,6 +6,7 @@ takes nothing in without the checks of an audit.
 
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -86,6 +87,14 @@ class Site:
         view = View(self.projections, self.store, self.blobs, head.size, before)
         return view if as_of is None else view.at(self.mended(lambda: view.size_at(as_of)))
 
+    def mirrored_checkpoint(self) -> bytes | None:
+        """What earlier reads of a remote ledger have verified, if there were any."""
+        if isinstance(self.source, Store):
+            return None
+        with suppress(OSError), closing(SqliteRecorder(self._cache)) as recorder:
+            return Store(recorder).checkpoint() if recorder.exists() else None
+        return None
+
     def mended(self, read: Callable[[], T]) -> T:
         """Read, and if the projection file turns out to be corrupt, rebuild it and read again."""
         try:
@@ -105,14 +114,15 @@ class Site:
         return self.home.cache(self.location.identity)
 
     def _update(self, mirror: Store) -> None:
-        from ledger.jobs.clone import copy_log
+        from ledger.jobs.clone import copy_log, last_audited
 
         with self._updating:
             note = self.source.checkpoint()
             if mirror.recorder.exists() and note == mirror.checkpoint():
                 return
             try:
-                copy_log(self.source, mirror, None, self.progress, blobs=False)
+                seen = last_audited(self.location, self.home)
+                copy_log(self.source, mirror, self.progress, blobs=False, seen=seen)
             except VerificationFailed as error:
                 raise VerificationFailed(
                     f"{self.location.label}: {error}. What was verified before is in "

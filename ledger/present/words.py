@@ -54,7 +54,9 @@ def problem(run: answers.RunSummary | answers.Record | answers.Ranking) -> str:
     names = [run.operation, run.workload]
     if run.operation and run.workload and run.operation in run.workload:
         names = [run.workload]
-    return " · ".join(filter(None, (*names, run.gpu))) or f"group {short(run.group)}"
+    unnamed = None if run.workload else f"group {short(run.group)}"
+    failed = "no measurement" if getattr(run, "value", 0) is None else None
+    return " · ".join(filter(None, (*names, run.gpu, unnamed, failed)))
 
 
 def notes(run: answers.RunSummary) -> list[str]:
@@ -86,12 +88,12 @@ def entries(indexes: list[int]) -> str:
 
 
 def event(entry: answers.LogEntry) -> str:
-    said = "" if entry.text is None else " — " + entry.text.get("note", "(erased)")
+    said = "" if entry.text is None else " — " + entry.text.get("note", _gone(entry.erased))
     return ("(voided) " if entry.voided else "") + entry.summary + said
 
 
 def note(remark: answers.Remark) -> str:
-    return remark.note or ("(erased)" if remark.erased else "(its text is not in this copy)")
+    return remark.note or _gone(remark.erased)
 
 
 def warning(why: answers.Explanation) -> str:
@@ -171,3 +173,7 @@ def leaves(document: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
             yield from leaves(item)
         else:
             yield label(name), plain(item)
+
+
+def _gone(erased: bool) -> str:
+    return "(erased)" if erased else "(missing from this copy)"

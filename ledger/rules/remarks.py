@@ -6,7 +6,7 @@ from ledger.rules.facts import Changes, Facts, of_remark
 from ledger.rules.proposal import Place, Proposal, Unchanged
 from ledger.rules.results import require_run
 
-_CLOSES = {
+CLOSES = {
     Type.WITHDRAWN: ("an attestation or dispute", (Type.ATTESTED, Type.DISPUTED)),
     Type.HIDDEN: ("an attestation", (Type.ATTESTED,)),
     Type.RESOLVED: ("a dispute", (Type.DISPUTED,)),
@@ -20,7 +20,7 @@ def remark(facts: Facts, event: Proposal, place: Place) -> Changes:
 
 def close(facts: Facts, event: Proposal, place: Place) -> Changes:
     entry = event.body["entry"]
-    noun, kinds = _CLOSES[event.type]
+    noun, kinds = CLOSES[event.type]
     kind, author, run, *closings = facts.get(of_remark(entry)) or (None, "", None)
     if kind not in kinds or run != event.body["run"] or facts.voided(author, entry):
         raise NotFound(f"entry {entry} is not {noun} that counts for this run")

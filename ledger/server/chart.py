@@ -46,7 +46,9 @@ def chart(eligible: Sequence[Rankable], records: Sequence[Record]) -> Chart | No
     (x0, y0), *steps = [(across, up) for across, up, record in placed if not record.retracted]
     thirds = [n / 3 for n in range(4)]
     ticks = {low * (high / low) ** n if logarithmic else low + (high - low) * n for n in thirds}
-    shown = slice(0, 10) if last - first > 3 * _DAY else slice(0, 16)
+    shown = (
+        slice(0, 10) if last - first > 3 * _DAY else slice(0, 16 if last - first > 180_000 else 19)
+    )
     return Chart(
         staircase=f"M{x0} {y0}" + "".join(f"H{a}V{b}" for a, b in steps) + f"H{RIGHT}",
         records=placed,

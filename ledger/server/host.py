@@ -1,8 +1,9 @@
 """The ledger that a server hosts, and the point in its history that a request asks for."""
 
 import logging
-import time
-from contextlib import suppress
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Annotated
 
 from fastapi import Depends, Query, Request
@@ -15,13 +16,12 @@ from projections.view import View
 
 logger = logging.getLogger("kledger")
 
-_MIRROR_SECONDS = 5
+_MIRROR_SECONDS = 2
 
 
 class Host:
     def __init__(self, site: Site, *, read_only: bool = False) -> None:
         self.site, self._read_only = site, read_only or site.store is not site.source
-        self._refreshed = time.monotonic()
 
     def appender(self) -> Appender | None:
         """None for a mirror. Asked each time, since the log key may be rotated on another host."""
@@ -32,14 +32,27 @@ class Host:
         return None
 
     def checkpoint(self) -> bytes:
-        """A mirror looks at its source now and then, and outlasts the source's faults."""
-        if time.monotonic() - self._refreshed > _MIRROR_SECONDS:
-            self._refreshed = time.monotonic()
-            try:
-                self.site.refresh()
-            except LedgerError as error:
-                logger.warning("the mirror stays as it is: %s", error)
         return self.site.store.checkpoint()
+
+    @contextmanager
+    def following(self) -> Iterator[None]:
+        """A mirror looks at its source every few seconds, and outlasts the source's faults."""
+        stopping = threading.Event()
+
+        def follow() -> None:
+            while not stopping.wait(_MIRROR_SECONDS):
+                try:
+                    self.site.refresh()
+                except (LedgerError, OSError) as error:
+                    logger.warning("the mirror stays as it is: %s", error)
+
+        follower = threading.Thread(target=follow, daemon=True)
+        follower.start()
+        try:
+            yield
+        finally:
+            stopping.set()
+            follower.join(10)
 
 
 class Reading:

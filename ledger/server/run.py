@@ -43,7 +43,8 @@ def serve(
             signal.signal(stop, lambda *_: setattr(server, "should_exit", True))
         name = f"[{address[0]}]" if ":" in address[0] else address[0]
         ready(f"http://{name}:{listener.getsockname()[1]}", host.appender() is not None)
-        server.run([listener])
+        with host.following():
+            server.run([listener])
 
 
 def _listening(host: str, port: int) -> socket.socket:

@@ -18,8 +18,11 @@ class Store:
         self._application = LogApplication(recorder)
 
     def check_format(self) -> None:
-        if (found := self.recorder.query("SELECT format FROM about")) != [(FORMAT,)]:
-            raise TooNew(f"the ledger's storage format {found[0][0] if found else None}")
+        match self.recorder.query("SELECT format FROM about"):
+            case [(int(found),)] if found > FORMAT:
+                raise TooNew(f"the ledger's storage format {found}")
+            case rows if rows != [(FORMAT,)]:
+                raise VerificationFailed("the ledger is damaged: it names no storage format")
 
     def session(self, *, write: bool = False) -> AbstractContextManager[Any]:
         return self.recorder.session(write=write)
@@ -104,6 +107,10 @@ class Store:
     def withholds(self, digest: str) -> bool:
         sql = "SELECT 1 FROM blobs WHERE digest = ? AND part = ?"
         return bool(self.recorder.query(sql, (raw_digest(digest), WITHHELD)))
+
+    def withheld(self) -> list[str]:
+        sql = "SELECT digest FROM blobs GROUP BY digest HAVING max(part) = ?"
+        return [f"sha256:{digest.hex()}" for (digest,) in self.recorder.query(sql, (WITHHELD,))]
 
 
 def raw_digest(digest: str) -> bytes:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from ledger import BadInput, Key, Unavailable
+from ledger import BadInput, Declared, Key, Unavailable
 from tests.support import DATA, TRACES, as_key, granted, lines_of, run_of, runs, write_lines
 
 SAME_CARD, OTHER_CARD = TRACES / "h100-card-a-pass-2.jsonl", TRACES / "h100-card-b-pass-1.jsonl"
@@ -171,3 +171,16 @@ def test_the_queue_has_doubtful_and_unverified_records(measured, runner, kledger
         (best, ["disputed"])
     ]
     assert kledger.json("queue", "--gpu", "b200") == []
+
+
+def test_declared_conditions_are_passed_on_and_unmatched_traces_kept(book):
+    declared = Declared(clocks="unlocked", harness_version="8d2237d")
+    book.ingest(TRACES / "h100-card-a-pass-1.jsonl", declared=declared)
+    options = ["--harness-version=8d2237d", "--clocks=unlocked"]
+    assert book.view().checkout(run_of(book, "torch_eager"), "work").declare == options
+    with granted(book, "runner", "a") as runner:
+        report = runner.rerun_command(["cat", str(SAME_CARD)])
+        assert report.lines[0].note.endswith(" ".join(options))
+        entry = runner.rerun(report.kept, declared=declared).lines[0].entry
+    book.erase(entry, "Its log holds a secret")
+    assert book.audit().blobs["erased"] == 1

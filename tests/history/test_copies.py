@@ -51,6 +51,14 @@ def test_private_files_are_never_published(measured):
     assert clone("site", "copy").withheld == 11
     with Ledger("copy") as copy:
         assert copy.audit().blobs["withheld"] == 11
+        assert clone(".kledger", "copy").withheld == 0
+        assert copy.audit().blobs["checked"] == 11
+
+
+def test_publishing_again_replaces_a_lost_tile(measured):
+    measured.publish("site")
+    next(Path("site/tile/entries").glob("*/*")).unlink()
+    assert measured.publish("site").tiles == 1
 
 
 def test_the_whole_story_on_either_database_and_cloned_each_way(location, tmp_path):

@@ -178,3 +178,46 @@ def test_citations_pin_the_digest_size_and_root(story, told):
         == f"https://kernels.example.org/runs/{story.run}?as_of={story.size}"
     )
     assert r"triton\_8\_warps" in told.view().cite(story.run).bibtex
+
+
+@pytest.mark.parametrize(
+    ("format", "file", "old", "new"),
+    [
+        ("jsonl", "runs.jsonl", b'"rank":1,', b'"rank":true,'),
+        ("jsonl", "attestations.jsonl", b'"note":null', b'"note":"Invented"'),
+        ("csv", "runs.csv", b"digest,kind", b"digest,digest"),
+        ("parquet", "runs.parquet", b"digest", b"\xff" * 6),
+    ],
+)
+def test_a_replay_is_exact(story, told, format, file, old, new):
+    told.export("snapshot", format=format)
+    path = Path("snapshot", file)
+    path.write_bytes(path.read_bytes().replace(old, new))
+    sign_again("snapshot")
+    with pytest.raises(VerificationFailed, match=file):
+        verify("snapshot", replay=True, ledger=story.location)
+
+
+def test_text_that_is_missing_is_not_taken_for_erased(story, told):
+    told.publish("site")
+    blob = told.view().entry(story.note).body["text"]["digest"]
+    Path("site/blobs", blob[7:9], blob[7:]).unlink()
+    with Ledger("site", key=Key()) as remote:
+        assert not remote.view().entry(story.note).erased
+        with pytest.raises(VerificationFailed, match="no entry erased it"):
+            remote.export("snapshot")
+
+
+def test_no_fallen_run_ranks_again_in_a_new_ledger(measured):
+    for solution in ("triton_8_warps", "triton_4_warps"):
+        measured.supersede(
+            run_of(measured, solution), by=run_of(measured, "torch_eager"), reason="Why"
+        )
+    measured.supersede(
+        run_of(measured, "torch_fused"), by=run_of(measured, "torch_fused", 8), reason="Why"
+    )
+    measured.export("snapshot", format="manifests")
+    with Ledger.create("new", origin=ORIGIN) as new:
+        new.ingest("snapshot")
+        assert {r.digest: r.rank for r in runs(new)} == {r.digest: r.rank for r in runs(measured)}
+        assert len(runs(new, status="superseded")) == 2

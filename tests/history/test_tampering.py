@@ -232,3 +232,43 @@ def test_what_a_later_release_wrote_is_refused_and_never_skipped(story, story_co
         )
     execute(story_copy, "UPDATE about SET format = 2")
     assert "storage format 2 is unknown" in kledger("status", "--ledger", story_copy, code=4).err
+
+
+def test_projections_whose_columns_were_renamed(story_copy):
+    with closing(sqlite3.connect(story_copy / "projections.db")) as db, db:
+        for old, new in (("subject", "spare"), ("other", "subject"), ("spare", "other")):
+            db.execute(f"ALTER TABLE entries RENAME COLUMN {old} TO {new}")
+    assert "schema" in failure(story_copy).failure
+
+
+def test_a_second_audit_sees_an_old_checkpoint_change_and_outlives_its_own_cache(measured):
+    measured.audit()
+    state = measured._site.home.audit(measured._site.location.identity) / "replay-1.db"
+    state.write_bytes(b"junk" * 999)
+    assert measured.audit().checked == measured.view().size
+    execute(".kledger", "UPDATE checkpoints SET note = 'junk' WHERE size = 1")
+    assert "checkpoint of size 1 was changed" in failure(".kledger").failure
+
+
+@pytest.mark.parametrize("first", ["audit", "view"])
+def test_reads_and_audits_hold_a_host_to_what_either_saw(measured, first):
+    measured.publish("earlier")
+    measured.retract(run_of(measured, "torch_eager"), "Wrong")
+    measured.publish("site")
+    with Ledger("site") as remote:
+        getattr(remote, first)()
+    shutil.rmtree("site")
+    Path("earlier").rename("site")
+    with Ledger("site") as remote:
+        for ask in (remote.audit, remote.view):
+            with pytest.raises(VerificationFailed, match=r"roll(ed )?back"):
+                ask()
+
+
+def test_an_erased_blob_that_is_still_published(measured):
+    entry = measured.attest(run_of(measured, "torch_eager"), "reproduced", "Private").entry
+    measured.publish("before")
+    measured.erase(entry, "Private")
+    measured.publish("site")
+    shutil.copytree("before/blobs", "site/blobs", dirs_exist_ok=True)
+    assert "is still here" in failure("site").failure

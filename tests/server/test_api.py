@@ -1,5 +1,6 @@
 import os
 import re
+import time
 from pathlib import Path
 
 import httpx
@@ -41,7 +42,7 @@ def test_the_api_gives_what_the_command_line_does(web, story, kledger):
         ("records", ["records"]),
     ):
         answer = web.get(f"/api/v1/{route}", params={"as_of": 45}).json()
-        answer = answer.get("items", answer)
+        answer = answer if isinstance(answer, list) else answer.get("items", answer)
         assert answer == kledger.json(*command, "--as-of", 45, "--ledger", story.location)
 
 
@@ -263,3 +264,15 @@ def test_a_server_without_the_log_key_is_a_mirror(measured):
         assert httpx.get(f"{url}/health").json()["writable"] is False
         assert "read-only mirror" in httpx.get(f"{url}/runs/{run}").text
         assert httpx.post(f"{url}/api/v1/events", json=signed(measured, run)).status_code == 403
+
+
+def test_an_idle_mirror_follows_its_source(measured):
+    measured.publish("site")
+    with serving("site") as url:
+        measured.retract(run_of(measured, "torch_eager"), "Wrong")
+        size = measured.publish("site").size
+        for _ in range(300):
+            if httpx.get(f"{url}/health").json()["size"] == size:
+                break
+            time.sleep(0.1)
+        assert httpx.get(f"{url}/api/v1/runs?status=retracted").json()["items"]

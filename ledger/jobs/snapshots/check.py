@@ -2,7 +2,7 @@
 
 import csv
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import closing, contextmanager
 from itertools import zip_longest
 from pathlib import Path
@@ -34,6 +34,7 @@ from projections import overview
 from projections.answers import Citation
 from projections.cite import citation
 from projections.search import Filters
+from projections.view import View
 
 _COVER = 4 * limits.MIB
 _TRUE = (True, "true")
@@ -49,8 +50,9 @@ def verify_snapshot(
         verify_tree(load_json(read_small(folder / cover.PROOF, _COVER)), tree, trusted)
     _check_files(folder, manifest)
     packed = not ledger and (folder / cover.LOG).is_dir()
-    if replay:
-        _replay(folder, manifest, Location(folder / cover.LOG if packed else ledger), progress)
+    source = Location(folder / cover.LOG if packed else ledger) if replay else None
+    erased = _replay(folder, manifest, source, progress) if source else 0
+    spared = f"the text of {erased} of its remarks, which was erased since" if erased else None
     return Verified(
         kind="snapshot",
         origin=manifest.origin,
@@ -61,7 +63,9 @@ def verify_snapshot(
         proves="its rows are exactly those that the log gives at this size"
         if replay
         else "its files are as the exporter signed them, and its root is in the signed log",
-        does_not_prove=None if replay else "that the rows follow from the log; only --replay does",
+        does_not_prove=spared
+        if replay
+        else "that its rows, policy or packed log are the ledger's; only --replay does",
         exporter=exporter,
         replayed=replay,
     )
@@ -125,12 +129,12 @@ def _check_files(folder: Path, manifest: SnapshotManifest) -> None:
             raise VerificationFailed(f"{path} is not part of the snapshot")
 
 
-def _replay(folder: Path, manifest: SnapshotManifest, source: Location, progress: Progress) -> None:
+def _replay(folder: Path, manifest: SnapshotManifest, source: Location, progress: Progress) -> int:
     """Export again, from a copy that has just been audited: the source's projections may lie."""
     with TemporaryDirectory() as name, closing(source.open()) as log:
         scratch = Path(name)
         with closing(Location(scratch / "copy").prepare()) as store:
-            copied = copy_log(log, store, None, progress, blobs=False)
+            copied = copy_log(log, store, progress, blobs=False)
         with closing(Site(Location(scratch / "copy"), Home(scratch), progress)) as site:
             site.blobs = log
             view = site.view(min(manifest.size, copied.size), manifest.observed_before)
@@ -142,30 +146,46 @@ def _replay(folder: Path, manifest: SnapshotManifest, source: Location, progress
             with _blaming(folder):
                 filters = validated(Filters, manifest.filters)
                 rows = write_data(scratch, Selection(view, filters, progress), manifest.format)
-            _compare_rows(folder, scratch, manifest.format)
+            spared = _compare_rows(folder, scratch, manifest.format, view)
             again = describe(site, view, filters, manifest.format, rows)
     for field, value in again:
         if field != "files" and value != getattr(manifest, field):
             raise VerificationFailed(f"the manifest's {field} is not what the log gives")
+    return spared
 
 
-def _compare_rows(folder: Path, replayed: Path, format: str) -> None:
+def _compare_rows(folder: Path, replayed: Path, format: str, view: View) -> int:
+    """Returns how many rows differ only in text that was erased after the snapshot's point."""
     files, _, read = FORMATS[format]
+    spared = 0
     for table, name in files.items():
         with _blaming(folder / name):
             pairs = zip_longest(read(folder / name, table), read(replayed / name, table))
             for number, (held, wanted) in enumerate(pairs, 1):
-                if held != wanted and (fault := _fault(held, wanted)):
+                if repr(held) == repr(wanted):  # by which true is not 1
+                    continue
+                if not isinstance(held, dict) or wanted is None:
+                    raise BadInput(
+                        f"row {number} of {table} is {'missing' if wanted else 'not in the log'}"
+                    )
+                is_spared = _erased_since(view, wanted)
+                if fault := _fault(held, wanted, ERASABLE if is_spared else ()):
                     raise BadInput(f"row {number} of {table} {fault}")
+                spared += is_spared
+    return spared
 
 
-def _fault(held: object, wanted: Json | None) -> str | None:
-    """None where the rows differ only in text that has since been erased."""
-    if not isinstance(held, dict) or wanted is None:
-        return "is missing" if wanted else "is not in the log"
-    spared = ERASABLE if wanted.get("erased") in _TRUE else ()
+def _erased_since(view: View, row: Json) -> bool:
+    if row.get("erased") not in _TRUE:
+        return False
+    return (view.erasure(view.body(int(row["entry"]))["text"]["digest"]) or 0) >= view.size
+
+
+def _fault(held: Json, wanted: Json, spared: Container[str]) -> str | None:
+    if held.get("erased") in _TRUE and wanted.get("erased") not in _TRUE:
+        return "says that its text was erased, and this log does not; is it an older copy?"
     for column in (*wanted, *held):
-        if column not in spared and held.get(column, ...) != wanted.get(column, ...):
-            found, right = (repr(row.get(column))[:80] for row in (held, wanted))
-            return f"has {column} {found} where the log gives {right}"
+        found, right = (repr(row.get(column, "nothing")) for row in (held, wanted))
+        if column not in spared and found != right:
+            return f"has {column} {found[:80]} where the log gives {right[:80]}"
     return None

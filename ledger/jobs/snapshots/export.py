@@ -113,6 +113,12 @@ def _replaces(folder: Path, overwrite: bool) -> bool:
         return False
     if not (folder / cover.SIGNATURE).is_file():
         raise BadInput(f"{folder} exists already and is not a snapshot; choose another name")
+    own = {cover.MANIFEST, cover.SIGNATURE, cover.PROOF, cover.README, cover.LOG}
+    own |= {name for format in FORMATS.values() for name in format.files.values()}
+    if others := sorted(path.name for path in folder.iterdir() if path.name not in own):
+        raise BadInput(
+            f"{folder} holds {others[0]}, which is no part of a snapshot; choose another name"
+        )
     if not overwrite:
         raise BadInput(f"{folder} holds a snapshot; choose another name, or add --overwrite")
     return True

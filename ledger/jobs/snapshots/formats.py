@@ -66,7 +66,10 @@ def _cell(value: Any) -> str:
 
 def _read_csv(path: Path, table: str) -> Iterator[Json]:
     with path.open(encoding="utf-8", newline="") as file:
-        yield from csv.DictReader(file)
+        rows = csv.DictReader(file)
+        if rows.fieldnames != list(TABLES[table]):
+            raise ValueError("its header is not that of its table")
+        yield from rows
 
 
 def _batches(rows: Rows) -> Iterator[tuple[str, list[list[Any]]]]:
@@ -106,11 +109,12 @@ def _write_sqlite(paths: Mapping[str, Path], rows: Rows) -> None:
 
 def _read_sqlite(path: Path, table: str) -> Iterator[Json]:
     with closing(connect(path, "immutable=1", ["trusted_schema=OFF"])) as connection:
-        kinds = connection.execute("SELECT type FROM sqlite_master WHERE name = ?", (table,))
-        if list(kinds) != [("table",)] or list(connection.execute("PRAGMA integrity_check(1)")) != [
-            ("ok",)
-        ]:
-            raise ValueError(f"{table} is not a sound table")
+        sql = "SELECT type, name FROM sqlite_master WHERE type != 'index' "
+        sql += "AND name NOT GLOB 'runs_fts*'"
+        if set(connection.execute(sql)) != {("table", name) for name in TABLES}:
+            raise ValueError("it does not hold exactly a snapshot's tables")
+        if table == "runs" and list(connection.execute("PRAGMA integrity_check(1)")) != [("ok",)]:
+            raise ValueError("its indexes do not match its rows")
         connection.row_factory = sqlite3.Row
         yield from map(dict, connection.execute(f'SELECT * FROM "{table}" ORDER BY rowid'))
 
@@ -137,9 +141,15 @@ def _write_parquet(paths: Mapping[str, Path], rows: Rows) -> None:
 
 
 def _read_parquet(path: Path, table: str) -> Iterator[Json]:
-    with _parquet()[1].ParquetFile(path) as file:
-        for batch in file.iter_batches(_BATCH):
-            yield from batch.to_pylist()
+    arrow, parquet = _parquet()
+    try:
+        with parquet.ParquetFile(path) as file:
+            if file.schema_arrow.names != list(TABLES[table]):
+                raise ValueError("its columns are not those of its table")
+            for batch in file.iter_batches(_BATCH):
+                yield from batch.to_pylist()
+    except (OSError, arrow.ArrowException) as error:
+        raise ValueError(f"it is not sound Parquet: {error}") from None
 
 
 FORMATS = {

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ledger.base.canonical import Json, present
+from ledger.base.errors import VerificationFailed
 from ledger.base.progress import Progress
 from ledger.events.types import Type
 from projections import people
@@ -70,12 +71,13 @@ class Selection:
         for _, runs, new_sources in self._groups():
             for source in new_sources:
                 yield "manifests", {"sources": [source.model_dump(exclude_none=True)]}
+            replaced = _replaced(runs)
             for run in sorted(runs, key=lambda run: run.row.entry):
                 for entry, document in _context(view, run):
                     if not written[entry]:
                         written[entry] = 1
                         yield "manifests", document or _registered(view.body(entry))
-                yield from (("manifests", document) for document in _run_documents(run))
+                yield from (("manifests", document) for document in _run_documents(run, replaced))
 
     def _groups(self) -> Iterator[tuple[Group, list[Run], list[Source]]]:
         for group, matching in select(self.view, self._filters):
@@ -90,6 +92,10 @@ class Selection:
 
 def _row(table: str, answer: Answer) -> tuple[str, Json]:
     fields: dict[str, Any] = vars(answer)
+    if fields.get("erased") is False and fields["note"] is None:
+        raise VerificationFailed(
+            f"the text of entry {fields['entry']} is missing, and no entry erased it"
+        )
     if signer := fields.get("signer"):
         fields = fields | {"signer": signer.fingerprint, "signer_name": signer.name}
     return table, {column: fields[column] for column in TABLES[table]}
@@ -110,21 +116,29 @@ def _registered(body: Json) -> Json:
     return {"manifests": [{"manifest": body["manifest"], "names": body.get("names", [])}]}
 
 
-def _run_documents(run: Run) -> Iterator[Json]:
-    view, mark = run.view, run.retraction
-    marks = [] if run.untouched else view.marks(run.digest)
-    replaced = [
-        m.other
-        for m in marks
-        if m.kind == "succeed" and (old := Run.find(view, m.other)) and old.supersession
-        if old.supersession.entry == m.entry
-    ]
-    standing = present(
-        retracted=mark and f"Retracted in entry {mark.entry} of {view.created.body['origin']}.",
-        supersedes=replaced[-1] if replaced else None,
+def _replaced(runs: list[Run]) -> dict[str, list[str]]:
+    """The supersessions that an ingest can repeat: those within one source and these runs."""
+    sources, found = {run.digest: run.row.source for run in runs}, dict[str, list[str]]()
+    for run in runs:
+        if run.supersession and sources.get(run.supersession.other) == run.row.source:
+            found.setdefault(run.supersession.other, []).append(run.digest)
+    return found
+
+
+def _run_documents(run: Run, replaced: dict[str, list[str]]) -> Iterator[Json]:
+    """Any other supersession becomes a retraction, so that no fallen run ranks again."""
+    view, superseded = run.view, run.supersession
+    repeatable = superseded and run.digest in replaced.get(superseded.other, ())
+    mark = run.retraction or (None if repeatable else superseded)
+    why = mark and (
+        f"{'Superseded' if mark is superseded else 'Retracted'} in entry {mark.entry} "
+        f"of {view.created.body['origin']}."
     )
-    for row in run.ingests:
-        body = view.body(row.entry)
-        kept = ("source", "externalId", "project", "solution", "provisional", "stated")
-        said = {field: body[field] for field in kept if field in body}
-        yield {"run": body["manifest"], "digest": run.digest, **said, **standing}
+    kept = ("source", "externalId", "project", "solution", "provisional", "stated")
+    documents = [
+        {"run": body["manifest"], "digest": run.digest, **{f: body[f] for f in kept if f in body}}
+        | present(retracted=why)
+        for body in (view.body(row.entry) for row in run.ingests)
+    ]
+    yield from documents
+    yield from (documents[0] | {"supersedes": old} for old in replaced.get(run.digest, ()))
