@@ -17,6 +17,7 @@ from ledger.signing.note import Verifier
 from ledger.tlog.checkpoint import Checkpoint
 from ledger.tlog.merkle import Frontier
 
+_BATCH, _SLOTS = 200_000, 1 << 24
 _STATE = "replay-1.db"
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS facts (key BLOB PRIMARY KEY, value BLOB) WITHOUT ROWID;
@@ -64,7 +65,8 @@ class Memory:
         """Changes last only if the block succeeds."""
         try:
             with closing(self._connect()) as db:
-                yield State(db)
+                yield (state := State(db))
+                state.flush()
                 db.execute("COMMIT")
         except sqlite3.Error as error:
             if self.folder and not isinstance(error, sqlite3.OperationalError):
@@ -75,14 +77,18 @@ class Memory:
     def _connect(self) -> sqlite3.Connection:
         if not self.folder:
             return scratch(_SCHEMA)
-        db = connect(self.folder / _STATE, "mode=rwc", ["cache_size=-131072"])
+        db = connect(self.folder / _STATE, "mode=rwc", ["cache_size=-49152"])
         db.executescript(f"{_SCHEMA}; BEGIN IMMEDIATE")
         return db
 
 
 class State:
+    """Facts wait in memory and are written in sorted batches. Most that a replay asks for do not
+    exist, and when it started from nothing, a one-hash Bloom filter says so with no query."""
+
     def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
+        self._db, self._waiting = db, dict[bytes, bytes]()
+        self._written: bytearray | None = None
 
     def reached(self) -> tuple[Frontier, int]:
         for size, data, recorded_at in self._db.execute("SELECT * FROM reached"):
@@ -97,9 +103,12 @@ class State:
     def forget(self) -> None:
         self._db.execute("DELETE FROM reached")
         self._db.execute("DELETE FROM facts")
+        self._waiting, self._written = {}, bytearray(_SLOTS)
 
     def read_facts(self, keys: Sequence[bytes]) -> Mapping[bytes, bytes]:
-        found: dict[bytes, bytes] = {}
+        waiting, written = self._waiting, self._written
+        found = {key: waiting[key] for key in keys if key in waiting}
+        keys = [k for k in keys if k not in found and (not written or written[hash(k) % _SLOTS])]
         for start in range(0, len(keys), 512):
             some = keys[start : start + 512]
             sql = f"SELECT key, value FROM facts WHERE key IN ({','.join('?' * len(some))})"
@@ -107,8 +116,19 @@ class State:
         return found
 
     def write_facts(self, facts: Sequence[tuple[bytes, bytes]]) -> None:
-        self._db.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", facts)
+        self._waiting.update(facts)
+        if len(self._waiting) > _BATCH:
+            self.flush()
+
+    def flush(self) -> None:
+        waiting, self._waiting = self._waiting, {}
+        rows = ((key, waiting[key]) for key in sorted(waiting))
+        self._db.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", rows)
+        if written := self._written:
+            for key in waiting:
+                written[hash(key) % _SLOTS] = 1
 
     def facts_after(self, key: bytes, limit: int) -> list[tuple[bytes, bytes]]:
+        self.flush()
         sql = "SELECT key, value FROM facts WHERE key > ? ORDER BY key LIMIT ?"
         return self._db.execute(sql, (key, limit)).fetchall()

@@ -6,7 +6,7 @@ the pages in order through the tree, the clock and the rule book.
 
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -31,7 +31,7 @@ from projections.rows import TABLES, Rows, add_rows
 
 class Findings(NamedTuple):
     leaves: list[bytes]
-    proposals: list[Proposal]  # one for each entry before the first faulty one
+    proposals: list[tuple[Any, ...]]  # for each entry before the first faulty one, as plain tuples
     fault: LedgerError | None
     rows: bytes | None  # a digest of the projection rows that the page should have
 
@@ -46,13 +46,13 @@ class Page(NamedTuple):
 
 def check_page(work: tuple[list[FlatEntry], bool]) -> Findings:
     entries, project = unflat(work[0]), work[1]
-    proposals: list[Proposal] = []
+    proposals: list[tuple[Any, ...]] = []
     rows: Rows = {table: [] for table in TABLES}
     fault = None
     try:
         for entry in entries:
             event = open_event(entry.envelope)
-            proposals.append(propose(event))
+            proposals.append(tuple(propose(event)))
             if project:
                 add_rows(rows, entry, Said(event.type, event.signer, event.plain))
     except LedgerError as error:
@@ -100,19 +100,19 @@ class Replay:
 
     def _admit(self, entries: list[Entry], found: Findings) -> Page:
         start, tree = self.tree.size, self.tree
-        facts = Facts(self._read_facts)
-        facts.prefetch(key for event in found.proposals for key in event.likely_facts())
+        facts, proposals = Facts(self._read_facts), [*map(Proposal._make, found.proposals)]
+        facts.prefetch(key for event in proposals for key in event.likely_facts())
         stored = StoredTree(self.log, start, start + len(entries))
         notes = self.log.checkpoints(start, stored.stop) if isinstance(self.log, Store) else {}
         hashes: list[bytes] = []
         for n, (entry, leaf) in enumerate(zip(entries, found.leaves, strict=True)):
             index = entry.position
-            if n == len(found.proposals):
+            if n == len(proposals):
                 if isinstance(found.fault, TooNew):
                     stored.check(index, tree.append(leaf))
                     raise TooNew(f"entry {index}: {found.fault.args[0]}")
                 raise BadEntry(index, str(found.fault))
-            event = found.proposals[n]
+            event = proposals[n]
             root = tree.copy().root if event.type is Type.ROTATED else bytes  # no other rule asks
             completed = tree.append(leaf)
             stored.check(index, completed)
@@ -128,7 +128,7 @@ class Replay:
             self.recorded_at = entry.recorded_at
             if tree.size in notes:
                 self._check_note(notes[tree.size], _log_keys(facts)[-1])
-        return Page(entries, found.proposals, hashes, facts.encoded(), found.rows)
+        return Page(entries, proposals, hashes, facts.encoded(), found.rows)
 
     def _check_note(self, note: bytes, key: Verifier) -> None:
         size = self.tree.size

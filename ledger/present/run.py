@@ -209,4 +209,6 @@ def _stated(run: RunDetail, name: str) -> str:
 def _spec(run: RunDetail, part: str) -> Json:
     """Empty also where the digest turns out to name a manifest of another kind."""
     manifest = run.manifests.get(part)
-    return manifest["spec"] if manifest and part in manifest["kind"].lower() else {}
+    kind = manifest["kind"].lower() if manifest else ""
+    fits = part in kind and (run.kind == "serving" or "serving" not in kind)
+    return manifest["spec"] if manifest and fits else {}

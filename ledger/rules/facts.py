@@ -63,10 +63,7 @@ class Facts:
 
     def encoded(self) -> list[tuple[bytes, bytes]]:
         """The changes as they are stored, in key order."""
-        return [
-            (key, orjson.dumps(self.changes[key], option=orjson.OPT_SORT_KEYS))
-            for key in sorted(self.changes)
-        ]
+        return [(key, _encoded(self.changes[key])) for key in sorted(self.changes)]
 
     def voided(self, signer: str, index: int) -> bool:
         since = (self.get(of_key(signer)) or {}).get("since")
@@ -89,3 +86,10 @@ def blob_facts(
     while page := [fact for fact in after(key, 4096) if fact[0].startswith(b"b")]:
         yield from ((f"sha256:{name[1:].hex()}", orjson.loads(value)) for name, value in page)
         key = page[-1][0]
+
+
+def _encoded(value: Any) -> bytes:
+    """A copy, since orjson leaves each result in a buffer of 4 KB."""
+    if type(value) is int:
+        return b"%d" % value
+    return memoryview(orjson.dumps(value, option=orjson.OPT_SORT_KEYS)).tobytes()
