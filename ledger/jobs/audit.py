@@ -59,6 +59,7 @@ class _Audit:
         self._project = project and isinstance(self._log, Store)
         self._at_hand = site.location.kind != "url"
         self._rows: list[tuple[int, int, bytes | None]] = []
+        self._extended: set[int] = set()
         notes = []
         try:
             self._memory = Memory(site.home.audit(site.location.identity))
@@ -71,7 +72,6 @@ class _Audit:
             "audited_at": times.iso(times.now()),
             "trust": "given" if given else "pinned" if self._trusted else "first_use",
             "notes": notes,
-            "consistent_with": [],
         }
 
     def run(self, given: Sequence[bytes], full: bool) -> None:
@@ -102,6 +102,7 @@ class _Audit:
             for earlier in given:
                 self._hold_to(earlier, keys, "that was given")
             self._compare_with_own(Facts(state.read_facts), keys)
+            self.found["consistent_with"] = sorted(self._extended)
             self._check_blobs(state, named)
             if isinstance(log, Store):
                 _check_store(log, state, head.size)
@@ -173,7 +174,7 @@ class _Audit:
                 else f"fork: the log's first {earlier.size} entries are not those of the "
                 f"checkpoint {which}; history was rewritten and signed again"
             )
-        self.found["consistent_with"] = sorted({*self.found["consistent_with"], earlier.size})
+        self._extended.add(earlier.size)
 
     def _compare_with_own(self, facts: Facts, keys: list[Verifier]) -> None:
         """The log key's holder also knows what it signed last. A copy may lag, but not differ."""
