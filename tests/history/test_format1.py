@@ -1,0 +1,48 @@
+"""What format 1 stored must open in every release. Never regenerate `tests/format1`."""
+
+import gzip
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from ledger import Ledger, verify
+from ledger.events.types import Type
+from tests.support import ROOT
+from tests.support.answers import every_answer
+
+FROZEN = ROOT / "tests/format1"
+VKEY = (FROZEN / "log.vkey").read_text().strip()
+
+
+def assert_holds(now, then, path=""):
+    """A later release may add fields and reword its prose, and nothing else."""
+    if isinstance(then, dict):
+        for field, value in then.items():
+            is_prose = field in ("text", "summary", "markdown", "bibtex") and isinstance(value, str)
+            assert_holds(now[field], now[field] if is_prose else value, f"{path}.{field}")
+    elif isinstance(then, list):
+        for n, pair in enumerate(zip(now, then, strict=True)):
+            assert_holds(*pair, f"{path}[{n}]")
+    else:
+        assert now == then, path
+
+
+@pytest.mark.parametrize("kept_as", ["ledger", "published"])
+def test_it_opens_audits_and_gives_the_same_answers(kept_as):
+    answers = json.loads(gzip.decompress((FROZEN / "answers.json.gz").read_bytes()))
+    with Ledger(shutil.copytree(FROZEN / kept_as, Path("copy"))) as frozen:
+        assert frozen.audit(vkey=VKEY).checked == max(map(int, answers))
+        assert len({Type(entry.type) for entry in frozen.view().log()}) == 20
+        for size, then in answers.items():
+            assert_holds(json.loads(every_answer(frozen.view(size))), then)
+
+
+@pytest.mark.parametrize("name", ["snapshot", "snapshot-csv", "snapshot-manifests"])
+def test_its_snapshots_replay(name):
+    assert verify(FROZEN / name, vkey=VKEY, replay=True, ledger=FROZEN / "published").replayed
+
+
+def test_its_proof_verifies():
+    assert verify(FROZEN / "run.tlog-proof", vkey=VKEY).manifest["kind"] == "BenchmarkRun"
