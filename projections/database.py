@@ -7,7 +7,7 @@ log it is rebuilt, in one transaction, so readers see the old rows or the new an
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -59,8 +59,10 @@ class Projections(SQLiteTrackingRecorder):
             raise self._explained(error) from None
 
     def stream(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[Any]:
+        """On a connection of its own: an unfinished read would hold the others in its past."""
         try:
-            yield from self._reader().execute(sql, parameters)
+            with closing(connect(self.path, "mode=rw")) as connection:
+                yield from connection.execute(sql, parameters)
         except sqlite3.Error as error:
             raise self._explained(error) from None
 

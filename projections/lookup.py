@@ -95,6 +95,7 @@ def _by_key(view: View, span: tuple[str, str]) -> set[str]:
 
 def _counts(view: View, group_id: str) -> bool:
     """Whether the view has a run of the group."""
-    sql = "SELECT signer, entry FROM ingests WHERE grp = ? AND +entry < ? AND +observed < ?"
-    rows = view.db.stream(sql, (group_id, view.size, view.observed_limit))
-    return any(not view.voided(*row) for row in rows)
+    if view.compromised:
+        return bool(view.ingests("grp = ?", (group_id,)))
+    sql = "SELECT 1 FROM ingests WHERE grp = ? AND +entry < ? AND +observed < ? LIMIT 1"
+    return bool(view.query(sql, (group_id, view.size, view.observed_limit)))

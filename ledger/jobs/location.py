@@ -40,8 +40,9 @@ class Location:
         try:
             if not store.recorder.exists():
                 raise Unavailable(
-                    f"there is no ledger at {self.label}. Name one with --ledger, start one with "
-                    "`kledger init --origin example.org/kernels`, or try `kledger demo`"
+                    f"there is no ledger at {self.label}. Name one with --ledger or "
+                    "KLEDGER_LEDGER (`kledger demo` makes kledger-demo), or start one with "
+                    "`kledger init --origin example.org/kernels`"
                 )
             store.check_format()
         except BaseException:

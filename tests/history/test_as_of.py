@@ -9,6 +9,7 @@ from ledger.jobs.location import Location
 from ledger.store.recorder import Commit
 from ledger.tlog.checkpoint import Checkpoint
 from ledger.tlog.merkle import Frontier, stored_count
+from tests.support import run_document, write_lines
 from tests.support.answers import every_answer
 from tests.support.forge import entries_of
 
@@ -94,3 +95,12 @@ def test_each_change_in_a_diff_names_the_entry_that_made_it(story):
                 same = [s for s in steps if (s.kind, s.entry) == (change.kind, change.entry)]
                 assert change.entry >= start
                 assert change.run in {step.run for step in same}
+
+
+def test_writing_while_a_listing_is_being_read(book):
+    book.ingest(write_lines("runs.jsonl", (run_document(5, workload=n) for n in range(5))))
+    file = Path(".kledger/projections.db").stat().st_ino
+    for run in book.view().runs():
+        book.retract(run.digest, "Wrong")
+        assert book.view().show(run.digest).reasons == ["RETRACTED"]
+        assert Path(".kledger/projections.db").stat().st_ino == file
