@@ -6,8 +6,9 @@ log it is rebuilt, in one transaction, so readers see the old rows or the new an
 
 import sqlite3
 import threading
+import weakref
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ from eventsourcing.persistence import Tracking
 from eventsourcing.sqlite import SQLiteTrackingRecorder
 
 from ledger.base.errors import Unavailable, VerificationFailed
+from ledger.base.files import locked
 from ledger.base.progress import Progress, silent
 from ledger.base.sqlite import connect, datastore
 from ledger.events.entry import FlatEntry, flat, unflat
@@ -43,18 +45,27 @@ class Damaged(VerificationFailed):
     """The projection file is corrupt. Discarding it loses nothing."""
 
 
+class _Reader:
+    """One thread's connection. It closes when dropped, and so never under a running query."""
+
+    def __init__(self, path: Path) -> None:
+        self.connection = connect(path, "mode=rwc")
+        weakref.finalize(self, self.connection.close).atexit = False
+
+
 class Projections(SQLiteTrackingRecorder):
     def __init__(self, folder: Path, log: Log) -> None:
         self.path, self._log = folder / FILE, log
         super().__init__(datastore(self.path, "mode=rwc", _PRAGMAS))
-        self._local = threading.local()
-        self._readers: dict[threading.Thread, sqlite3.Connection] = {}
-        self._turn = threading.RLock()
+        self._local, self._turn = threading.local(), threading.RLock()
+        self._inode: int | None = None
         self.kept: dict[Any, tuple[int, Any]] = {}  # see `standings`
+        self._follow_file()
 
     def query(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         try:
-            return self._reader().execute(sql, parameters).fetchall()
+            reader = self._reader()
+            return reader.connection.execute(sql, parameters).fetchall()
         except sqlite3.Error as error:
             raise self._explained(error) from None
 
@@ -68,6 +79,7 @@ class Projections(SQLiteTrackingRecorder):
 
     def catch_up(self, progress: Progress = silent) -> Checkpoint:
         """Reach the log's latest checkpoint, and return it."""
+        self._follow_file()
         head = Checkpoint.claimed_by(self._log.checkpoint())
         if self._position() != (head.size, head.root):
             with self._turn:
@@ -77,6 +89,7 @@ class Projections(SQLiteTrackingRecorder):
         return head
 
     def rebuild(self, progress: Progress = silent) -> Checkpoint:
+        self._follow_file()
         with self._turn:
             return self._advance(progress, again=True)
 
@@ -95,28 +108,31 @@ class Projections(SQLiteTrackingRecorder):
             return tables.has_its_own_layout() and tables.search_is_sound()
 
     def discard(self) -> None:
-        with self._turn:
-            self.close()
-            for suffix in ("", "-wal", "-shm"):
-                Path(f"{self.path}{suffix}").unlink(missing_ok=True)
-            self.datastore = datastore(self.path, "mode=rwc", _PRAGMAS)
+        self.path.unlink(missing_ok=True)
+        self._follow_file()
 
     def close(self) -> None:
         self._local = threading.local()
-        while self._readers:
-            self._readers.popitem()[1].close()
         self.datastore.close()
 
-    def _reader(self) -> sqlite3.Connection:
-        try:
-            connection: sqlite3.Connection = self._local.connection
-        except AttributeError:
-            for ended in [thread for thread in list(self._readers) if not thread.is_alive()]:
-                if stale := self._readers.pop(ended, None):
-                    stale.close()
-            connection = self._local.connection = connect(self.path, "mode=rwc")
-            self._readers[threading.current_thread()] = connection
-        return connection
+    def _follow_file(self) -> None:
+        """The file may be deleted at any time. Connections to the old one must not outlive it."""
+        with suppress(FileNotFoundError):
+            if self.path.stat().st_ino == self._inode:
+                return
+        with self._turn, locked(self.path.parent):
+            if not self.path.exists():
+                for suffix in ("-wal", "-shm"):
+                    Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+                self.path.touch()
+            inode = self.path.stat().st_ino  # before the old file is let go, and its number free
+            self.close()
+            self.datastore, self._inode = datastore(self.path, "mode=rwc", _PRAGMAS), inode
+
+    def _reader(self) -> "_Reader":
+        if not (reader := getattr(local := self._local, "reader", None)):
+            reader = local.reader = _Reader(self.path)
+        return reader
 
     def _position(self) -> tuple[int, bytes] | None:
         if self.query("PRAGMA user_version") != [(VERSION,)]:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Sequence
-from datetime import datetime
+from datetime import date
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -19,7 +19,7 @@ from ledger.rules.standing import Kind, Mark
 from projections.database import Projections
 from projections.rows import Ingest, Registration
 
-Time = str | datetime
+Time = str | date
 Point = int | Time
 """A tree size, or a time."""
 
@@ -75,7 +75,7 @@ class View:
                     f"to {self.size}"
                 )
             return point
-        size = bisect_right(range(self.size), times.instant_of(point), key=self.recorded_at)
+        size = bisect_right(range(self.size), times.meant_by(point), key=self.recorded_at)
         if not size:
             raise BadInput(
                 f"{point} is before entry 0, which was recorded at "

@@ -109,7 +109,7 @@ class Ledger(Signing):
         from ledger.sources.items import Declared
         from ledger.sources.library import Library
 
-        with inputs_of(paths_of(paths)) as files:
+        with inputs_of(paths_of(paths)) as files, self._site.ingesting():
             return ingest(
                 self._site,
                 lambda: self.key,

@@ -27,6 +27,9 @@ def _mended(
 ) -> Callable[Concatenate["LedgerView", P], T]:
     @wraps(read)
     def method(self: "LedgerView", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        for name in ("limit", "offset"):
+            if isinstance(number := kwargs.get(name), int) and number < 0:
+                raise BadInput(f"{name} cannot be negative")
         return self._site.mended(lambda: read(self, *args, **kwargs))
 
     return method

@@ -1,7 +1,7 @@
 """Instants, held as whole milliseconds since 1970 in UTC."""
 
 import time
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import lru_cache
 
 from ledger.base.errors import BadInput
@@ -31,3 +31,8 @@ def instant_of(moment: str | datetime, zone: tzinfo = UTC) -> int:
         raise BadInput(
             f"{moment!r} is not a time; write it like 2026-07-01 or 2026-07-01T12:00:00Z"
         ) from None
+
+
+def meant_by(moment: str | date) -> int:
+    """A time in a question. Text and dates are UTC; a naive datetime is local, as Python has it."""
+    return instant_of(moment.astimezone() if isinstance(moment, datetime) else str(moment))

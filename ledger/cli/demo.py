@@ -63,7 +63,8 @@ def bundled_data() -> Path:
 def _write_history(folder: Path) -> None:
     data = bundled_data()
     traces = data / "rmsnorm" / "traces"
-    with draft_folder(folder) as draft:
+    with draft_folder(folder) as scratch:
+        draft = scratch / "ledger"
         with Ledger.create(draft, origin=_ORIGIN) as created:
             keys = Home().keys(created.view().status().id)
         with Ledger(draft, key=keys.default_key) as maintainer:

@@ -148,7 +148,7 @@ def rerun(
 def _print_report(report: "RerunReport") -> None:
     matched = [line for line in report.lines if line.outcome not in ("unmatched", "refused")]
     terminal.table(
-        ["run", "title", ">claimed", ">measured", ">difference", "verdict", "level", "note"],
+        ["run?", "title", ">claimed", ">measured", ">difference", "verdict", "level", "note"],
         map(_cells, matched),
     )
     for line in report.lines:

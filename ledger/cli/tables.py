@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def runs(found: Sequence["RunSummary"], *, indent: int = 0, by: str | None = None) -> None:
     """Runs of one group."""
     terminal.table(
-        [">rank", "run", ">value", f">{by}", "entrant", "evidence", "observed", "notes"],
+        [">rank", "run", ">value", f">{by}", "entrant", "evidence", "observed?", "notes"],
         (
             (
                 run.rank or "–",
@@ -44,7 +44,7 @@ def grouped_runs(found: Sequence["RunSummary"]) -> None:
 
 def records(found: Sequence["Record"]) -> None:
     terminal.table(
-        ["run", ">value", ">change", "holder", "since", "evidence", "group", "notes"],
+        ["run", ">value", ">change?", "holder", "since?", "evidence", "group", "notes"],
         (
             (
                 short(record.run),
@@ -62,7 +62,7 @@ def records(found: Sequence["Record"]) -> None:
 
 
 def entries(found: Iterable["LogEntry"]) -> None:
-    terminal.table([">entry", "recorded", "signer", "event"], map(entry_cells, found))
+    terminal.table([">entry", "recorded?", "signer", "event"], map(entry_cells, found))
 
 
 def entry_cells(entry: "LogEntry") -> tuple[int, str, str, str]:

@@ -54,14 +54,20 @@ def facts(pairs: Iterable[tuple[str, object]], indent: int = 2) -> None:
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]], indent: int = 0) -> None:
-    """A `>` before a column's name aligns it right. On a terminal, long cells are wrapped."""
+    """A `>` before a column's name aligns it right.
+
+    On a narrow terminal, columns with a `?` after their name go, and then long cells are wrapped.
+    """
     from rich.cells import cell_len
 
     body = [["" if cell is None else safe(cell) for cell in row] for row in rows]
+    whole = [[name.strip(">?") for name in columns], *body]
+    natural = [max(map(cell_len, column)) for column in zip(*whole, strict=True)]
     used = [n for n in range(len(columns)) if any(row[n] for row in body)]
-    lines = [[line[n] for n in used] for line in ([c.lstrip(">") for c in columns], *body)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     room = _columns() - indent
+    if sum(natural[n] + 2 for n in used) - 2 > room:
+        used = [n for n in used if not columns[n].endswith("?")]
+    lines, widths = [[line[n] for n in used] for line in whole], [natural[n] for n in used]
     while sum(widths) + 2 * (len(widths) - 1) > room and max(widths) > 12:
         widths[widths.index(max(widths))] -= 1
     for number, line in enumerate(lines if body else ()):

@@ -6,13 +6,14 @@ takes nothing in without the checks of an audit.
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 from ledger.base import times
 from ledger.base.errors import NotAllowed, VerificationFailed
+from ledger.base.files import locked
 from ledger.base.progress import Progress, silent
 from ledger.home import Home
 from ledger.jobs.location import Location
@@ -83,9 +84,13 @@ class Site:
     def held_view(self, as_of: Point | None = None, observed_before: Time | None = None) -> View:
         """A view of what is here already, with no look at a remote source."""
         head = self.mended(lambda: self.projections.catch_up(self.progress))
-        before = None if observed_before is None else times.instant_of(observed_before)
+        before = None if observed_before is None else times.meant_by(observed_before)
         view = View(self.projections, self.store, self.blobs, head.size, before)
         return view if as_of is None else view.at(self.mended(lambda: view.size_at(as_of)))
+
+    def ingesting(self) -> AbstractContextManager[None]:
+        """One ingest at a time for this user, so that each plans against what the last appended."""
+        return locked(self._cache / "ingest.lock")
 
     def mirrored_checkpoint(self) -> bytes | None:
         """What earlier reads of a remote ledger have verified, if there were any."""

@@ -5,11 +5,13 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ledger.base import limits
 from ledger.base.errors import LedgerError
 from ledger.server.host import Host
+from ledger.server.problems import explain
 
 _POLICY = (
     b"default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
@@ -74,8 +76,8 @@ class Cached:
             return
         try:
             head = await run_in_threadpool(self._host.checkpoint)
-        except LedgerError:
-            await self._app(scope, receive, send)  # which meets the same fault, and explains it
+        except LedgerError as error:
+            await explain(Request(scope), error)(scope, receive, send)
             return
         if head != self._head or self._bytes > _CACHE_BYTES:
             self._head, self._bytes, self._answers = head, 0, {}

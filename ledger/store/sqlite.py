@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from eventsourcing.persistence import PersistenceError, StoredEvent
+from eventsourcing.persistence import ConnectionPoolClosedError, PersistenceError, StoredEvent
 from eventsourcing.sqlite import SQLiteApplicationRecorder
 
 from ledger.base.errors import Unavailable, VerificationFailed
@@ -61,6 +61,8 @@ class SqliteRecorder(LedgerTables, SQLiteApplicationRecorder):
     def errors(self) -> Iterator[None]:
         try:
             yield
+        except ConnectionPoolClosedError:
+            raise Unavailable(f"{self._path.parent} was closed; open it again") from None
         except (sqlite3.Error, PersistenceError) as error:
             if any(
                 sign in str(error) for sign in ("malformed", "not a database", "no such", "decode")

@@ -1,16 +1,20 @@
 import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date, datetime
 from pathlib import Path
 
 import pytest
 
-from ledger import BadInput, Ledger
+from ledger import BadInput, Ledger, Unavailable
 from ledger.events.types import Type
 from ledger.jobs.location import Location
 from ledger.store.recorder import Commit
 from ledger.tlog.checkpoint import Checkpoint
 from ledger.tlog.merkle import Frontier, stored_count
-from tests.support import run_document, write_lines
+from tests.support import TRACES, run_document, runs, write_lines
 from tests.support.answers import every_answer
+from tests.support.commands import spawn
 from tests.support.forge import entries_of
 
 
@@ -104,3 +108,37 @@ def test_writing_while_a_listing_is_being_read(book):
         book.retract(run.digest, "Wrong")
         assert book.view().show(run.digest).reasons == ["RETRACTED"]
         assert Path(".kledger/projections.db").stat().st_ino == file
+
+
+@pytest.mark.parametrize("pattern", ["projections.db", "projections.db*"])
+def test_the_projections_may_be_deleted_under_an_open_ledger(measured, pattern):
+    assert len(runs(measured)) == 20
+    for path in Path(".kledger").glob(pattern):
+        path.unlink()
+    assert spawn("status").communicate()[1] == ""
+    measured.ingest(TRACES / "h200-pass-1.jsonl")
+    assert len(runs(measured)) == measured.view().status().runs == 40
+
+
+def test_closing_under_a_reader_is_an_error_and_no_crash(measured):
+    view = measured.view()
+
+    def read():
+        while True:
+            list(view.log())
+
+    with ThreadPoolExecutor(3) as pool:
+        readers = [pool.submit(read) for _ in range(3)]
+        list(view.runs())
+        measured.close()
+        assert {type(reader.exception()) for reader in readers} == {Unavailable}
+
+
+def test_a_naive_datetime_is_local_time(book, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("TZ", "PST8")
+        time.tzset()
+        now = datetime.now()
+        found = book.view(now).size
+    time.tzset()
+    assert found == book.view(date(2999, 1, 1)).size == 1

@@ -1,6 +1,7 @@
 """Leaderboard responses, made up here in the service's shapes."""
 
 import itertools
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -157,3 +158,13 @@ def test_a_disqualified_row_that_is_no_result_only_corrects(book, load, changes)
     load(listed())
     load(caught)
     assert standing(book) == []
+
+
+def test_ingests_at_the_same_time_take_turns(book, load):
+    load(DETAIL)
+    states = [
+        listed(latency_ms=day / 100, finished_at=f"2026-08-0{day}T10:00:00") for day in range(2, 6)
+    ]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(load, states))
+    assert standing(book) == [50_000]
