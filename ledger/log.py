@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal, Protocol
 from ledger.base.canonical import digest_bytes
 from ledger.base.errors import VerificationFailed
 from ledger.events.entry import Entry
+from ledger.tlog.checkpoint import Checkpoint
 from ledger.tlog.merkle import Node
 
 if TYPE_CHECKING:
@@ -64,6 +65,11 @@ def pages(start: int, stop: int) -> Iterator[tuple[int, int]]:
 
 def leaves(log: Log, start: int, stop: int) -> list[bytes]:
     return log.hashes([(0, index) for index in range(start, stop)])
+
+
+def head_of(log: Log) -> Checkpoint:
+    """What the latest checkpoint says, with no check of who signed it."""
+    return Checkpoint.claimed_by(log.checkpoint())
 
 
 def ledger_id(log: Log) -> str:

@@ -20,7 +20,7 @@ from ledger.base.files import locked
 from ledger.base.progress import Progress, silent
 from ledger.base.sqlite import connect, datastore
 from ledger.events.entry import FlatEntry, flat, unflat
-from ledger.log import Log, pages
+from ledger.log import Log, head_of, pages
 from ledger.tlog.checkpoint import Checkpoint
 from ledger.tlog.merkle import Frontier, root_at
 from projections.rows import TABLES, Rows, rows_of
@@ -80,10 +80,10 @@ class Projections(SQLiteTrackingRecorder):
     def catch_up(self, progress: Progress = silent) -> Checkpoint:
         """Reach the log's latest checkpoint, and return it."""
         self._follow_file()
-        head = Checkpoint.claimed_by(self._log.checkpoint())
+        head = head_of(self._log)
         if self._position() != (head.size, head.root):
             with self._turn:
-                head = Checkpoint.claimed_by(self._log.checkpoint())
+                head = head_of(self._log)
                 if self._position() != (head.size, head.root):
                     return self._advance(progress, again=False)
         return head
@@ -143,7 +143,7 @@ class Projections(SQLiteTrackingRecorder):
         from ledger.base.parallel import ordered_map, workers_for
 
         with self._writing() as (tables, cursor):
-            head = Checkpoint.claimed_by(self._log.checkpoint())
+            head = head_of(self._log)
             if root_at(head.size, self._log.hashes) != head.root:
                 raise VerificationFailed("the log does not match its checkpoint; run an audit")
             start = 0 if again else self._fitting_size(head)

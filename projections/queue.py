@@ -4,28 +4,31 @@ from heapq import nsmallest
 from typing import Literal
 
 from ledger.base.canonical import Json
-from projections.answers import RunSummary, Task
+from projections.answers import Task
 from projections.detail import artifacts
+from projections.group import Group
 from projections.run import Run
 from projections.search import Filters, select
 from projections.view import View
+
+_HELD = ("public", "private")
 
 
 def queue(view: View, filters: Filters, limit: int) -> list[Task]:
     """Doubt first, then runs whose source is at hand, then those that beat the most rivals."""
 
-    def urgency(candidate: tuple[RunSummary, int, bool]) -> tuple[int, ...]:
-        run, rivals, traced = candidate
+    def urgency(candidate: tuple[Group, Run]) -> tuple[int, ...]:
+        group, run = candidate
         doubts = (flag not in run.flags for flag in ("disputed", "contested", "faster_than_bound"))
-        return *doubts, not traced, -rivals, -run.entry
+        return *doubts, _solution(run) not in _HELD, -len(group.eligible), -run.row.entry
 
     candidates = (
-        (group.summary(run), len(group.eligible) - 1, _source(run) == "held")
+        (group, run)
         for group, runs in select(view, filters)
         for run in runs
         if group.ranks.get(run.digest) == 1 and (run.flags or not run.support[1])
     )
-    return [_task(view, run, rivals) for run, rivals, _ in nsmallest(limit, candidates, urgency)]
+    return [_task(group, run) for group, run in nsmallest(limit, candidates, urgency)]
 
 
 def software(environment: Json | None) -> dict[str, str]:
@@ -52,17 +55,16 @@ def declarations(protocol: Json | None) -> list[str]:
     return options if locked is None else [*options, f"--clocks={'' if locked else 'un'}locked"]
 
 
-def _task(view: View, summary: RunSummary, rivals: int) -> Task:
-    run = Run.find(view, summary.digest)
-    assert run
+def _task(group: Group, run: Run) -> Task:
+    view, solution = run.view, _solution(run)
     return Task(
-        run=summary,
+        run=group.summary(run),
         why=[*run.flags, *([] if run.support[1] else ["unverified"])],
-        rivals=rivals,
+        rivals=len(group.eligible) - 1,
         software=software(view.manifest(run.row.environment)),
         declare=declarations(view.manifest(run.row.protocol)),
-        source=_source(run),
-        public=_solution(run) == "public",
+        source="held" if solution in _HELD else _source_not_held(run),
+        public=solution == "public",
     )
 
 
@@ -71,8 +73,6 @@ def _solution(run: Run) -> str | None:
     return next((a.held for a in artifacts(run, bodies, None) if a.role == "solution"), None)
 
 
-def _source(run: Run) -> Literal["held", "digest_only", "unknown"]:
-    if _solution(run) in ("public", "private"):
-        return "held"
+def _source_not_held(run: Run) -> Literal["digest_only", "unknown"]:
     implementation = run.view.registration(run.row.implementation)
     return "digest_only" if implementation and implementation.sourced else "unknown"

@@ -2,6 +2,7 @@
 
 import fcntl
 import glob
+import hashlib
 import os
 import secrets
 import shutil
@@ -57,6 +58,11 @@ def sync(path: Path) -> None:
         os.fsync(descriptor)
     finally:
         os.close(descriptor)
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_small(path: Path, limit: int) -> bytes:

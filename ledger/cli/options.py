@@ -16,6 +16,7 @@ INDEX = click.IntRange(0, 2**53 - 1)
 reason = click.option("--reason", required=True, metavar="TEXT", help="Why. It is published.")
 limit = click.option("--limit", type=INDEX, metavar="N", help="At most N; 0 for all.")
 vkey = click.option("--vkey", metavar="KEY", help="The log's public key, or a file that holds it.")
+group = click.option("--group", metavar="KEY", help="The start of a comparison key or group id.")
 
 
 def _all(*options: Callable[[F], F]) -> Callable[[F], F]:
@@ -41,7 +42,7 @@ filters = _all(
     click.option("--protocol", help="Part of its name, or its digest."),
     click.option("--flag", type=click.Choice(["contested", "disputed", "faster_than_bound"])),
     click.option("--file", help="The name or digest of the file that was ingested."),
-    click.option("--group", metavar="KEY", help="The start of a comparison key or group id."),
+    group,
     click.option("--serving", is_flag=True, help="Serving runs, in place of kernel runs."),
 )
 

@@ -48,7 +48,7 @@ def print_status(status: "Status") -> None:
 @click.option("--type", help="An event type, or part of one, such as rerun.")
 @click.option("--signer", help="A key's name or fingerprint.")
 @click.option("--run", metavar="RUN")
-@click.option("--group", metavar="KEY", help="The start of a comparison key or group id.")
+@options.group
 @click.option("--since", "start", type=options.INDEX, default=0, metavar="N", help="From entry N.")
 @options.limit
 @click.option("--follow", "-f", is_flag=True, help="Wait for more. With --json, one entry a line.")
@@ -82,7 +82,7 @@ def log(shell: Shell, limit: int | None, follow: bool, **filters: Any) -> None:
 @command(reads=True)
 @click.argument("earlier", metavar="A")
 @click.argument("later", metavar="[B]", required=False)
-@click.option("--group", metavar="KEY", help="The start of a comparison key or group id.")
+@options.group
 @options.limit
 def diff(
     shell: Shell, earlier: str, later: str | None, group: str | None, limit: int | None

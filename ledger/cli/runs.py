@@ -66,7 +66,7 @@ def history(shell: Shell, run: str) -> None:
 
 @command(reads=True)
 @click.argument("run", required=False)
-@click.option("--group", metavar="KEY", help="The start of a comparison key or group id.")
+@options.group
 @click.option("--by", metavar="FIGURE", help="Order by the source's figure, such as sol_score.")
 @options.limit
 def rank(

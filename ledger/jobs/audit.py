@@ -131,14 +131,11 @@ class _Audit:
         for leaves, rows in ordered_map(_hash_page, work, workers_for(audited.size)):
             start = tree.size
             stored = StoredTree(self._log, start, start + len(leaves))
-            notes = (
-                self._log.checkpoints(start, stored.stop) if isinstance(self._log, Store) else {}
-            )
             for index, leaf in enumerate(leaves, start):
                 stored.check(index, tree.append(leaf))
-                if tree.size in notes:
+                if tree.size in stored.notes:
                     text = Checkpoint(self._head.origin, tree.size, tree.root()).text()
-                    if not notes[tree.size].startswith(text.encode() + b"\n"):
+                    if not stored.notes[tree.size].startswith(text.encode() + b"\n"):
                         raise VerificationFailed(f"the checkpoint of size {tree.size} was changed")
             self._rows.append((start, tree.size, rows))
             self._site.progress("hashing earlier entries", tree.size, audited.size)

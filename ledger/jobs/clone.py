@@ -11,13 +11,14 @@ from ledger.jobs.location import Location
 from ledger.jobs.memory import Memory
 from ledger.jobs.replay import Page, Replay, checked_chunks
 from ledger.jobs.reports import Copied
+from ledger.log import head_of
 from ledger.remote.tiles import TileLog
 from ledger.rules.facts import by_digest
 from ledger.signing.note import Verifier
 from ledger.store.recorder import WITHHELD, Commit
 from ledger.store.store import Store, blob_parts, raw_digest
 from ledger.tlog.checkpoint import Checkpoint
-from ledger.tlog.merkle import Frontier, root_at, stored_count
+from ledger.tlog.merkle import Frontier, stored_count
 
 
 def clone(source: Location, target: Location, vkey: str | None, progress: Progress) -> Copied:
@@ -62,7 +63,7 @@ def copy_log(
             copier.follow(page, fetch=blobs)
             progress("copying", replay.tree.size - start, head.size - start)
         replay.finish(note, trusted)
-        if seen and (seen.size > head.size or root_at(seen.size, store.hashes) != seen.root):
+        if seen and not head.extends(seen, store.hashes):
             raise VerificationFailed(
                 f"the source does not start with the {seen.size} entries that an earlier audit "
                 "saw there: it is a rollback, a fork or another ledger"
@@ -72,7 +73,7 @@ def copy_log(
         if copier.missing:
             raise VerificationFailed(f"blob {min(copier.missing)} is missing from the source")
         if head.size > start:
-            store.recorder.insert_events([], commit=Commit(checkpoints=[(head.size, note)]))
+            store.record([], Commit(checkpoints=[(head.size, note)]))
         vkey = str(replay.log_keys()[0])
     if copier.erased:
         store.recorder.scrub()
@@ -83,7 +84,7 @@ def copy_log(
         vkey=vkey,
         entries=head.size - start,
         blobs=copier.copied,
-        withheld=len(store.withheld()),
+        withheld=len(store.withheld()) if blobs else 0,
     )
 
 
@@ -92,7 +93,7 @@ def _resume(log: Store | TileLog, store: Store, head: Checkpoint, is_backup: boo
         store.recorder.create()
         return Replay(log, store.read_facts, Frontier(), 0)
     store.check_format()
-    held = Checkpoint.claimed_by(store.checkpoint())
+    held = head_of(store)
     if is_backup and store.row_counts() != (held.size, stored_count(held.size)):
         raise VerificationFailed("the copy is damaged; audit it, and clone to a new place")
     if held.size > head.size:
@@ -100,7 +101,7 @@ def _resume(log: Store | TileLog, store: Store, head: Checkpoint, is_backup: boo
             f"the source has {head.size} entries and the copy has {held.size}: the source is "
             "older, or was rolled back"
         )
-    if root_at(held.size, log.hashes) != held.root:
+    if not head.extends(held, log.hashes):
         raise VerificationFailed(
             f"the source does not start with the copy's {held.size} entries: it is another "
             "ledger, or a fork"
@@ -145,4 +146,4 @@ class _BlobCopier:
             self._write(Commit(parts=[(raw_digest(digest), WITHHELD, b"")]))
 
     def _write(self, commit: Commit) -> None:
-        self._store.recorder.insert_events([], commit=commit)
+        self._store.record([], commit)

@@ -14,11 +14,11 @@ from ledger.jobs.location import Location
 from ledger.jobs.pen import Draft, Pen, reasoned
 from ledger.jobs.reports import Written
 from ledger.jobs.site import Site
+from ledger.log import head_of
 from ledger.rules.book import authorise
 from ledger.rules.proposal import check
 from ledger.signing.keys import Key
 from ledger.store.append import Appender
-from ledger.tlog.checkpoint import Checkpoint
 from projections.lookup import digest_range, find_group
 from projections.view import View
 
@@ -100,14 +100,14 @@ def rotate_log_key(site: Site, pen: Pen) -> Written:
     new.save(site.home.keys(site.id).log_key(new.public))
     for _ in range(100):
         with store.session():
-            old, head = appender.log_key(store.facts()), Checkpoint.claimed_by(store.checkpoint())
+            old, head = appender.log_key(store.facts()), head_of(store)
         root = b64(head.root)
         signature = b64(old.sign(handover(head.origin, head.size, root, new.public)))
         body = {"key": new.public, "size": head.size, "root": root, "signature": signature}
         try:
             return pen.commit([Draft(Type.ROTATED, body)])
         except BadInput:
-            if Checkpoint.claimed_by(store.checkpoint()) == head:
+            if head_of(store) == head:
                 raise
     raise Unavailable("the ledger is too busy to rotate its log key; pause its writers and retry")
 

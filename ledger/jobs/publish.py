@@ -73,7 +73,7 @@ def _published_size(site: Site, folder: Path, head: Checkpoint) -> int:
     if not (folder / "checkpoint").exists():
         return 0
     old = Checkpoint.claimed_by(read_small(folder / "checkpoint", limits.NOTE))
-    if old.size > head.size or root_at(old.size, site.store.hashes) != old.root:
+    if not head.extends(old, site.store.hashes):
         raise NotAllowed(
             f"{folder} holds {old.size} entries that this ledger does not start with; "
             "publishing over them would fork the log"

@@ -15,7 +15,6 @@ from ledger.base.errors import BadEntry, BadInput, LedgerError, TooNew, Verifica
 from ledger.base.parallel import ordered_map, workers_for
 from ledger.events.entry import Entry, FlatEntry, Said, flat, unflat
 from ledger.events.statement import open_event
-from ledger.events.types import Type
 from ledger.log import Log, pages
 from ledger.remote.tiles import TileLog
 from ledger.rules.book import decide
@@ -103,7 +102,6 @@ class Replay:
         facts, proposals = Facts(self._read_facts), [*map(Proposal._make, found.proposals)]
         facts.prefetch(key for event in proposals for key in event.likely_facts())
         stored = StoredTree(self.log, start, start + len(entries))
-        notes = self.log.checkpoints(start, stored.stop) if isinstance(self.log, Store) else {}
         hashes: list[bytes] = []
         for n, (entry, leaf) in enumerate(zip(entries, found.leaves, strict=True)):
             index = entry.position
@@ -113,7 +111,7 @@ class Replay:
                     raise TooNew(f"entry {index}: {found.fault.args[0]}")
                 raise BadEntry(index, str(found.fault))
             event = proposals[n]
-            root = tree.copy().root if event.type is Type.ROTATED else bytes  # no other rule asks
+            root = tree.copy().root
             completed = tree.append(leaf)
             stored.check(index, completed)
             hashes += completed
@@ -126,8 +124,8 @@ class Replay:
             except (LedgerError, Unchanged) as error:
                 raise BadEntry(index, f"the rules do not admit it: {error}") from None
             self.recorded_at = entry.recorded_at
-            if tree.size in notes:
-                self._check_note(notes[tree.size], _log_keys(facts)[-1])
+            if tree.size in stored.notes:
+                self._check_note(stored.notes[tree.size], _log_keys(facts)[-1])
         return Page(entries, proposals, hashes, facts.encoded(), found.rows)
 
     def _check_note(self, note: bytes, key: Verifier) -> None:
@@ -175,13 +173,15 @@ class Readable:
 
 
 class StoredTree:
-    """The hashes that a log holds for a span of entries, to hold against computed ones."""
+    """The hashes and checkpoints that a log holds for some entries, to check computed ones by."""
 
     def __init__(self, log: Store | TileLog, start: int, stop: int) -> None:
-        self._log, self.stop, self._first = log, stop, stored_count(start)
+        self._log, self._first = log, stored_count(start)
         self._stored = None
+        self.notes: dict[int, bytes] = {}  # by size; tiles have only the latest
         if isinstance(log, Store):
             self._stored = log.stored_hashes(self._first, stored_count(stop))
+            self.notes = log.checkpoints(start, stop)
 
     def check(self, index: int, completed: list[bytes]) -> None:
         """`completed` is what appending the entry added to the tree: its leaf, then upwards."""

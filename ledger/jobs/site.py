@@ -17,14 +17,13 @@ from ledger.base.files import locked
 from ledger.base.progress import Progress, silent
 from ledger.home import Home
 from ledger.jobs.location import Location
-from ledger.log import Blobs, Sink, ledger_id
+from ledger.log import Blobs, Sink, head_of, ledger_id
 from ledger.remote.tiles import TileLog
 from ledger.rules.facts import by_digest
 from ledger.store.recorder import Commit
 from ledger.store.sqlite import SqliteRecorder, is_writable
 from ledger.store.store import Store, blob_parts
 from ledger.tlog.checkpoint import Checkpoint
-from ledger.tlog.merkle import root_at
 from projections.database import FILE, Damaged, Projections
 from projections.view import Point, Time, View
 
@@ -136,8 +135,7 @@ class Site:
 
     def _holds(self, tree: Checkpoint) -> bool:
         self.refresh()
-        size = Checkpoint.claimed_by(self.store.checkpoint()).size
-        return tree.size <= size and root_at(tree.size, self.store.hashes) == tree.root
+        return head_of(self.store).extends(tree, self.store.hashes)
 
 
 class _Fetched:
@@ -158,7 +156,7 @@ class _Fetched:
             if (chunks := self._source.chunks(digest)) is None:
                 return None
             parts = blob_parts(digest, checked_chunks(digest, known["size"], chunks))
-            self._mirror.recorder.insert_events([], commit=Commit(parts=parts))
+            self._mirror.record([], Commit(parts=parts))
         return self._mirror.chunks(digest)
 
     def withholds(self, digest: str) -> bool:

@@ -7,11 +7,11 @@ from fastapi import FastAPI, Request
 from fastapi.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
+from ledger.log import head_of
 from ledger.server import api, files, intake, pages, problems
 from ledger.server.allowance import Allowance
 from ledger.server.host import Host, host_of
 from ledger.server.middleware import Cached, Guarded
-from ledger.tlog.checkpoint import Checkpoint
 
 _PROBLEM = {"content": {problems.MEDIA_TYPE: {"schema": problems.Problem.model_json_schema()}}}
 
@@ -44,5 +44,5 @@ def create_app(host: Host, allowance: Allowance) -> ASGIApp:
 def health(request: Request) -> dict[str, object]:
     """200 while the store answers, else 503."""
     host = host_of(request)
-    size = Checkpoint.claimed_by(host.checkpoint()).size
+    size = head_of(host.site.store).size
     return {"ok": True, "size": size, "writable": host.appender() is not None}

@@ -5,10 +5,10 @@ from fastapi.responses import PlainTextResponse, StreamingResponse
 
 from ledger.base.canonical import is_digest
 from ledger.base.errors import NotFound
+from ledger.log import head_of
 from ledger.remote.tiles import blob_path, tile_data
 from ledger.rules.facts import by_digest
 from ledger.server.host import host_of
-from ledger.tlog.checkpoint import Checkpoint
 from ledger.tlog.tiles import Tile
 
 router = APIRouter()
@@ -26,7 +26,7 @@ def checkpoint(request: Request) -> bytes:
 def tile(request: Request, path: str) -> Response:
     """A C2SP hash tile or entry bundle. It never changes."""
     store, wanted = host_of(request).site.store, Tile.parse(f"tile/{path}")
-    if not wanted or not wanted.fits(Checkpoint.claimed_by(store.checkpoint()).size):
+    if not wanted or not wanted.fits(head_of(store).size):
         raise NotFound("there is no such tile")
     forever = {"Cache-Control": "public, max-age=31536000, immutable"}
     return Response(tile_data(store, wanted), media_type=_BYTES, headers=forever)

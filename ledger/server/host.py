@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from typing import Annotated
 
 from fastapi import Depends, Query, Request
@@ -64,8 +65,11 @@ class Reading:
 
     def view(self, size: int | None = None) -> View:
         """At `size`, which a cursor names, else at the point that was asked for."""
-        point = size or self.as_of
-        return self.latest if point is None else self.latest.at(self.latest.size_at(point))
+        return self.latest.at(self.latest.size_at(size)) if size else self._asked
+
+    @cached_property
+    def _asked(self) -> View:
+        return self.latest.at(self.latest.size_at(self.as_of)) if self.as_of else self.latest
 
     def answers(self, size: int | None = None) -> LedgerView:
         return LedgerView(self.host.site, self.view(size))

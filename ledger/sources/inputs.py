@@ -1,7 +1,6 @@
 """Input files as text, however they were compressed or encoded, within the size limits."""
 
 import codecs
-import hashlib
 import io
 import os
 import sys
@@ -17,6 +16,7 @@ import zstandard
 
 from ledger.base import limits
 from ledger.base.errors import BadInput
+from ledger.base.files import file_digest
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -39,8 +39,7 @@ class Input:
     @cached_property
     def blob(self) -> tuple[str, int]:
         """The digest and size of the file as it is stored."""
-        with self.path.open("rb") as file:
-            return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest(), file.tell()
+        return file_digest(self.path), self.path.stat().st_size
 
     @cached_property
     def head(self) -> str:

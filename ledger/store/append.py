@@ -25,7 +25,7 @@ from ledger.signing.note import open_note, sign_note
 from ledger.store.recorder import Commit
 from ledger.store.store import Store, blob_parts, raw_digest
 from ledger.tlog.checkpoint import Checkpoint
-from ledger.tlog.merkle import Frontier, root_at, stored_count
+from ledger.tlog.merkle import Frontier, stored_count
 
 
 class Request:
@@ -158,7 +158,7 @@ class Appender:
             raise VerificationFailed("the stored tree does not match its checkpoint; run an audit")
         if remembered and remembered != note:
             last = Checkpoint.claimed_by(remembered)
-            if last.size > head.size or root_at(last.size, store.hashes) != last.root:
+            if not head.extends(last, store.hashes):
                 raise NotAllowed(
                     f"this copy (size {head.size}) does not extend the checkpoint of size "
                     f"{last.size} that its log key last signed: it is an old backup, or has "

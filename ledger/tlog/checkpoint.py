@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ledger.base.errors import BadInput
 from ledger.base.strict import b64, unb64
+from ledger.tlog.merkle import ReadHashes, root_at
 
 
 class Checkpoint(NamedTuple):
@@ -14,6 +15,10 @@ class Checkpoint(NamedTuple):
 
     def text(self) -> str:
         return f"{self.origin}\n{self.size}\n{b64(self.root)}\n"
+
+    def extends(self, earlier: "Checkpoint", read: ReadHashes) -> bool:
+        """Whether this tree, whose stored hashes `read` gives, starts with the earlier one."""
+        return earlier.size <= self.size and root_at(earlier.size, read) == earlier.root
 
     @classmethod
     def parse(cls, text: str) -> "Checkpoint":

@@ -9,7 +9,7 @@ import pyarrow.parquet
 import pytest
 
 from ledger import BadInput, Filters, Key, Ledger, VerificationFailed, cite_snapshot, clone, verify
-from ledger.jobs.snapshots import cover
+from ledger.base.files import file_digest
 from ledger.jobs.snapshots.export import _envelope
 from ledger.jobs.snapshots.formats import FORMATS
 from tests.support import ORIGIN, lines_of, run_document, run_of, runs, write_lines
@@ -25,7 +25,7 @@ def told(story):
 def sign_again(folder):
     """What a dishonest exporter can do: vouch for whatever is in the files."""
     manifest = json.loads(Path(folder, "manifest.json").read_text())
-    manifest["files"] = {name: cover.file_digest(Path(folder, name)) for name in manifest["files"]}
+    manifest["files"] = {name: file_digest(Path(folder, name)) for name in manifest["files"]}
     Path(folder, "manifest.json").write_bytes(signed := json.dumps(manifest).encode())
     Path(folder, "manifest.sig").write_bytes(_envelope(signed, Key()))
 

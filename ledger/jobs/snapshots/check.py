@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from ledger.base import limits
 from ledger.base.canonical import Json, digest_bytes
 from ledger.base.errors import BadInput, TooNew, VerificationFailed
-from ledger.base.files import read_small
+from ledger.base.files import file_digest, read_small
 from ledger.base.model import validated
 from ledger.base.progress import Progress
 from ledger.base.strict import load_json, unb64
@@ -121,7 +121,7 @@ def _check_files(folder: Path, manifest: SnapshotManifest) -> None:
     for name, digest in manifest.files.items():
         if not (folder / name).is_file():
             raise VerificationFailed(f"{folder / name} is missing")
-        if cover.file_digest(folder / name) != digest:
+        if file_digest(folder / name) != digest:
             raise VerificationFailed(f"{folder / name} was changed after it was exported")
     listed = {*manifest.files, cover.MANIFEST, cover.SIGNATURE, cover.PROOF, cover.LOG}
     for path in sorted(folder.iterdir()):

@@ -1,8 +1,6 @@
 """What lies beside a snapshot's data: its signed manifest, its proof and its README."""
 
-import hashlib
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any, Literal
 
 from ledger.base.model import Count, Digest, Natural, Strict
@@ -29,11 +27,6 @@ class SnapshotManifest(Strict):
     format: str
     rows: dict[str, Natural]
     files: dict[str, Digest]
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def readme(manifest: SnapshotManifest, runs: int, sources: Iterable[Source]) -> str:

@@ -8,7 +8,7 @@ import orjson
 from ledger.base import times
 from ledger.base.canonical import Json, canonical, digest_bytes, present
 from ledger.base.errors import BadInput
-from ledger.base.files import draft_folder, draft_of, sync
+from ledger.base.files import draft_folder, draft_of, file_digest, sync
 from ledger.base.strict import b64
 from ledger.jobs.proofs import prove_tree
 from ledger.jobs.publish import publish
@@ -45,7 +45,7 @@ def export(
         manifest = describe(site, view, filters, format, rows)
         text = cover.readme(manifest, selection.runs, selection.sources.values())
         (draft / cover.README).write_bytes(text.encode())
-        files = {path.name: cover.file_digest(path) for path in sorted(draft.iterdir())}
+        files = {path.name: file_digest(path) for path in sorted(draft.iterdir())}
         signed = _pretty(manifest.wire() | {"files": files})
         (draft / cover.MANIFEST).write_bytes(signed)
         (draft / cover.SIGNATURE).write_bytes(_envelope(signed, key))
