@@ -45,6 +45,13 @@ class _Pool(SQLiteConnectionPool):
         connection.row_factory = sqlite3.Row
         return SQLiteConnection(sqlite_conn=connection, max_age=None)
 
+    def close(self) -> None:
+        """Closing a connection under another thread's query crashes the interpreter, so one that
+        is in use is left to close when that thread drops it."""
+        with self._put_condition:
+            self._in_use.clear()
+            super().close()
+
 
 def datastore(path: Path, options: str, pragmas: Sequence[str]) -> SQLiteDatastore:
     store = SQLiteDatastore("file", originator_id_type="text")

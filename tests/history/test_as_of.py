@@ -120,6 +120,13 @@ def test_the_projections_may_be_deleted_under_an_open_ledger(measured, pattern):
     assert len(runs(measured)) == measured.view().status().runs == 40
 
 
+def test_closing_leaves_a_query_in_another_thread_its_connection(book):
+    with pytest.raises(Unavailable, match="was closed"), book._site.store.session() as cursor:
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(book.close).result()
+        assert list(cursor.execute("SELECT format FROM about")) == [(1,)]
+
+
 def test_closing_under_a_reader_is_an_error_and_no_crash(measured):
     view = measured.view()
 
