@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from ledger.base.errors import VerificationFailed
 from ledger.log import Receipt
-from projections.answers import Answer
+from projections.answers import Answer, Finding
 from projections.model.evidence import Level, Verdict
 
 
@@ -108,6 +108,7 @@ class AuditReport(Answer):
     evidence: list[str] = []  # files that hold two signed checkpoints in conflict
     notes: list[str] = []
     checkpoint: str | None = None
+    findings: list[Finding] = []
 
 
 class AuditFailed(VerificationFailed):

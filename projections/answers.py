@@ -266,6 +266,15 @@ class Change(Answer):
     entry: int
 
 
+class Finding(Answer):
+    """A reason to doubt what a ledger says. It breaks no rule, so it fails no audit."""
+
+    kind: str
+    entries: list[int]
+    text: str
+    runs: list[str] = []
+
+
 class Diff(Answer):
     from_size: int
     to_size: int
