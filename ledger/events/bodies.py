@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from ledger.base import limits
+from ledger.base import limits, times
 from ledger.base.characters import is_visible, trim
 from ledger.base.errors import BadInput
 from ledger.base.model import (
@@ -50,6 +50,12 @@ def _not_blank(text: str) -> str:
     return text
 
 
+def _real_instant(text: str) -> str:
+    if not times.is_timestamp(text):
+        raise ValueError(f"{text!r} is not a real date and time")
+    return text
+
+
 def _check_manifest(document: dict[str, Any], digest: str, kinds: tuple[str, ...] | None) -> None:
     from ledger.manifests.kinds import parse_manifest  # only writers and auditors load its models
 
@@ -66,6 +72,12 @@ def _check_manifest(document: dict[str, Any], digest: str, kinds: tuple[str, ...
 PublicKey = Annotated[str, AfterValidator(_strong)]
 Label = Annotated[str, Field(max_length=200), AfterValidator(_not_blank)]
 Tolerance = Annotated[float, Field(ge=0, le=1)]
+# Each instant has one spelling, so these compare as text just as they do in time.
+Instant = Annotated[
+    str,
+    Field(pattern=r"^[0-9]{4}-[0-9]{2}-[0-9]{2}T([01][0-9]|2[0-3])(:[0-5][0-9]){2}\.[0-9]{3}Z$"),
+    AfterValidator(_real_instant),
+]
 
 
 class BlobRef(Strict):
@@ -314,3 +326,22 @@ class Reinstated(Reasoned):
 
 class Erased(Reasoned):
     digest: Digest
+
+
+class Barred(Reasoned):
+    """Bans what was observed under a protocol: at any time, or at `from` and before `until`."""
+
+    protocol: Digest
+    start: Instant | None = Field(None, alias="from")
+    until: Instant | None = None
+
+    @model_validator(mode="after")
+    def _span_is_not_empty(self) -> Self:
+        if self.start and self.until and self.start >= self.until:
+            raise ValueError("a bar's `from` must be earlier than its `until`")
+        return self
+
+
+class Lifted(Reasoned):
+    protocol: Digest
+    bar: Natural  # the entry that barred it

@@ -37,3 +37,5 @@ class Type(StrEnum):
     REINSTATED = "run-reinstated"
     SUPERSEDED = "run-superseded"
     ERASED = "blob-erased"
+    BARRED = "protocol-barred"
+    LIFTED = "bar-lifted"

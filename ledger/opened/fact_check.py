@@ -11,6 +11,7 @@ from ledger.base.errors import VerificationFailed
 from ledger.base.strict import unb64
 from ledger.events.types import Type
 from ledger.log import PAGE, leaves
+from ledger.rules import bars
 from ledger.rules.event_types import EVENT_TYPES, Affects
 from ledger.rules.fact_values import RemarkFact
 from ledger.rules.facts import Facts
@@ -71,6 +72,10 @@ def _disagreements(view: View, facts: Facts, events: Sequence[Proposal]) -> Iter
             blobs.add(body["blob"]["digest"])
         if "entry" in body and not _remark_agrees(view, facts, body["run"], body["entry"]):
             yield f"entry {body['entry']}"
+        if event.type in (Type.BARRED, Type.LIFTED) and not _bars_agree(
+            view, facts, body["protocol"]
+        ):
+            yield f"the bars on protocol {body['protocol']}"
     # The projections do not hold the id of a typed measurement, so only they can show a lack.
     marked = {run for run in runs if facts.marks(run)}
     for run in marked | held.runs_among(view, runs | measurements):
@@ -82,7 +87,8 @@ def _disagreements(view: View, facts: Facts, events: Sequence[Proposal]) -> Iter
             yield f"manifest {manifest}"
     for blob in blobs:
         known = facts.blob(blob)
-        if view.events(blob) and not (known and known.erased == view.erasure(blob)):
+        is_named = any(EVENT_TYPES[e.type].affects is Affects.BLOBS for e in view.events(blob))
+        if is_named and not (known and known.erased == view.erasure(blob)):
             yield f"blob {blob}"
 
 
@@ -110,6 +116,14 @@ def _remark_agrees(view: View, facts: Facts, run: str, entry: int) -> bool:
         return False
     is_closed = any(not facts.voided(*closing) for closing in known.closings)
     return is_closed or not view.closing(remark)
+
+
+def _bars_agree(view: View, facts: Facts, protocol: str) -> bool:
+    stored = [(bar.entry, bar.start, bar.until) for bar in bars.in_force(facts, protocol)]
+    bodies = {bar.entry: view.body(bar.entry) for bar in view.bars.on(protocol)}
+    return stored == [
+        (entry, body.get("from"), body.get("until")) for entry, body in bodies.items()
+    ]
 
 
 def _damaged(what: str) -> VerificationFailed:

@@ -12,7 +12,7 @@ from ledger.base.errors import BadEntry, TooNew
 from ledger.events import bodies
 from ledger.events.entry import Entry
 from ledger.events.types import Role, Type
-from ledger.rules import blobs, governance, references, remarks, results
+from ledger.rules import bars, blobs, governance, references, remarks, results
 from ledger.rules.facts import Changes, Facts
 from ledger.rules.proposal import Place, Proposal
 
@@ -30,10 +30,18 @@ class Affects(Enum):
     STANDING = auto()  # whether a run, and the runs that succeed it, may be ranked
     EVIDENCE = auto()  # one run's level and flags
     REMARKS = auto()  # what is said of one run, and of the runs that succeed it
+    BARS = auto()  # whether the runs of one protocol may be ranked, and their reruns count
 
 
 # A compromised key's other entries stand, because later entries were admitted on their strength.
-_VOIDABLE = (Affects.BOUND, Affects.RESULT, Affects.STANDING, Affects.EVIDENCE, Affects.REMARKS)
+_VOIDABLE = (
+    Affects.BOUND,
+    Affects.RESULT,
+    Affects.STANDING,
+    Affects.EVIDENCE,
+    Affects.REMARKS,
+    Affects.BARS,
+)
 
 
 BodyModel = type[bodies.Body]
@@ -57,7 +65,7 @@ class EventType(NamedTuple):
         return self.affects in _VOIDABLE
 
     def subject_in(self, body: Json) -> str | None:
-        """The run, manifest, blob, workload, key or source that an event is about."""
+        """The run, manifest, blob, workload, protocol, key or source that an event is about."""
         about = body[self.subject] if self.subject else None
         return about["digest"] if isinstance(about, dict) else about
 
@@ -88,6 +96,8 @@ _ROWS = (
     (Type.WITHDRAWN,  1, bodies.Closed,          None, remarks.close,              "run",      Affects.REMARKS),
     (Type.HIDDEN,     1, bodies.Closed,          _M,   remarks.close,              "run",      Affects.REMARKS),
     (Type.RESOLVED,   1, bodies.Resolved,        _M,   remarks.close,              "run",      Affects.REMARKS),
+    (Type.BARRED,     1, bodies.Barred,          _M,   bars.bar,                   "protocol", Affects.BARS),
+    (Type.LIFTED,     1, bodies.Lifted,          _M,   bars.lift,                  "protocol", Affects.BARS),
 )
 # fmt: on
 

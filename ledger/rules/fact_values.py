@@ -88,3 +88,21 @@ class RemarkFact(NamedTuple):
     def load(cls, stored: list[Any]) -> "RemarkFact":
         kind, author, run, *closings = stored
         return cls(kind, author, run, tuple(map(Signed._make, closings)))
+
+
+class BarFact(NamedTuple):
+    """A bar on a protocol, and each entry that lifted it."""
+
+    signer: str
+    entry: int
+    start: str | None
+    until: str | None
+    liftings: tuple[Signed, ...] = ()
+
+    def stored(self) -> list[Any]:
+        return [self.signer, self.entry, self.start, self.until, *self.liftings]
+
+    @classmethod
+    def load(cls, stored: list[Any]) -> "BarFact":
+        signer, entry, start, until, *liftings = stored
+        return cls(signer, entry, start, until, tuple(map(Signed._make, liftings)))

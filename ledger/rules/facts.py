@@ -7,7 +7,7 @@ import orjson
 
 from ledger.base.canonical import Json, digest
 from ledger.base.errors import VerificationFailed
-from ledger.rules.fact_values import BlobFact, KeyFact, LedgerFact, RemarkFact, Signed
+from ledger.rules.fact_values import BarFact, BlobFact, KeyFact, LedgerFact, RemarkFact, Signed
 from ledger.rules.marks import Mark, is_void
 
 T = TypeVar("T")
@@ -45,6 +45,10 @@ def of_blob(blob: str) -> bytes:
 
 def of_bound(body: Json) -> bytes:
     return b"l" + bytes.fromhex(digest(body)[7:])
+
+
+def of_bars(protocol: str) -> bytes:
+    return b"x" + bytes.fromhex(protocol[7:])
 
 
 def of_key(key: str) -> bytes:
@@ -135,6 +139,10 @@ class Facts:
     def remark(self, entry: int) -> RemarkFact | None:
         return self._get(of_remark(entry), RemarkFact.load)
 
+    def bars(self, protocol: str) -> Sequence[BarFact]:
+        """Every bar that the protocol ever had, in log order."""
+        return self._get(of_bars(protocol), _load_bars) or ()
+
     def voided(self, signer: str, entry: int) -> bool:
         return is_void(entry, compromised_since=self.key(signer).since)
 
@@ -170,6 +178,10 @@ def blob_facts(after: Callable[[bytes, int], StoredFacts]) -> Iterator[tuple[str
 
 def _load_marks(stored: list[Any]) -> list[Mark]:
     return [Mark.load(mark) for mark in stored]
+
+
+def _load_bars(stored: list[Any]) -> list[BarFact]:
+    return [BarFact.load(bar) for bar in stored]
 
 
 def _decoded(key: bytes, stored: bytes, load: Callable[[Any], T]) -> T:

@@ -18,6 +18,7 @@ from ledger.log import Blobs, Log, head_of, read_blob
 from ledger.rules.event_types import EVENT_TYPES, Affects, plain_event
 from ledger.rules.marks import Kind, Mark, is_void
 from ledger.tlog.merkle import root_at
+from projections.model.bars import Bars
 from projections.model.supersessions import Shortcut, Supersessions
 from projections.tables.columns import Ingest, Registration
 from projections.tables.database import Projections
@@ -97,6 +98,10 @@ class View:
                 index = int(event.body["compromisedSince"])
                 since[event.subject] = min(index, since.get(event.subject, index))
         return since
+
+    @cached_property
+    def bars(self) -> Bars:
+        return Bars.in_force(self)
 
     def voided(self, kind: Type, signer: str, entry: int) -> bool:
         if not EVENT_TYPES[kind].voidable:

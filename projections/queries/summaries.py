@@ -5,6 +5,7 @@ from ledger.base.units import format_quantity
 from ledger.events.types import Type
 from ledger.manifests.identity import title_of
 from ledger.signing.public import fingerprint
+from projections.model.bars import span_in_words
 from projections.tables.rows import measurement
 
 
@@ -58,3 +59,7 @@ def summary(kind: Type, body: Json) -> str:
             return f"superseded {run} by {short(body['by'])}"
         case Type.ERASED:
             return f"erased blob {short(body['digest'])}"
+        case Type.BARRED:
+            return f"barred protocol {short(body['protocol'])}{span_in_words(body)}"
+        case Type.LIFTED:
+            return f"lifted bar {body['bar']} on protocol {short(body['protocol'])}"

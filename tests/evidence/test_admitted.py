@@ -177,6 +177,11 @@ class Author(ExitStack):
                 body["by"] = self.earlier(Type.INGESTED)[1]["run"]
             case Type.REINSTATED:
                 body["run"] = self.earlier(Type.RETRACTED, Type.SUPERSEDED)[1]["run"]
+            case Type.BARRED:
+                body["protocol"] = self.manifests[run]["spec"].get("protocolDigest", run)
+            case Type.LIFTED:
+                body["bar"], barred = self.earlier(Type.BARRED)
+                body["protocol"] = barred["protocol"]
             case Type.ERASED:
                 named = self.earlier(Type.ATTESTED, Type.CAPTURED, Type.RETRACTED)[1]
                 body["digest"] = (named.get("text") or named["blob"])["digest"]

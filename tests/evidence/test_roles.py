@@ -42,6 +42,7 @@ def prepare(book, role):
     """A key with the role, and for each type an event that only the role can keep out."""
     book.ingest(write_lines("runs.jsonl", [A.document, B.document]))
     book.retract(B.digest, "To be reinstated")
+    bar = book._writer().commit([reasoned(Type.BARRED, "To be lifted", protocol=C.digest)]).entry
     key, log_key = Key(), book._opened.sink.log_key(book._opened.store.facts())
     with as_key(book, key) as own:
         mine, note, dispute = (
@@ -81,6 +82,8 @@ def prepare(book, role):
         reasoned(Type.RETRACTED, "Why", run=A.digest),
         reasoned(Type.REINSTATED, "Why", run=B.digest, undo="retraction"),
         reasoned(Type.SUPERSEDED, "Why", run=A.digest, by=B.digest),
+        reasoned(Type.BARRED, "Why", protocol=B.digest),
+        reasoned(Type.LIFTED, "Why", protocol=C.digest, bar=bar),
         reasoned(Type.ERASED, "Why", digest=book.view().entry(note).body["text"]["digest"]),
         Draft(
             Type.CREATED,
