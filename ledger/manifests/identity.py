@@ -74,6 +74,12 @@ def parts_of(spec: Json) -> dict[str, str]:
     return {key[:-6]: value for key, value in spec.items() if key.endswith("Digest")}
 
 
+def names_code(implementation_spec: Json) -> bool:
+    """Whether it has the digest of its main file. An empty file is none: release 1.0 signed that
+    for a solution whose code lay in a file beside it."""
+    return bool(implementation_spec.get("source", {}).get("contentDigest", _EMPTY) != _EMPTY)
+
+
 def artifacts_of(spec: Json) -> dict[str, Json]:
     """The logs and raw samples that a run names. An empty file is none."""
     evidence = spec.get("evidence", {})

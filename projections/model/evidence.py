@@ -43,6 +43,8 @@ def judge(run: Ingest, gpu: str | None, measured: Json, tolerance: float) -> Jud
     """The verdict on one measurement, in the form that `rows.measurement` gives it."""
     if part := differing_part(run, gpu, measured):
         return Judgement("not_comparable", differs_in=part)
+    if measured.get("setup_fault"):
+        return Judgement("not_comparable", differs_in="setup")
     if measured["status"] not in PASSING:
         return Judgement("fails")
     value = convert(measured.get("value", 0), measured.get("unit", ""), run.unit or "none")

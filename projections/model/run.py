@@ -95,8 +95,14 @@ class Run:
             runner=runner.normalised(),
             observed=observed,
             judgement=evidence.judge(row, self.view.gpu(row), event.body, self.view.tolerance(row)),
-            measured=event.body,
+            measured=event.body | {"how": self.how_matched(event.body["how"])},
         )
+
+    def how_matched(self, claimed: str) -> str:
+        """A run with no code can be matched only by name, whatever its rerun says."""
+        implementation = self.view.registration(self.row.implementation)
+        has_no_code = implementation and not implementation.sourced
+        return "name" if claimed == "source" and has_no_code else claimed
 
     def lacks(self) -> list[str]:
         """What keeps the run from being `reproducible`."""

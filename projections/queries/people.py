@@ -76,7 +76,7 @@ def reruns(run: Run) -> list[Rerun]:
             status=event.body["status"],
             value=event.body.get("value"),
             unit=event.body.get("unit"),
-            matched_by=event.body["how"],
+            matched_by=rerun.measured["how"],
             current=rerun.entry in latest,
             **rerun.judgement._asdict(),
         )

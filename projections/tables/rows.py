@@ -14,6 +14,7 @@ from ledger.base.errors import BadEntry, BadInput
 from ledger.events.entry import Entry
 from ledger.events.types import Type
 from ledger.manifests import identity
+from ledger.manifests.setup_faults import is_setup_fault
 from ledger.rules.event_types import EVENT_TYPES, PlainEvent, plain_event
 from projections.tables.columns import TABLES, Ingest, Registration, Rows
 
@@ -90,6 +91,7 @@ def measurement(rerun: Json) -> Json:
             how="typed",
             gpu=typed["gpu"],
             status=typed["status"],
+            setup_fault=is_setup_fault(typed) or None,
             observed=times.instant_of(typed["observedAt"]),
             **typed.get("measured", {}),
         )
@@ -99,6 +101,7 @@ def measurement(rerun: Json) -> Json:
         how=rerun["traced"]["matchedBy"],
         parts=identity.parts_of(spec),
         status=spec["status"],
+        setup_fault=is_setup_fault(spec) or None,
         observed=times.instant_of(spec["observedAt"]),
         metric=identity.metric_of(spec),
         value=primary and primary.value,
@@ -110,6 +113,7 @@ def measurement(rerun: Json) -> Json:
 def _registration(index: int, body: Json) -> Registration:
     document = body["manifest"]
     spec = document["spec"]
+    has_repository = "repository" in spec.get("projectRevision", ())
     return Registration(
         entry=index,
         digest=body["digest"],
@@ -119,7 +123,7 @@ def _registration(index: int, body: Json) -> Registration:
         operation=spec.get("operationSpecDigest"),
         correctness=identity.correctness_key(spec) if "operationSpecDigest" in spec else None,
         gpu=spec.get("hardware", {}).get("product"),
-        sourced=1 if "source" in spec or "repository" in spec.get("projectRevision", ()) else 0,
+        sourced=1 if has_repository or identity.names_code(spec) else 0,
     )
 
 
