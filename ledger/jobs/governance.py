@@ -19,6 +19,7 @@ from ledger.rules.book import authorise
 from ledger.rules.form import check, sign_event
 from ledger.signing.keys import Key
 from ledger.store.append import Appender
+from projections.model.standard import DEFAULT_TOLERANCE
 from projections.model.view import View
 from projections.queries.journal import unvoidable
 from projections.queries.lookup import find_group, protocols_named
@@ -26,7 +27,7 @@ from projections.queries.lookup import find_group, protocols_named
 DEFAULT_POLICY = {
     "rules": 1,
     "ranking": "ranking-v1",
-    "tolerance": 0.05,
+    "tolerance": DEFAULT_TOLERANCE,
     "protocolTolerances": {},
     "groupTolerances": {},
     "attesters": "any",

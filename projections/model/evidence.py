@@ -14,6 +14,7 @@ from projections.tables.columns import Ingest
 Verdict = Literal["agrees", "diverges", "fails", "not_comparable"]
 Level = Literal["reported", "reproducible", "verified", "replicated"]
 LEVELS: tuple[Level, ...] = ("reported", "reproducible", "verified", "replicated")
+Caveat = Literal["loose_tolerance", "typed_or_named"]
 
 
 class Judgement(NamedTuple):
@@ -37,6 +38,31 @@ class Rerun(NamedTuple):
     observed: int  # never later than it was recorded
     judgement: Judgement
     measured: Json
+    accepted: bool = True  # by the reader's standard
+    repeats: int | None = None  # the entry that holds the same measurement already
+
+    @property
+    def counts(self) -> bool:
+        comparable = self.judgement.verdict != "not_comparable"
+        return comparable and self.accepted and self.repeats is None
+
+
+class Tally(NamedTuple):
+    """The entries of all the reruns that count, and of those among them that agree.
+
+    Only a runner's latest word sets a level. This shows how many tries that took.
+    """
+
+    entries: list[int]
+    agreeing: list[int]
+
+    @property
+    def agree(self) -> int:
+        return len(self.agreeing)
+
+    @property
+    def of(self) -> int:
+        return len(self.entries)
 
 
 def judge(run: Ingest, gpu: str | None, measured: Json, tolerance: float) -> Judgement:
@@ -63,11 +89,11 @@ def differing_part(run: Ingest, gpu: str | None, measured: Json) -> str | None:
 
 
 def latest(reruns: Iterable[Rerun]) -> list[Rerun]:
-    """Each runner's latest comparable rerun, in log order. Only these count."""
+    """Each runner's latest rerun that counts, in log order. Only these set levels and flags."""
     by_runner = {
         rerun.runner: rerun
         for rerun in sorted(reruns, key=lambda rerun: (rerun.observed, rerun.entry))
-        if rerun.judgement.verdict != "not_comparable"
+        if rerun.counts
     }
     return sorted(by_runner.values())
 
@@ -81,6 +107,15 @@ def level(passed: bool, reproducible: bool, reruns: Sequence[Rerun]) -> tuple[Le
     if agreeing:
         return "verified", agreeing[:1]
     return "reproducible" if reproducible else "reported", []
+
+
+def tally(passed: bool, reruns: Iterable[Rerun]) -> Tally:
+    """A run that failed makes no claim that a rerun could agree with."""
+    counted = [rerun for rerun in reruns if passed and rerun.counts]
+    return Tally(
+        entries=[rerun.entry for rerun in counted],
+        agreeing=[rerun.entry for rerun in counted if rerun.judgement.verdict == "agrees"],
+    )
 
 
 def contesting(passed: bool, reruns: Sequence[Rerun]) -> list[Rerun]:

@@ -12,6 +12,7 @@ from ledger.manifests.identity import PASSING
 from ledger.rules import marks
 from ledger.rules.marks import Mark
 from projections.model import evidence, ranking
+from projections.model.standard import Standard
 from projections.model.view import Event, View
 from projections.tables.columns import Ingest
 
@@ -89,13 +90,15 @@ class Run:
             return None
         grant, row = view.grant(event.signer), self.row
         runner = evidence.Runner(grant["operator"], grant["machine"])
+        how = self.how_matched(event.body["how"])
         return evidence.Rerun(
             entry=event.entry,
             named=runner,
             runner=runner.normalised(),
             observed=observed,
             judgement=evidence.judge(row, self.view.gpu(row), event.body, self.view.tolerance(row)),
-            measured=event.body | {"how": self.how_matched(event.body["how"])},
+            measured=event.body | {"how": how},
+            accepted=self.view.standard.accepts(event.signer, how),
         )
 
     def how_matched(self, claimed: str) -> str:
@@ -120,6 +123,50 @@ class Run:
     @property
     def level(self) -> evidence.Level:
         return self.support[0]
+
+    def under(self, standard: Standard) -> "Run":
+        """The same run, judged by another standard."""
+        return Run(self.view.under(standard), self.ingests, untouched=self.untouched)
+
+    @property
+    def caveats(self) -> dict[evidence.Caveat, list[int]]:
+        """Each leniency that the level needs, and the entries concerned.
+
+        It is needed if the level falls without it. A level can also survive the loss of either
+        but not of both, as when one runner was typed in and another is 20% off. Then both are
+        named. The entries are the agreeing reruns that need it, and for a tolerance its policy.
+        """
+        if not self.support[1]:
+            return {}
+        standard = self.view.standard
+        tight = self.under(standard.with_default_tolerance())
+        traced = self.under(standard.without_typed())
+        needs_tolerance, needs_typed = self._is_above(tight), self._is_above(traced)
+        if not (needs_tolerance or needs_typed):
+            both = self.under(standard.with_default_tolerance().without_typed())
+            needs_tolerance = needs_typed = self._is_above(both)
+        found: dict[evidence.Caveat, list[int]] = {}
+        if needs_tolerance:
+            found["loose_tolerance"] = sorted([self.view.policy_entry.entry, *self._lost_in(tight)])
+        if needs_typed:
+            found["typed_or_named"] = self._lost_in(traced)
+        return found
+
+    def _is_above(self, stricter: "Run") -> bool:
+        return evidence.LEVELS.index(self.level) > evidence.LEVELS.index(stricter.level)
+
+    def _lost_in(self, stricter: "Run") -> list[int]:
+        """The reruns that agree here, and under the stricter standard do not or do not count."""
+        return sorted(set(self.tally.agreeing) - set(stricter.tally.agreeing))
+
+    @property
+    def tally(self) -> evidence.Tally:
+        return evidence.tally(self.passed, (rerun for _, rerun in self.reruns))
+
+    @property
+    def repeats(self) -> list[int]:
+        """The entries of the reruns that do not count because they repeat a measurement."""
+        return [rerun.entry for _, rerun in self.reruns if rerun.repeats is not None]
 
     @property
     def attestations(self) -> list[Event]:

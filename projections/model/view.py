@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from copy import copy
 from datetime import date
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ from ledger.rules.event_types import EVENT_TYPES, Affects, plain_event
 from ledger.rules.marks import Kind, Mark, is_void
 from ledger.tlog.merkle import root_at
 from projections.model.bars import Bars
+from projections.model.standard import Standard
 from projections.model.supersessions import Shortcut, Supersessions
 from projections.tables.columns import Ingest, Registration
 from projections.tables.database import Projections
@@ -50,6 +52,7 @@ class View:
         """`before` hides the runs and reruns that were observed at that instant or later."""
         self.db, self.log, self.blobs, self.size, self.before = db, log, blobs, size, before
         self.query = db.query
+        self.standard = Standard()
         self.supersessions = Supersessions(db, size)
         remembered = lru_cache(_REMEMBERED)
         self.events = remembered(self._events)
@@ -62,8 +65,18 @@ class View:
 
     def at(self, size: int) -> "View":
         view = View(self.db, self.log, self.blobs, size, self.before)
+        view.standard = self.standard
         if size <= self.size:
             view.supersessions = self.supersessions
+        return view
+
+    def under(self, standard: Standard) -> "View":
+        """The same point, judged by another standard.
+
+        The two share what they have looked up, so no lookup may depend on the standard.
+        """
+        view = copy(self)
+        view.standard = standard
         return view
 
     def size_at(self, point: Point) -> int:
@@ -136,7 +149,7 @@ class View:
     def tolerance(self, run: Ingest) -> float:
         policy = self.policy
         for_protocol = policy["protocolTolerances"].get(run.protocol, policy["tolerance"])
-        return float(policy["groupTolerances"].get(run.grp, for_protocol))
+        return self.standard.capped(float(policy["groupTolerances"].get(run.grp, for_protocol)))
 
     def grant(self, key: str) -> Json:
         """The role and name of a key; empty for a key that was never granted one."""

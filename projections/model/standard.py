@@ -1,0 +1,29 @@
+"""Which reruns a reader accepts as evidence. Every view has one such standard."""
+
+from typing import NamedTuple
+
+from ledger.signing.public import fingerprint
+
+DEFAULT_TOLERANCE = 0.05
+
+
+class Standard(NamedTuple):
+    """As it is made, it accepts all that the ledger does. Each field can only take away."""
+
+    runners: frozenset[str] | None = None  # the fingerprints of the only keys that count
+    tolerance: float | None = None  # the most that a policy may allow
+    typed: bool = True  # whether a rerun counts that was typed in, or matched by name alone
+
+    def accepts(self, signer: str, how: str) -> bool:
+        if self.runners is not None and fingerprint(signer) not in self.runners:
+            return False
+        return self.typed or how == "source"
+
+    def capped(self, tolerance: float) -> float:
+        return tolerance if self.tolerance is None else min(tolerance, self.tolerance)
+
+    def with_default_tolerance(self) -> "Standard":
+        return self._replace(tolerance=self.capped(DEFAULT_TOLERANCE))
+
+    def without_typed(self) -> "Standard":
+        return self._replace(typed=False)
