@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from ledger.base.errors import BadEntry, VerificationFailed
 from ledger.events.entry import Entry
@@ -62,6 +62,13 @@ class Blobs(Protocol):
 
 class LogWithBlobs(Log, Blobs, Protocol):
     """A whole ledger, as a database or as published files."""
+
+
+class Refused(NamedTuple):
+    """An entry that is valid, and that admission would refuse today."""
+
+    entry: int
+    cause: str
 
 
 @dataclass(frozen=True, slots=True)

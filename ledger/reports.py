@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from ledger.base.errors import VerificationFailed
 from ledger.log import Receipt
-from projections.answers import Answer, Finding
+from projections.answers import Act, Answer, Finding
 from projections.model.evidence import Level, Verdict
 
 
@@ -109,6 +109,8 @@ class AuditReport(Answer):
     notes: list[str] = []
     checkpoint: str | None = None
     findings: list[Finding] = []
+    governance: list[Act] = []
+    governance_since: int | None = None  # the tree size; None where the projections were left out
 
 
 class AuditFailed(VerificationFailed):

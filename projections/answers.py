@@ -236,6 +236,7 @@ class LogEntry(Answer):
     body: dict[str, Any]
     text: dict[str, str] | None  # empty once erased, or where this copy lacks it
     erased: bool
+    erases: list[int] = []  # for an erasure, the entries whose text or file it removed
 
 
 class Transition(Answer):
@@ -266,6 +267,23 @@ class Change(Answer):
     entry: int
 
 
+class Act(Answer):
+    """Something that a maintainer did: one entry, or like entries that came in bulk."""
+
+    entry: int  # the first; the summary and reason are this one's
+    type: str
+    entries: list[int]
+    recorded_at: str
+    signer: Signer
+    source: str | None  # in whose name a correction was made
+    summary: str
+    reason: str | None
+    voided: bool
+    erases: list[int]  # the entries whose text or file it removed
+    ranks_changed: int  # runs that were there before it, and gained, lost or changed a rank
+    levels_changed: int
+
+
 class Finding(Answer):
     """A reason to doubt what a ledger says. It breaks no rule, so it fails no audit."""
 
@@ -279,6 +297,7 @@ class Diff(Answer):
     from_size: int
     to_size: int
     changes: list[Change]
+    governance: list[Act] = []
 
 
 class Difference(Answer):

@@ -12,6 +12,8 @@ from projections import answers
 from projections.model.group import Group
 from projections.model.view import Point, View
 from projections.queries import cite, compare, detail, diff, history, journal, overview, people
+from projections.queries.findings import findings
+from projections.queries.governance import governance
 from projections.queries.lookup import find_group, find_run
 from projections.queries.queue import queue
 from projections.queries.rank import ranking
@@ -115,12 +117,18 @@ class LedgerView:
     def diff(self, since: Point, *, group: str | None = None) -> answers.Diff:
         """What changed from the earlier point `since` up to this one. 0 is the empty ledger."""
         view = self._view
-        self._opened.warn_if_time(since)
-        size = 0 if since in (0, "0") else self._opened.held_view().size_at(since)
-        if size > view.size:
-            raise BadInput(f"{since} is later than tree size {view.size}; give the earlier first")
-        old = view.at(size)
+        old = view.at(self._earlier_size(since))
         return diff.diff(old, view, group and find_group(view, group))
+
+    @_mended
+    def governance(self, since: Point = 0) -> list[answers.Act]:
+        """What the maintainers did after the earlier point `since`, and what that changed."""
+        return governance(self._view, self._earlier_size(since))
+
+    @_mended
+    def findings(self) -> list[answers.Finding]:
+        """Reasons to doubt levels and times. An audit finds these, and those that need a replay."""
+        return findings(self._view)
 
     @_mended
     def cite(self, run: str) -> answers.Citation:
@@ -180,3 +188,10 @@ class LedgerView:
         from ledger.jobs.rerun.harness import checkout
 
         return checkout(find_run(self._view, run), Path(folder))
+
+    def _earlier_size(self, since: Point) -> int:
+        self._opened.warn_if_time(since)
+        size = 0 if since in (0, "0") else self._opened.held_view().size_at(since)
+        if size > self.size:
+            raise BadInput(f"{since} is later than tree size {self.size}; give the earlier first")
+        return size

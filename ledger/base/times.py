@@ -73,9 +73,14 @@ def _parsed(text: str) -> datetime:
     return datetime(year, month, day, tzinfo=UTC) + timedelta(days=1)
 
 
+def latest_believable() -> int:
+    """Now, with room for the usual skew between two clocks."""
+    return now() + 5 * 60_000
+
+
 def clock_warning(latest: int) -> str | None:
-    """What to say while the last entry's time is ahead of this host's clock, beyond usual skew."""
-    if latest <= now() + 5 * 60_000:
+    """What to say while the last entry's time is ahead of this host's clock."""
+    if latest <= latest_believable():
         return None
     return (
         f"the last entry is dated {iso(latest)}, ahead of this host's clock. New entries get that "

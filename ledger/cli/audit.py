@@ -13,6 +13,7 @@ from ledger.base.files import read_small, write_whole
 from ledger.base.strict import b64
 from ledger.base.text import read_text
 from ledger.cli import options, terminal
+from ledger.cli.governance import print_acts, print_findings
 from ledger.cli.shell import Shell, command
 from ledger.cli.terminal import say
 from ledger.present.words import count
@@ -36,13 +37,14 @@ _TRUST = {
     "--checkpoint", "files", multiple=True, metavar="FILE", help="One that the log must extend."
 )
 @click.option("--full", is_flag=True, help="Check every entry again, not only the new ones.")
-@click.option("--log-only", is_flag=True, help="Leave out the check of the projections.")
+@click.option("--log-only", is_flag=True, help="Leave out all that needs the projections.")
 def audit(
     shell: Shell, vkey: str | None, files: tuple[str, ...], full: bool, log_only: bool
 ) -> None:
     """Check every signature, rule and hash, by replay.
 
-    It needs no private key, and exits 1 on any fault, rollback or fork.
+    It needs no private key, and exits 1 on any fault, rollback or fork. It then lists what the
+    maintainers did since the last audit, and findings: reasons for doubt that break no rule.
 
     \b
     kledger audit --ledger https://kernels.example.org --vkey log.vkey --json > report.json
@@ -77,6 +79,22 @@ def print_audit(report: "AuditReport") -> None:
             *(("note", note) for note in report.notes),
         ]
     )
+    _print_review(report)
+
+
+def _print_review(report: "AuditReport") -> None:
+    if report.governance_since is None:
+        terminal.heading("--log-only leaves out what the maintainers did, and findings on levels.")
+    else:
+        since = f" since tree size {report.governance_since}" if report.governance_since else ""
+        nothing = "" if report.governance else ": nothing"
+        terminal.heading(f"What the maintainers did{since}{nothing}")
+        print_acts(report.governance)
+    if report.findings:
+        terminal.heading(f"{count(len(report.findings), 'finding')}: no rule is broken, but look")
+        print_findings(report.findings)
+    elif report.governance_since is not None:
+        terminal.heading("No findings.")
 
 
 @command(reads=True)

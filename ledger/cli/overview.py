@@ -8,6 +8,7 @@ import click
 from ledger.base.canonical import short
 from ledger.base.errors import BadInput
 from ledger.cli import options, tables, terminal
+from ledger.cli.governance import print_acts
 from ledger.cli.shell import TABLE_ROWS, Shell, command
 from ledger.present import words
 
@@ -107,6 +108,9 @@ def diff(
         )
         if len(shown) < len(found.changes):
             terminal.warn(f"These are the first {len(shown)}; --limit 0 shows all.")
+        if found.governance:
+            terminal.heading("What the maintainers did")
+            print_acts(found.governance)
 
     shell.as_of = later or shell.as_of
     shell.answer(shell.view.diff(earlier, group=group), show)

@@ -1,4 +1,4 @@
-"""What an auditor remembers of one location, as plain files: its log keys and last checkpoint."""
+"""What an auditor remembers of one location, as plain files: its keys and last checkpoint."""
 
 from collections.abc import Sequence
 from hashlib import sha256
@@ -16,7 +16,10 @@ class AuditMemory:
         self.folder = folder
         self.keys: list[Verifier] = []
         self.note: bytes | None = None
+        self.reviewed = 0  # the tree size up to which an audit has listed the maintainers' acts
         try:
+            if folder and (folder / "reviewed").exists():
+                self.reviewed = int((folder / "reviewed").read_text())
             if folder and (folder / "vkeys").exists():
                 self.keys = [*map(Verifier.parse, (folder / "vkeys").read_text().split())]
             if folder and (folder / "checkpoint").exists():
@@ -31,6 +34,10 @@ class AuditMemory:
         if self.folder:
             write_whole(self.folder / "vkeys", "".join(f"{key}\n" for key in keys).encode())
             write_whole(self.folder / "checkpoint", note)
+
+    def remember_review(self, size: int) -> None:
+        if self.folder:
+            write_whole(self.folder / "reviewed", b"%d\n" % size)
 
     def keep_as_proof(self, earlier: bytes, offered: bytes) -> list[str]:
         """Save two checkpoints that conflict, and return their paths."""

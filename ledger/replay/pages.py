@@ -9,9 +9,11 @@ import orjson
 from ledger.base.errors import BadEntry, LedgerError, TooNew
 from ledger.events.entry import Entry
 from ledger.events.statement import open_statement
-from ledger.log import StoredPage
+from ledger.log import Refused, StoredPage
+from ledger.replay.refusals import refused_alone
 from ledger.rules.event_types import PlainEvent
 from ledger.rules.form import check_statement
+from ledger.rules.proposal import Checked
 from projections.tables.columns import TABLES, Rows
 from projections.tables.rows import add_rows, rows_of
 
@@ -27,6 +29,7 @@ class CheckedPage(NamedTuple):
     likely_facts: list[bytes]
     fault: LedgerError | None
     rows_digest: bytes | None  # of the projection rows that the page should have
+    refused: list[Refused]
 
 
 def check_page(page: StoredPage, *, project: bool) -> CheckedPage:
@@ -41,6 +44,7 @@ def check_page(page: StoredPage, *, project: bool) -> CheckedPage:
     rows: Rows = {table: [] for table in TABLES}
     for entry, (event, body) in zip(entries, events if project else (), strict=False):
         add_rows(rows, entry, PlainEvent(event.type, event.signer, body))
+    checked = (Checked(entries[n].envelope, event.proposal) for n, event in enumerate(events))
     return CheckedPage(
         leaves=[entry.leaf() for entry in entries[: len(events) + 1]],
         times=[entry.recorded_at for entry in entries[: len(events)]],
@@ -48,6 +52,7 @@ def check_page(page: StoredPage, *, project: bool) -> CheckedPage:
         likely_facts=[key for event in events for key in event.proposal.likely_facts()],
         fault=malformed or unsigned or unreadable,
         rows_digest=rows_digest(rows) if project else None,
+        refused=list(refused_alone(checked, entries[0].position)) if events else [],
     )
 
 
@@ -58,7 +63,7 @@ def hash_page(page: StoredPage, *, project: bool) -> CheckedPage:
         rows = rows_digest(rows_of(entries)) if project else None
     except LedgerError:  # the entries were sound once, so the changed one's hash will name it
         rows = None
-    return CheckedPage([entry.leaf() for entry in entries], [], [], [], unreadable, rows)
+    return CheckedPage([entry.leaf() for entry in entries], [], [], [], unreadable, rows, [])
 
 
 def rows_digest(rows: Rows) -> bytes:

@@ -13,8 +13,9 @@ from ledger.base import times
 from ledger.base.errors import BadEntry, BadInput, LedgerError, VerificationFailed
 from ledger.base.parallel import ordered_map
 from ledger.events.types import Type
-from ledger.log import Log, StoredPage, pages
+from ledger.log import Log, Refused, StoredPage, pages
 from ledger.replay.pages import CheckedPage, check_page, hash_page
+from ledger.replay.refusals import refused_correction
 from ledger.rules.book import decide
 from ledger.rules.facts import Facts, ReadFacts, StoredFacts
 from ledger.rules.governance import log_verifier
@@ -32,6 +33,7 @@ class ReplayedPage(NamedTuple):
     proposals: list[Proposal]
     hashes: list[bytes]  # of the subtrees that it completes, in stored order
     facts: StoredFacts  # those that it changes
+    refused: list[Refused]
 
 
 class Replay:
@@ -63,6 +65,7 @@ class Replay:
         facts = Facts(self._read_facts)
         facts.prefetch(checked.likely_facts)
         sound = events[: changed.index - start] if changed else events
+        refused = checked.refused
         for n, event in enumerate(sound):
             index, recorded_at = start + n, checked.times[n]
             if recorded_at < self.recorded_at:
@@ -71,16 +74,19 @@ class Replay:
             self.recorded_at = recorded_at
             place = Place(index, recorded_at, checked.leaves[n], roots.get(index, b""))
             try:
-                facts.changes.update(decide(facts, event, place))
+                changes = decide(facts, event, place)
             except (LedgerError, Unchanged) as error:
                 raise BadEntry(index, f"the rules do not admit it: {error}") from None
+            if overreach := refused_correction(self._log, facts, event, place):
+                refused.append(overreach)
+            facts.changes.update(changes)
             if (size := index + 1) in notes:
                 self._check_note(notes[size], log_verifier(facts), size, roots[size])
         if fault := changed or checked.fault:
             raise fault
         stop = self.tree.size
         return ReplayedPage(
-            start, stop, checked.rows_digest, stored, events, hashes, facts.encoded()
+            start, stop, checked.rows_digest, stored, events, hashes, facts.encoded(), refused
         )
 
     def _check_note(self, note: bytes, key: Verifier, size: int, root: bytes) -> None:
@@ -109,7 +115,7 @@ def rehash(
             signed = any(is_signed_by(note, key) for key in keys)
             if not signed or Checkpoint.claimed_by(note) != (keys[0].name, size, roots[size]):
                 raise VerificationFailed(f"the checkpoint of size {size} was changed")
-        yield ReplayedPage(start, tree.size, checked.rows_digest, stored, [], hashes, [])
+        yield ReplayedPage(start, tree.size, checked.rows_digest, stored, [], hashes, [], [])
     if tree.root() != audited.root():
         raise VerificationFailed("entries that were audited before have changed; use --full")
 

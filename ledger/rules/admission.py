@@ -1,7 +1,7 @@
 """Checks that are stricter than the rules. Every `Sink` runs them before it appends.
 
 The rules for a released event type never change, so whatever is learnt later goes here. An old
-entry that fails one of these checks is still valid.
+entry that fails one of these checks is still valid, and an audit reports it as a finding.
 """
 
 from collections.abc import Callable, Iterable
@@ -14,7 +14,7 @@ from ledger.base.canonical import Json, short
 from ledger.base.characters import is_assigned
 from ledger.base.errors import BadInput, NotAllowed, Outdated
 from ledger.events.entry import Entry
-from ledger.events.text import unseal
+from ledger.events.text import Text
 from ledger.events.types import Type
 from ledger.rules import marks
 from ledger.rules.event_types import EVENT_TYPES, Affects, plain_event
@@ -43,6 +43,11 @@ class Origin(NamedTuple):
         return cls(is_new, spec["workloadDigest"], result, ingest.get("supersedes"))
 
 
+def first_ingest(facts: Facts, run: str) -> int:
+    """The entry that holds a run's `Origin`."""
+    return next(mark.entry for mark in facts.marks(run) if mark.kind == "ingest")
+
+
 def check_event(event: Checked) -> None:
     """The checks that need no ledger. Raises BadInput.
 
@@ -63,9 +68,9 @@ def check_event(event: Checked) -> None:
                 check_time(observed)
 
 
-def check_text(blob: bytes) -> None:
-    """Raises BadInput unless the blob is text that release 1.0 accepts on Python 3.11."""
-    _check_characters(unseal(blob).url or "")
+def check_text(text: Text) -> None:
+    """Raises BadInput unless release 1.0 accepts it on Python 3.11."""
+    _check_characters(text.url or "")
 
 
 def check_time(observed: str) -> None:

@@ -10,7 +10,7 @@ from starlette.types import ASGIApp
 
 from ledger.base.errors import Unavailable
 from ledger.log import head_of
-from ledger.server import api, files, intake, pages, problems
+from ledger.server import api, files, governance, intake, pages, problems
 from ledger.server.allowance import Allowance
 from ledger.server.host import Host, host_of
 from ledger.server.middleware import Cached, Guarded
@@ -36,8 +36,9 @@ def create_app(host: Host, allowance: Allowance) -> ASGIApp:
     app.add_api_route("/health", health)
     app.include_router(intake.router)
     app.include_router(pages.router, include_in_schema=False)
+    app.include_router(governance.pages, include_in_schema=False)
     app.include_router(files.router, include_in_schema=False)
-    for router in (api.router, files.router):
+    for router in (api.router, governance.api, files.router):
         app.include_router(router, prefix="/api/v1")
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     app.add_middleware(Cached, host=host)

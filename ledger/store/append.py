@@ -234,7 +234,7 @@ class Appender:
         return receipts
 
     def _origin(self, commit: _OpenCommit, request_start: int, run: str) -> admission.Origin:
-        first = next(mark.entry for mark in commit.facts.marks(run) if mark.kind == "ingest")
+        first = admission.first_ingest(commit.facts, run)
         committed = commit.tree.size - len(commit.entries)
         if first < committed:
             [entry] = self._store.entries(first, first + 1)

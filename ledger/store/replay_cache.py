@@ -1,16 +1,17 @@
 """Where the last audit's replay stopped. It only saves time: without it, an audit starts at 0."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ledger.base.errors import Unavailable
 from ledger.base.sqlite import connect, scratch
+from ledger.log import Refused
 from ledger.store.buffered import BufferedTable
 from ledger.tlog.merkle import Frontier
 
-_FILE = "replay-1.db"
+_FILE = "replay-2.db"
 
 
 class DamagedCache(Unavailable):
@@ -23,6 +24,7 @@ class ReplayCache:
         db.execute(
             "CREATE TABLE IF NOT EXISTS reached (size INTEGER, hashes BLOB, recorded_at INTEGER)"
         )
+        db.execute("CREATE TABLE IF NOT EXISTS refused (entry INTEGER PRIMARY KEY, cause TEXT)")
 
     def reached(self) -> tuple[Frontier, int]:
         """The tree that was replayed, and the time of its last entry."""
@@ -36,7 +38,14 @@ class ReplayCache:
         row = tree.size, b"".join(tree.hashes), recorded_at
         self._db.execute("INSERT INTO reached VALUES (?, ?, ?)", row)
 
+    def refused(self) -> list[Refused]:
+        return list(map(Refused._make, self._db.execute("SELECT * FROM refused ORDER BY entry")))
+
+    def add_refused(self, refused: Iterable[Refused]) -> None:
+        self._db.executemany("INSERT OR REPLACE INTO refused VALUES (?, ?)", refused)
+
     def forget(self) -> None:
+        self._db.execute("DELETE FROM refused")
         self._db.execute("DELETE FROM reached")
         self.facts.clear()
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ledger.base.canonical import digest_bytes, short
 from ledger.base.errors import BadInput, VerificationFailed
+from ledger.events.text import unseal
 from ledger.log import Content, checked_chunks, content_chunks
 from ledger.rules import admission
 from ledger.rules.proposal import Checked
@@ -25,7 +26,7 @@ class Request:
                 if digest not in self.sizes:
                     self.sizes[digest] = _size(digest, blobs[digest])
                 if "text" in event.body:
-                    admission.check_text(b"".join(self.chunks(digest)))
+                    admission.check_text(unseal(b"".join(self.chunks(digest))))
 
     def chunks(self, digest: str) -> Iterator[bytes]:
         """A file can change while its writer waits for the lock, so it is checked as it is read."""

@@ -123,7 +123,7 @@ def ranks_may_change(view: View, start: int, group_id: str) -> bool:
     return (
         max(compromises(view), default=-1) >= start
         or bool(view.query(ingested, (start, view.size, group_id)))
-        or group_id in _groups_of(view, runs_affected(view, start))
+        or group_id in groups_corrected(view, start)
     )
 
 
@@ -135,6 +135,17 @@ def groups_affected(view: View, start: int) -> set[str]:
     sql = f"SELECT DISTINCT grp FROM ingests e WHERE ({_IN_SPAN}) OR artifacts"
     groups = {group for (group,) in view.query(sql, (start, view.size))}
     return groups | _groups_of(view, runs_affected(view, start, [*CORRECTIONS, Type.RERUN]))
+
+
+def groups_corrected(view: View, start: int) -> set[str]:
+    """The groups in which a correction from entry `start` on can change a run's standing."""
+    return _groups_of(view, runs_affected(view, start))
+
+
+def runs_rerun(view: View) -> list[str]:
+    where = "type = ? AND subject IS NOT NULL AND +entry < ?"
+    sql = f"SELECT DISTINCT subject FROM entries WHERE {where}"
+    return [run for (run,) in view.query(sql, (Type.RERUN, view.size))]
 
 
 def _ingest_entries(view: View, runs: Iterable[str]) -> set[int]:

@@ -3,7 +3,9 @@
 import orjson
 
 from ledger.base.canonical import Json
+from ledger.events.types import Type
 from projections.model.view import View
+from projections.tables.columns import TEXT_DIGEST
 
 
 def text_of(view: View, body: Json) -> dict[str, str]:
@@ -24,6 +26,26 @@ def note_of(view: View, body: Json) -> str:
     if (note := text_of(view, body).get("note")) is not None:
         return note
     return "(erased)" if is_erased(view, body) else "(missing from this copy)"
+
+
+def entries_holding(view: View, blob: str) -> list[int]:
+    """The entries whose text, captured file or rerun's log is this blob, voided or not."""
+    if texts := view.select_events(f"{TEXT_DIGEST} = ?", (blob,), voided=True):
+        return [event.entry for event in texts]
+    captures = view.select_events("subject = ? AND type = ?", (blob, Type.CAPTURED))
+    named_by_rerun = "type = ? AND subject IS NOT NULL AND instr(json_extract(body, '$.files'), ?)"
+    reruns = view.select_events(named_by_rerun, (Type.RERUN, blob), voided=True)
+    return sorted(event.entry for event in captures + reruns)
+
+
+def erasures_for(view: View, run: str) -> set[int]:
+    """The entries that erased a text or log about this run, or the file that it was read from."""
+    blobs = {row.file for row in view.ingests_of(run) if row.file}
+    for event in view.select_events("(subject = ? OR other = ?)", (run, run), voided=True):
+        blobs.update(event.body.get("files", ()))
+        if "text" in event.body:
+            blobs.add(event.body["text"]["digest"])
+    return {index for index in map(view.erasure, blobs) if index and index < view.size}
 
 
 def entries_with_the_same_note(view: View, blobs: set[str]) -> list[int]:

@@ -165,7 +165,10 @@ class View:
         """The entry that withdrew, hid or resolved an attestation or dispute."""
         return self._closings_of(remark.subject).get(remark.entry)
 
-    def select_events(self, where: str, parameters: Sequence[Any]) -> list[Event]:
+    def select_events(
+        self, where: str, parameters: Sequence[Any], *, voided: bool = False
+    ) -> list[Event]:
+        """The events that match, in log order; with `voided`, also those that no longer count."""
         columns = "entry, at, type, signer, subject, body"
         sql = f"SELECT {columns} FROM entries WHERE {where} AND +entry < ?"
         return [
@@ -173,7 +176,7 @@ class View:
             for entry, at, kind, signer, subject, body in sorted(
                 self.query(sql, (*parameters, self.size))
             )
-            if not self.voided(kind, signer, entry)
+            if voided or not self.voided(kind, signer, entry)
         ]
 
     def ingests(self, where: str, parameters: Sequence[Any]) -> list[Ingest]:

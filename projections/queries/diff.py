@@ -10,6 +10,7 @@ from projections.model.group import Group
 from projections.model.run import Run
 from projections.model.timeline import versions
 from projections.model.view import View
+from projections.queries.governance import governance
 from projections.tables.columns import Ingest
 
 _Value = str | bool | None
@@ -41,7 +42,8 @@ def diff(old: View, new: View, group: str | None = None) -> Diff:
         if _leader(was) != _leader(now):
             changes.append(_leader_change(was, now))
     changes.sort(key=lambda change: (change.entry, change.kind == "leader", change.run))
-    return Diff(from_size=old.size, to_size=new.size, changes=changes)
+    acts = governance(new, old.size, group)
+    return Diff(from_size=old.size, to_size=new.size, changes=changes, governance=acts)
 
 
 def _run_changes(old: Group, new: Group) -> Iterator[Change]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from projections.answers import Moment, Transition
-from projections.model import ranking, reach
+from projections.model import ranking, reach, texts
 from projections.model.group import Group
 from projections.model.rank_tracker import RankTracker
 from projections.model.run import Run
@@ -19,6 +19,7 @@ def history(run: Run) -> list[Moment]:
     view = run.view
     own = reach.entries_naming(view, run.digest)
     first = min(own)
+    own |= {index for index in texts.erasures_for(view, run.digest) if index > first}
     states = {index: _state(then) for index, then in versions(view, run.row, first)}
     ranks = dict(_ranks(view, run.row, first))
     before: State = {}

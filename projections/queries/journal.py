@@ -7,7 +7,7 @@ from ledger.base.errors import BadInput, NotFound
 from ledger.events.types import Type
 from ledger.rules.event_types import EVENT_TYPES, plain_event
 from projections.answers import LogEntry
-from projections.model.texts import is_erased, text_of
+from projections.model.texts import entries_holding, is_erased, text_of
 from projections.model.view import View
 from projections.queries import people
 from projections.queries.lookup import find_group, find_key, find_run
@@ -19,19 +19,28 @@ def entry(view: View, index: int) -> LogEntry:
         raise NotFound(f"there is no entry {index}; entries run from 0 to {view.size - 1}")
     [stored] = view.log.entries(index, index + 1)
     kind, signer, body = plain_event(stored)
+    erases = entries_holding(view, body["digest"]) if kind is Type.ERASED else []
     return LogEntry(
         index=index,
         recorded_at=times.iso(stored.recorded_at),
         type=kind.value,
         event_id=stored.envelope.event_id,
         signer=people.signer(view, signer),
-        summary=summary(kind, body),
+        summary=_erasure(view, erases) if erases else summary(kind, body),
         run=body.get("run"),
         voided=view.voided(kind, signer, index),
         body=body,
         text=text_of(view, body) if "text" in body else None,
         erased="text" in body and is_erased(view, body),
+        erases=erases,
     )
+
+
+def _erasure(view: View, holders: list[int]) -> str:
+    kind, _, body = plain_event(view.log.entries(holders[0], holders[0] + 1)[0])
+    what = {Type.CAPTURED: "file", Type.RERUN: "log"}.get(kind, "text")
+    others = f" and {len(holders) - 1} more" if holders[1:] else ""
+    return f"erased the {what} of entry {holders[0]}{others} ({summary(kind, body)})"
 
 
 def indexes(

@@ -15,14 +15,14 @@ def summary(kind: Type, body: Json) -> str:
         case Type.CREATED:
             return f"created {body['origin']}"
         case Type.GRANTED:
-            return f"granted {body['name']} the role {body['role']}"
+            place = f" ({body['operator']} on {body['machine']})" if "operator" in body else ""
+            return f"granted {body['name']} the role {body['role']}{place}"
         case Type.REVOKED:
             since = body.get("compromisedSince")
             void = "" if since is None else f", compromised since entry {since}"
             return f"revoked {fingerprint(body['key'])[:19]}{void}"
         case Type.POLICY:
-            tolerance, attesters = body["policy"]["tolerance"], body["policy"]["attesters"]
-            return f"set policy: tolerance {tolerance * 100:g}%, attesters {attesters}"
+            return f"set policy: {_policy(body['policy'])}"
         case Type.ROTATED:
             return f"handed the log to key {fingerprint(body['key'])[:19]}"
         case Type.CAPTURED:
@@ -63,3 +63,18 @@ def summary(kind: Type, body: Json) -> str:
             return f"barred protocol {short(body['protocol'])}{span_in_words(body)}"
         case Type.LIFTED:
             return f"lifted bar {body['bar']} on protocol {short(body['protocol'])}"
+
+
+def _policy(policy: Json) -> str:
+    """With its loosest exception, which would otherwise go unseen."""
+    exceptions = [
+        (tolerance, f"{kind} {short(digest)}")
+        for kind in ("protocol", "group")
+        for digest, tolerance in policy[f"{kind}Tolerances"].items()
+    ]
+    tolerances = f"tolerance {policy['tolerance'] * 100:g}%"
+    if exceptions:
+        loosest, where = max(exceptions)
+        others = f", the loosest of {len(exceptions)} exceptions" if exceptions[1:] else ""
+        tolerances += f" ({loosest * 100:g}% for {where}{others})"
+    return f"{tolerances}, attesters {policy['attesters']}"

@@ -106,3 +106,7 @@ class EntryRow(NamedTuple):
 
 TABLES: dict[str, Any] = {"entries": EntryRow, "ingests": Ingest, "manifests": Registration}
 Rows = dict[str, list[tuple[Any, ...]]]
+
+
+TEXT_DIGEST = "json_extract(body, '$.text.digest')"
+"""Of a row of `entries`. It is indexed, and a query must spell it just so to use the index."""

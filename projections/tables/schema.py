@@ -7,7 +7,7 @@ from typing import get_args, get_type_hints
 
 import sqlite_utils
 
-from projections.tables.columns import TABLES, Contender, Rows
+from projections.tables.columns import TABLES, TEXT_DIGEST, Contender, Rows
 
 SEARCHED = {
     "ingests": ("title", "project", "solution", "benchmark", "source", "external_id", "gpu"),
@@ -24,6 +24,7 @@ _SPARSE_INDEXES = (
     ("entries", "subject, type", "subject"),
     ("entries", "type", "subject"),
     ("entries", "other", "other"),
+    ("entries", TEXT_DIGEST, TEXT_DIGEST),
     ("ingests", "external_id, workload", "external_id"),
     ("ingests", "catalog_id", "catalog_id"),
     ("ingests", "supersedes", "supersedes"),

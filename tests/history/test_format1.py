@@ -29,6 +29,12 @@ def assert_holds(now, then, path=""):
         assert now == then, path
 
 
+def without_erasures(answers):
+    """Release 1.0 wrongly left an erasure out of the history of its run."""
+    histories = [[m for m in moments if not m["cause"]["erases"]] for moments in answers["history"]]
+    return answers | {"history": histories}
+
+
 @pytest.mark.parametrize("kept_as", ["ledger", "published"])
 def test_it_opens_audits_and_gives_the_same_answers(kept_as):
     answers = json.loads(gzip.decompress((FROZEN / "answers.json.gz").read_bytes()))
@@ -36,7 +42,7 @@ def test_it_opens_audits_and_gives_the_same_answers(kept_as):
         assert frozen.audit(vkey=VKEY).checked == max(map(int, answers))
         assert len({Type(entry.type) for entry in frozen.view().log()}) == 20
         for size, then in answers.items():
-            assert_holds(json.loads(every_answer(frozen.view(size))), then)
+            assert_holds(without_erasures(json.loads(every_answer(frozen.view(size)))), then)
 
 
 @pytest.mark.parametrize("name", ["snapshot", "snapshot-csv", "snapshot-manifests"])

@@ -243,7 +243,7 @@ def test_projections_whose_columns_were_renamed(story_copy):
 
 def test_a_second_audit_sees_an_old_checkpoint_change_and_outlives_its_own_cache(measured):
     measured.audit()
-    state = measured._opened.home.audit(measured._opened.location.identity) / "replay-1.db"
+    state = measured._opened.home.audit(measured._opened.location.identity) / "replay-2.db"
     state.write_bytes(b"junk" * 999)
     assert measured.audit().checked == measured.view().size
     execute(".kledger", "UPDATE checkpoints SET note = 'junk' WHERE size = 1")

@@ -10,7 +10,9 @@ from typing import Any
 from ledger.base import times
 from ledger.base.errors import BadEntry, BadInput, VerificationFailed
 from ledger.base.strict import b64
+from ledger.jobs.audit.review import audited_view, clock_ahead, not_admissible
 from ledger.jobs.audit.storage import PageRows, check_blobs, check_projections, check_store
+from ledger.log import Refused
 from ledger.opened.ledger import OpenLedger
 from ledger.opened.seen import audit_memory, trust_in
 from ledger.remote.tiles import TileLog
@@ -22,6 +24,8 @@ from ledger.signing.note import Verifier, tidied
 from ledger.store.replay_cache import DamagedCache, ReplayCache, replay_cache
 from ledger.store.store import Store
 from ledger.tlog.checkpoint import Checkpoint
+from projections.queries.findings import findings
+from projections.queries.governance import governance
 
 
 def audit(
@@ -42,6 +46,7 @@ def audit(
             job.run(full=full)
         except (DamagedCache, DamagedFact):  # a replay reads only the auditor's own facts
             job.run(full=True)
+        job.review(full=full)
     except VerificationFailed as error:
         bad_entry = error.index if isinstance(error, BadEntry) else None
         report = AuditReport(ok=False, failure=str(error), bad_entry=bad_entry, **job.found)
@@ -55,6 +60,7 @@ class _Audit:
     ) -> None:
         location, home = opened.location, opened.home
         self._opened, self._log = opened, opened.source
+        self._log_only = not project
         self._project = project and isinstance(self._log, Store)
         self._at_hand = location.kind != "url"
         self._memory = audit_memory(location, home)
@@ -98,7 +104,12 @@ class _Audit:
                 for digest, fact in blob_facts(cache.facts.after)
                 if self._at_hand or fact.erased or digest in new_blobs
             )
-            self.found["blobs"] = check_blobs(log, blobs)
+            self.found["blobs"], texts = check_blobs(log, blobs)
+            cache.add_refused(Refused(new_blobs[d], texts[d]) for d in texts.keys() & new_blobs)
+            self.found["findings"] = [
+                *not_admissible(cache.refused()),
+                *clock_ahead(log, head.size, replay.recorded_at),
+            ]
             if isinstance(log, Store):
                 check_store(log, cache, head.size)
             cache.reach(replay.tree, replay.recorded_at)
@@ -107,6 +118,17 @@ class _Audit:
             check_projections(self._opened, self._rows)
             self.found["projections"] = "checked"
 
+    def review(self, *, full: bool) -> None:
+        """After `run`: add what can be said only from the projections."""
+        if self._log_only:
+            return
+        size, since = self.found["size"], 0 if full else self._memory.reviewed
+        with audited_view(self._opened, self.found["checkpoint"]) as view:
+            self.found["governance"] = governance(view, since)
+            self.found["findings"] += findings(view)
+        self.found["governance_since"] = since
+        self._memory.remember_review(size)
+
     def _rehash(self, cache: ReplayCache) -> None:
         audited, keys = cache.reached()[0], Facts(cache.facts.read).ledger.verifiers
         for page in rehash(self._log, audited, keys, project=self._project):
@@ -114,14 +136,16 @@ class _Audit:
             self._opened.progress("hashing earlier entries", page.stop, audited.size)
         self.found["rehashed"] = audited.size
 
-    def _replay(self, replay: Replay, cache: ReplayCache, size: int) -> set[str]:
-        """Returns the blobs that new entries name, unless all are at hand."""
-        start, blobs = replay.tree.size, set[str]()
+    def _replay(self, replay: Replay, cache: ReplayCache, size: int) -> dict[str, int]:
+        """Returns the blobs that new entries name, each with one such entry."""
+        start, blobs = replay.tree.size, dict[str, int]()
         for page in replay.pages(size, project=self._project):
             cache.facts.write(page.facts)
             self._rows.append(PageRows(page.start, page.stop, page.rows_digest))
-            for event in () if self._at_hand else page.proposals:
-                blobs.update(blob.digest for blob in event.blobs)
+            cache.add_refused(page.refused)
+            for index, event in enumerate(page.proposals, page.start):
+                for blob in event.blobs:
+                    blobs[blob.digest] = index
             self.found["checked"] = page.stop - start
             self._opened.progress("auditing", page.stop - start, size - start)
         return blobs

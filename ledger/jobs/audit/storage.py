@@ -8,6 +8,7 @@ from ledger.events.text import unseal
 from ledger.log import Blobs, checked_chunks
 from ledger.opened.ledger import OpenLedger
 from ledger.replay.pages import rows_digest
+from ledger.rules import admission
 from ledger.rules.fact_values import BlobFact
 from ledger.rules.facts import DamagedFact
 from ledger.store.replay_cache import ReplayCache
@@ -24,9 +25,13 @@ class PageRows(NamedTuple):
     digest: bytes | None
 
 
-def check_blobs(held: Blobs, blobs: Iterable[tuple[str, BlobFact]]) -> dict[str, int]:
-    """Returns how many were checked, erased and withheld."""
-    counts = {"checked": 0, "erased": 0, "withheld": 0}
+class CheckedBlobs(NamedTuple):
+    counts: dict[str, int]  # how many were checked, erased and withheld
+    refused: dict[str, str]  # each text that admission would refuse today, and why
+
+
+def check_blobs(held: Blobs, blobs: Iterable[tuple[str, BlobFact]]) -> CheckedBlobs:
+    counts, refused = {"checked": 0, "erased": 0, "withheld": 0}, {}
     for digest, known in blobs:
         chunks = held.chunks(digest)
         if known.erased:
@@ -34,13 +39,14 @@ def check_blobs(held: Blobs, blobs: Iterable[tuple[str, BlobFact]]) -> dict[str,
                 raise BadEntry(known.erased, f"blob {digest}, which it erased, is still here")
             counts["erased"] += 1
         elif chunks is not None:
-            _check_blob(digest, known, chunks)
+            if cause := _check_blob(digest, known, chunks):
+                refused[digest] = cause
             counts["checked"] += 1
         elif not known.public and held.withholds(digest):
             counts["withheld"] += 1
         else:
             raise VerificationFailed(f"blob {digest} is missing, and no entry erased it")
-    return counts
+    return CheckedBlobs(counts, refused)
 
 
 def check_store(store: Store, cache: ReplayCache, size: int) -> None:
@@ -72,13 +78,19 @@ def check_projections(opened: OpenLedger, pages: Sequence[PageRows]) -> None:
         raise VerificationFailed(f"the projections' schema or indexes were edited; {hint}")
 
 
-def _check_blob(digest: str, known: BlobFact, chunks: Iterable[bytes]) -> None:
+def _check_blob(digest: str, known: BlobFact, chunks: Iterable[bytes]) -> str | None:
+    """Returns why admission would refuse it today, if it would."""
     checked = checked_chunks(digest, known.size, chunks)
     if not known.author:
         for _ in checked:  # a file may be large, and only its digest matters
             pass
-        return
+        return None
     try:
-        unseal(b"".join(checked))
+        text = unseal(b"".join(checked))
     except BadInput as error:
         raise VerificationFailed(f"blob {digest} is not text within the limits: {error}") from None
+    try:
+        admission.check_text(text)
+    except BadInput as error:
+        return str(error)
+    return None

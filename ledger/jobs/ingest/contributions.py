@@ -7,6 +7,7 @@ from ledger.base.canonical import Json, digest_bytes, short
 from ledger.base.errors import BadInput, TooNew
 from ledger.base.strict import unb64
 from ledger.events.statement import read_envelope
+from ledger.events.text import unseal
 from ledger.events.types import Type
 from ledger.jobs.ingest.spool import Batch
 from ledger.jobs.rerun.record import why_not_evidence
@@ -54,7 +55,7 @@ class Contributions:
         admission.check_event(Checked(envelope, event))
         blobs = {digest: _blob(document, digest, size) for digest, size, _ in event.blobs}
         if "text" in event.body:
-            admission.check_text(blobs[event.body["text"]["digest"]])
+            admission.check_text(unseal(blobs[event.body["text"]["digest"]]))
         self._facts.changes.update(changes)
         self.batch.events.append(Checked(envelope, event))
         self.batch.blobs.update(blobs)

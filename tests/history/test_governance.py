@@ -1,0 +1,205 @@
+"""What the maintainers did, as an audit, a diff and the site list it."""
+
+import sys
+
+import httpx
+import pytest
+
+from ledger import Key, Ledger
+from ledger.base import times
+from ledger.events.types import Type
+from ledger.opened.writer import reasoned
+from ledger.rules import admission
+from tests.support import TRACES, as_key, granted, run_document, runs, write_lines
+from tests.support.commands import serving
+
+
+def brief(acts):
+    return [(a.type, len(a.entries), a.ranks_changed, a.levels_changed) for a in acts]
+
+
+def ladder(book, *values):
+    """Runs of one group, by rank."""
+    book.ingest(write_lines("runs.jsonl", map(run_document, values)))
+    return [run.digest for run in runs(book)]
+
+
+def test_each_act_says_how_many_ranks_it_changed(book):
+    first, second, third, fourth, fifth = ladder(book, 10, 20, 30, 40, 50)
+    book.retract(fifth, "Last")
+    book.retract([first, second], "Both cheat")
+    book.reinstate(second, "It does not")
+    book.supersede(third, by=fourth, reason="Newer")
+    acts = book.audit().governance
+    assert brief(acts) == [
+        ("run-retracted", 1, 1, 0),
+        ("run-retracted", 2, 4, 0),
+        ("run-reinstated", 1, 3, 0),
+        ("run-superseded", 1, 2, 0),
+    ]
+    assert acts[1].reason == "Both cheat"
+    assert book.view().diff(0).governance == book.view().governance() == acts
+
+
+def test_policies_and_revocations_say_how_many_levels_they_changed(measured):
+    with granted(measured, "runner", "a") as runner:
+        since = measured.view().size
+        runner.rerun(TRACES / "h100-card-a-pass-2.jsonl")
+    measured.set_policy(tolerance=0.9)
+    measured.set_policy(tolerance=0.05)
+    measured.revoke("a", "Stolen", compromised_since=since)
+    assert brief(measured.audit().governance) == [
+        ("key-granted", 1, 0, 0),
+        ("policy-set", 1, 0, 2),
+        ("policy-set", 1, 0, 2),
+        ("key-revoked", 1, 0, 14),
+    ]
+
+
+def test_voiding_an_importer_counts_its_runs_and_those_behind_them(book):
+    ladder(book, 10, 30)
+    with granted(book, "importer", "bot") as importer:
+        ladder(importer, 20)
+    book.revoke("bot", "Stolen", compromised_since=1)
+    assert brief(book.view().governance())[-1] == ("key-revoked", 1, 2, 0)
+
+
+def test_a_loose_tolerance_for_one_group_is_spelled_out(book):
+    [run] = ladder(book, 10)
+    book.set_policy(groups={book.view().show(run).group: 0.9})
+    assert "tolerance 5% (90% for group " in book.view().governance()[0].summary
+
+
+def test_a_correction_in_a_sources_name_is_listed_without_the_places_that_new_runs_took(book):
+    _, _, last = ladder(book, 10, 20, 30)
+    successor = {"run": run_document(5, day=2), "supersedes": last}
+    book.ingest(write_lines("later.jsonl", [successor, run_document(6)]))
+    [act] = book.view().governance()
+    assert (act.type, act.source, act.ranks_changed) == ("run-superseded", "local", 1)
+
+
+@pytest.mark.parametrize("published", [False, True])
+def test_an_audit_lists_what_came_since_the_last_one_that_listed(book, published):
+    def audit(**options):
+        book.publish("site")
+        with Ledger("site" if published else ".kledger") as audited:
+            return audited.audit(**options)
+
+    first, second = ladder(book, 10, 20)
+    earlier = book.retract(first, "One").entry
+    assert [act.entry for act in audit().governance] == [earlier]
+    later = book.retract(second, "Two").entry
+    assert audit(projections=False).governance_since is None
+    report = audit()
+    assert ([act.entry for act in report.governance], report.governance_since) == ([later], later)
+    assert audit().governance == []
+    assert [act.entry for act in audit(full=True).governance] == [earlier, later]
+
+
+def test_an_auditor_with_no_home_is_told_the_same(book, tmp_path):
+    book.retract(ladder(book, 10), "One")
+    book.publish("site")
+    (tmp_path / "file").touch()
+    with Ledger("site", home=tmp_path / "file/home") as audited:
+        assert brief(audited.audit().governance) == [("run-retracted", 1, 1, 0)]
+
+
+def test_a_diff_of_one_group_leaves_out_the_corrections_of_others(book):
+    book.ingest(write_lines("runs.jsonl", [run_document(1, workload=n) for n in (1, 2)]))
+    one, other = runs(book)
+    book.retract([one.digest, other.digest], "Both")
+    book.set_policy(tolerance=0.1)
+    acts = book.view().diff(1, group=one.group).governance
+    assert brief(acts) == [("run-retracted", 1, 1, 0), ("policy-set", 1, 0, 0)]
+
+
+def test_an_erasure_names_what_it_removed_and_is_in_the_runs_history(book, kledger):
+    run, other = ladder(book, 10, 20)
+    with as_key(book, Key()) as critic:
+        dispute = critic.dispute(run, "incorrect_result", "It caches its outputs").entry
+    erasure = book.erase(dispute, "Rude").entry
+    [act] = book.audit().governance
+    assert (act.entry, act.erases) == (erasure, [dispute])
+    assert f"erased the text of entry {dispute} (disputed" in kledger("history", run).out
+    assert erasure not in [moment.cause.index for moment in book.view().history(other)]
+    assert book.view(erasure).history(run)[-1].cause.index == dispute
+
+    file = book.view().show(run).ingests[0].file
+    erasure = book.erase(file, "Private").entry
+    last = book.view().history(other)[-1].cause
+    assert (last.index, book.view().entry(*last.erases).type) == (erasure, Type.CAPTURED)
+
+
+def test_an_erased_log_is_in_the_history_of_the_run_that_was_rerun(measured):
+    trace = TRACES / "h100-card-a-pass-2.jsonl"
+    script = f"import sys; print(open({str(trace)!r}).read()); print('a log', file=sys.stderr)"
+    with granted(measured, "runner", "a") as runner:
+        context = [TRACES.parent / name for name in ("definition.json", "solutions")]
+        lines = runner.rerun_command([sys.executable, "-c", script], library=context).lines
+    measured.erase(lines[0].entry, "Private")
+    *_, erasure = measured.view().log(type="erased")
+    assert erasure.erases == [line.entry for line in lines]
+    assert measured.view().history(lines[-1].run)[-1].cause == erasure
+
+
+def test_the_command_line_and_the_site_show_the_same(book, kledger):
+    first, _ = ladder(book, 10, 20)
+    book.set_policy(tolerance=0.1)
+    book.retract(first, "<b>It cheats</b>\x1b[2J")
+    for command in (["audit"], ["diff", 1]):
+        printed = kledger(*command).out
+        assert "2 ranks  retracted" in printed
+        assert "<b>It cheats</b>" in printed
+        assert "\x1b" not in printed
+    with serving(".kledger") as url:
+        page = httpx.get(f"{url}/governance").text
+        newest = httpx.get(f"{url}/api/v1/governance?limit=1").json()
+        older = httpx.get(f"{url}/api/v1/governance", params={"cursor": newest["next"]}).json()
+    assert "2 ranks" in page
+    assert "&lt;b&gt;It cheats" in page
+    assert older["items"] + newest["items"] == kledger.json("diff", 1)["governance"]
+
+
+def kinds(report):
+    return {finding.kind: finding.entries for finding in report.findings}
+
+
+def test_entries_that_admission_refuses_today_are_findings_in_every_audit(book, monkeypatch):
+    first, second = ladder(book, 10, 20)
+    book.retract(first, "It cheats")
+    with monkeypatch.context() as earlier_release:
+        for check in ("check_event", "check_text", "check_correction"):
+            earlier_release.setattr(admission, check, lambda *_: None)
+        body = {"run": second, "type": "reproduced", "measured": {"value": 1e25, "unit": "ns"}}
+        huge = book._writer().commit([reasoned(Type.ATTESTED, "Slow", **body)]).entry
+        link = book.attest(second, "reproduced", "See", url="https://example.org/\U0001fae8").entry
+        successor = {"run": run_document(7, workload=2), "supersedes": first}
+        book.ingest(write_lines("claim.jsonl", [successor]))
+    overreach = next(book.view().log(type="superseded")).index
+    book.publish("site")
+    for _ in range(2):
+        for location in (".kledger", "site"):
+            with Ledger(location) as audited:
+                found = audited.audit(projections=False).findings
+            assert [(each.kind, each.entries) for each in found] == [
+                ("not_admissible", [entry]) for entry in (huge, link, overreach)
+            ]
+    assert "U+1FAE8" in found[1].text
+
+
+def test_a_clock_ahead_is_a_finding(book, monkeypatch):
+    ladder(book, 10)
+    size, now = book.view().size, times.now()
+    with monkeypatch.context() as patch:
+        patch.setattr(times.time, "time_ns", lambda: (now + 3_600_000) * 1_000_000)
+        with Ledger(".kledger") as hasty:
+            hasty.set_policy(tolerance=0.01)
+            hasty.set_policy(tolerance=0.02)
+    assert kinds(book.audit()) == {"clock_ahead": [size, size + 1]}
+
+
+def test_a_measurement_dated_after_its_entry_is_a_finding(book):
+    soon, far = (times.iso(times.now() + hours * 3_600_000) for hours in (14, 48))
+    documents = [run_document(1, observedAt=soon), run_document(2, observedAt=far)]
+    book.ingest(write_lines("runs.jsonl", documents))
+    assert kinds(book.audit()) == {"clock_ahead": [runs(book)[1].entry]}
