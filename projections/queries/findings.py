@@ -4,13 +4,45 @@ from collections.abc import Iterator
 
 from ledger.events.types import Type
 from projections.answers import Finding
+from projections.model import reach
+from projections.model.run import Run
+from projections.model.standard import DEFAULT_TOLERANCE
 from projections.model.view import View
 
 _DAY = 86_400_000  # ms; a time that was read in the wrong zone is out by less
+_TEXTS = {
+    "loose_tolerance": f"a level holds only under a tolerance looser than {DEFAULT_TOLERANCE:.0%}",
+    "typed_or_named": "a level holds only on reruns that were typed in, or matched by name alone",
+    "most_reruns_disagree": "a level rests on a runner's latest rerun, though most reruns disagree",
+    "repeated_measurement": "a measurement that the ledger held already was sent as a rerun, "
+    "and does not count",
+}
 
 
 def findings(view: View) -> list[Finding]:
-    return [*_measured_in_the_future(view)]
+    return [*_about_reruns(view), *_measured_in_the_future(view)]
+
+
+def _about_reruns(view: View) -> Iterator[Finding]:
+    """A run that is retracted or superseded claims nothing any more, and is left out."""
+    found: dict[str, dict[str, list[int]]] = {kind: {} for kind in _TEXTS}
+    for digest in reach.runs_rerun(view):
+        if (run := Run.find(view, digest)) and (doubts := dict(_doubts(run))) and run.stands:
+            for kind, entries in doubts.items():
+                found[kind][digest] = entries
+    for kind, by_run in found.items():
+        if by_run:
+            entries = sorted(set().union(*by_run.values()))
+            yield Finding(kind=kind, entries=entries, text=_TEXTS[kind], runs=sorted(by_run))
+
+
+def _doubts(run: Run) -> Iterator[tuple[str, list[int]]]:
+    yield from run.caveats.items()
+    _, supporting = run.support
+    if supporting and run.tally.agree * 2 < run.tally.of:
+        yield "most_reruns_disagree", run.tally.entries
+    if run.repeats:
+        yield "repeated_measurement", run.repeats
 
 
 def _measured_in_the_future(view: View) -> Iterator[Finding]:
@@ -20,5 +52,5 @@ def _measured_in_the_future(view: View) -> Iterator[Finding]:
             AND json_extract(body, '$.observed') > at + ?1 AND +entry < ?2
     """
     if entries := sorted(entry for (entry,) in view.query(sql, (_DAY, view.size, Type.RERUN))):
-        text = "measurements are dated more than a day after the log recorded them"
+        text = "a measurement is dated more than a day after the log recorded it"
         yield Finding(kind="clock_ahead", entries=entries, text=text)

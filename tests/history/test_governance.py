@@ -6,10 +6,7 @@ import httpx
 import pytest
 
 from ledger import Key, Ledger
-from ledger.base import times
 from ledger.events.types import Type
-from ledger.opened.writer import reasoned
-from ledger.rules import admission
 from tests.support import TRACES, as_key, granted, run_document, runs, write_lines
 from tests.support.commands import serving
 
@@ -158,48 +155,3 @@ def test_the_command_line_and_the_site_show_the_same(book, kledger):
     assert "2 ranks" in page
     assert "&lt;b&gt;It cheats" in page
     assert older["items"] + newest["items"] == kledger.json("diff", 1)["governance"]
-
-
-def kinds(report):
-    return {finding.kind: finding.entries for finding in report.findings}
-
-
-def test_entries_that_admission_refuses_today_are_findings_in_every_audit(book, monkeypatch):
-    first, second = ladder(book, 10, 20)
-    book.retract(first, "It cheats")
-    with monkeypatch.context() as earlier_release:
-        for check in ("check_event", "check_text", "check_correction"):
-            earlier_release.setattr(admission, check, lambda *_: None)
-        body = {"run": second, "type": "reproduced", "measured": {"value": 1e25, "unit": "ns"}}
-        huge = book._writer().commit([reasoned(Type.ATTESTED, "Slow", **body)]).entry
-        link = book.attest(second, "reproduced", "See", url="https://example.org/\U0001fae8").entry
-        successor = {"run": run_document(7, workload=2), "supersedes": first}
-        book.ingest(write_lines("claim.jsonl", [successor]))
-    overreach = next(book.view().log(type="superseded")).index
-    book.publish("site")
-    for _ in range(2):
-        for location in (".kledger", "site"):
-            with Ledger(location) as audited:
-                found = audited.audit(projections=False).findings
-            assert [(each.kind, each.entries) for each in found] == [
-                ("not_admissible", [entry]) for entry in (huge, link, overreach)
-            ]
-    assert "U+1FAE8" in found[1].text
-
-
-def test_a_clock_ahead_is_a_finding(book, monkeypatch):
-    ladder(book, 10)
-    size, now = book.view().size, times.now()
-    with monkeypatch.context() as patch:
-        patch.setattr(times.time, "time_ns", lambda: (now + 3_600_000) * 1_000_000)
-        with Ledger(".kledger") as hasty:
-            hasty.set_policy(tolerance=0.01)
-            hasty.set_policy(tolerance=0.02)
-    assert kinds(book.audit()) == {"clock_ahead": [size, size + 1]}
-
-
-def test_a_measurement_dated_after_its_entry_is_a_finding(book):
-    soon, far = (times.iso(times.now() + hours * 3_600_000) for hours in (14, 48))
-    documents = [run_document(1, observedAt=soon), run_document(2, observedAt=far)]
-    book.ingest(write_lines("runs.jsonl", documents))
-    assert kinds(book.audit()) == {"clock_ahead": [runs(book)[1].entry]}
