@@ -40,6 +40,7 @@ class PlannedRun(Answer):
     group: str
     rank: int | None
     ranked: int
+    barred_by: int | None = None  # the entry of a bar that covers it
 
 
 class IngestReport(Answer):
@@ -71,6 +72,7 @@ class RerunLine(Answer):
     verdict: Verdict | None = None
     level_before: Level | None = None
     level_after: Level | None = None
+    barred_by: int | None = None  # the entry of a bar that keeps it from counting
 
 
 class RerunReport(Answer):

@@ -29,6 +29,18 @@ class Status(Answer):
     url: str | None
 
 
+class Bar(Answer):
+    """A bar that is in force."""
+
+    entry: int
+    protocol: str
+    title: str | None  # of the protocol, once its manifest is known
+    observed_from: str | None
+    observed_until: str | None
+    span: str  # those two, in words
+    reason: str
+
+
 class Policy(Answer):
     entry: int
     rules: int
@@ -38,6 +50,7 @@ class Policy(Answer):
     group_tolerances: dict[str, float]
     attesters: str
     url: str | None = None
+    bars: list[Bar] = []
 
 
 class Signer(Answer):
@@ -138,6 +151,7 @@ class Rerun(Answer):
     differs_in: str | None
     matched_by: Literal["source", "name", "typed"]
     current: bool  # whether this is its runner's latest comparable rerun
+    barred_by: int | None = None  # the entry of a bar that keeps it from counting
 
 
 class Claim(Answer):
@@ -204,6 +218,17 @@ class Ranking(Answer):
     runs: list[RunSummary]
 
 
+class BarPreview(Answer):
+    """What barring a protocol, or lifting its bars, would change."""
+
+    protocol: str
+    title: str | None
+    runs: list[RunSummary]  # those that would become barred, or cease to be
+    reruns: int  # likewise
+    lifted: list[Bar]
+    staying: list[Bar]  # its other bars
+
+
 class Record(Answer):
     group: str
     comparison_key: str | None
@@ -253,7 +278,16 @@ class Moment(Answer):
 
 
 ChangeKind = Literal[
-    "new", "voided", "retracted", "reinstated", "superseded", "restored", "leader", "level"
+    "new",
+    "voided",
+    "retracted",
+    "reinstated",
+    "superseded",
+    "restored",
+    "barred",
+    "unbarred",
+    "leader",
+    "level",
 ]
 
 

@@ -19,6 +19,7 @@ from ledger.opened.location import Location
 from ledger.reports import Written
 from projections.model.run import Run
 from projections.model.view import Point, Time
+from projections.queries.bars import Span
 from projections.queries.lookup import find_run
 from projections.queries.search import Filters
 
@@ -149,6 +150,26 @@ class Ledger(Signing):
         writer = self._writer()
         [old], [new] = self._runs(run), self._runs(by)
         return writer.commit([supersede(old, new, reason)])
+
+    def bar(
+        self,
+        protocol: str,
+        reason: str,
+        *,
+        start: Time | None = None,
+        until: Time | None = None,
+        lift: bool = False,
+    ) -> Written:
+        """Bar a protocol's runs and reruns, present and future, observed from `start` to `until`.
+
+        With `lift`, lift the bar with just that span; with no span, all the protocol's bars.
+        """
+        from ledger.jobs import corrections
+
+        writer, view, span = self._writer(), self._opened.view(), Span.asked(start, until)
+        if lift:
+            return writer.commit(corrections.lift(view, protocol, reason, span))
+        return writer.commit([corrections.bar(view, protocol, reason, span)])
 
     def resolve(
         self, entry: int, outcome: Outcome, reason: str, *, retract: bool = False

@@ -10,8 +10,18 @@ from ledger.base.errors import BadInput
 from ledger.opened.ledger import OpenLedger
 from projections import answers
 from projections.model.group import Group
-from projections.model.view import Point, View
-from projections.queries import cite, compare, detail, diff, history, journal, overview, people
+from projections.model.view import Point, Time, View
+from projections.queries import (
+    bars,
+    cite,
+    compare,
+    detail,
+    diff,
+    history,
+    journal,
+    overview,
+    people,
+)
 from projections.queries.findings import findings
 from projections.queries.governance import governance
 from projections.queries.lookup import find_group, find_run
@@ -143,6 +153,18 @@ class LedgerView:
     @_mended
     def queue(self, filters: Filters | None = None, *, limit: int = 20) -> list[answers.Task]:
         return queue(self._view, filters or Filters(kind="kernel"), limit)
+
+    @_mended
+    def preview_bar(
+        self,
+        protocol: str,
+        *,
+        start: Time | None = None,
+        until: Time | None = None,
+        lift: bool = False,
+    ) -> answers.BarPreview:
+        """What `Ledger.bar` would change, given the same arguments."""
+        return bars.preview(self._view, protocol, bars.Span.asked(start, until), lift=lift)
 
     @_mended
     def entry(self, index: int) -> answers.LogEntry:

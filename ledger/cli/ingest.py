@@ -131,7 +131,11 @@ def _print_report(report: "IngestReport") -> None:
             (
                 short(run.digest),
                 format_quantity(run.value, run.unit),
-                f"{run.rank} of {run.ranked}" if run.rank else "unranked",
+                f"{run.rank} of {run.ranked}"
+                if run.rank
+                else "barred"
+                if run.barred_by
+                else "unranked",
                 run.title,
             )
             for run in report.runs[: 4 * TABLE_ROWS]

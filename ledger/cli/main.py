@@ -23,7 +23,7 @@ SECTIONS = {
     "For runners": {"reruns": "queue checkout rerun"},
     "For maintainers": {
         "ingest": "ingest",
-        "corrections": "retract reinstate supersede",
+        "corrections": "retract reinstate supersede bar",
         "remarks": "disputes resolve hide erase",
         "keys": "key policy",
         "hosting": "serve publish clone rebuild",

@@ -36,7 +36,9 @@ filters = _all(
     click.option(
         "--level", type=click.Choice(["reported", "reproducible", "verified", "replicated"])
     ),
-    click.option("--status", help="A run's status, or failed, eligible, retracted or superseded."),
+    click.option(
+        "--status", help="A run's status, failed, eligible, retracted, superseded or barred."
+    ),
     click.option("--submission", help="A source's id."),
     click.option("--implementation", help="Its name or digest."),
     click.option("--protocol", help="Part of its name, or its digest."),

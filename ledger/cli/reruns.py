@@ -167,6 +167,7 @@ def _print_report(report: "RerunReport") -> None:
 
 def _cells(line: "RerunLine") -> tuple[object, ...]:
     before, after = line.level_before, line.level_after
+    barred = words.barred(line.barred_by) if line.barred_by else ""
     notes = words.how_matched(line.matched_by), "known" if line.outcome == "known" else ""
     return (
         short(line.run or ""),
@@ -176,5 +177,5 @@ def _cells(line: "RerunLine") -> tuple[object, ...]:
         words.percent(line.difference),
         line.verdict and words.spaced(line.verdict),
         f"{before} → {after}" if after and before != after else before,
-        "; ".join(filter(None, notes)),
+        "; ".join(filter(None, (*notes, barred))),
     )

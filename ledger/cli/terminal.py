@@ -19,7 +19,7 @@ _COLOURS = {
     "green": ("verified", "replicated", "agrees", "appended", "upheld"),
     "cyan": ("reproducible",),
     "yellow": ("contested", "disputed", "diverges", "faster than bound", "open", "unmatched"),
-    "red": ("retracted", "fails", "refused", "voided"),
+    "red": ("retracted", "barred", "fails", "refused", "voided"),
 }
 _COLOUR_OF = {word: colour for colour, words in _COLOURS.items() for word in words}
 

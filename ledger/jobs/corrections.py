@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ledger.base import times
 from ledger.base.canonical import Json, short
 from ledger.base.errors import BadInput
 from ledger.base.units import parse_quantity
@@ -10,7 +11,7 @@ from ledger.opened.writer import Draft, reasoned
 from ledger.rules.remarks import CLOSES
 from projections.model.run import Run
 from projections.model.view import View
-from projections.queries import journal
+from projections.queries import bars, journal
 
 
 def quantity(text: str | None) -> Json | None:
@@ -45,6 +46,19 @@ def reinstate(run: Run, reason: str, undo: str | None) -> Draft:
 
 
 def supersede(run: Run, by: Run, reason: str) -> Draft:
-    if by.retraction:
-        raise BadInput(f"{short(by.digest)} is retracted, so it cannot take another run's place")
+    if by.retraction or by.bars:
+        state = "retracted" if by.retraction else "barred"
+        raise BadInput(f"{short(by.digest)} is {state}, so it cannot take another run's place")
     return reasoned(Type.SUPERSEDED, reason, run=run.digest, by=by.digest)
+
+
+def bar(view: View, name: str, reason: str, span: bars.Span) -> Draft:
+    start, until = (None if end is None else times.iso(end) for end in span)
+    protocol = bars.find_protocol(view, name)
+    return reasoned(Type.BARRED, reason, protocol=protocol, until=until, **{"from": start})
+
+
+def lift(view: View, name: str, reason: str, span: bars.Span) -> list[Draft]:
+    protocol = bars.find_protocol(view, name)
+    lifted = bars.to_lift(view, protocol, span)
+    return [reasoned(Type.LIFTED, reason, protocol=protocol, bar=each.entry) for each in lifted]

@@ -76,9 +76,21 @@ def how_matched(matched_by: str | None) -> str:
 
 def rerun_outcome(rerun: answers.Rerun) -> str:
     verdict = spaced(rerun.verdict) + (f": other {rerun.differs_in}" if rerun.differs_in else "")
+    if rerun.barred_by is not None:
+        return f"{verdict}; {barred(rerun.barred_by)}"
     earlier = not rerun.current and rerun.verdict != "not_comparable"
     asides = (how_matched(rerun.matched_by), "not this runner's latest" if earlier else "")
     return "; ".join(filter(None, (verdict, *asides)))
+
+
+def barred(entry: int) -> str:
+    """Said of a rerun."""
+    return f"does not count: barred in entry {entry}"
+
+
+def bar(ban: answers.Bar) -> str:
+    protocol = " ".join(filter(None, (short(ban.protocol), ban.title)))
+    return f"protocol {protocol}, for runs {ban.span}: {ban.reason}"
 
 
 def moment(iso: str) -> str:
@@ -108,7 +120,7 @@ def note(remark: answers.Remark) -> str:
 
 def warning(why: answers.Explanation) -> str:
     """An exclusion or a flag, as a sentence."""
-    if why.code in ("RETRACTED", "SUPERSEDED"):
+    if why.code in ("RETRACTED", "SUPERSEDED", "BARRED"):
         return why.text[0].upper() + why.text[1:]
     return f"{'Not ranked' if why.code.isupper() else spaced(why.code).capitalize()}: {why.text}"
 
@@ -132,6 +144,7 @@ def policy(rules: answers.Policy) -> list[tuple[str, str]]:
         ),
         ("attesters", f"{rules.attesters} key"),
         ("url", rules.url or "none"),
+        *((f"barred in entry {each.entry}", bar(each)) for each in rules.bars),
     ]
 
 

@@ -44,7 +44,9 @@ def browse(request: Request, read: Read, filters: Filtered, skip: Index = 0) -> 
 def badge(read: Read, name: str) -> Response:
     """The level, unless something more pressing must be said of the run."""
     run = find_run(read.view(), name)
-    fallen = [reason.lower() for reason in run.reasons if reason in ("RETRACTED", "SUPERSEDED")]
+    fallen = [
+        reason.lower() for reason in run.reasons if reason in ("RETRACTED", "SUPERSEDED", "BARRED")
+    ]
     doubts = [flag for flag in ("disputed", "contested") if flag in run.flags]
     said = fallen[:1] or ([run.level, *doubts] if run.passed else ["failed"])
     svg = TEMPLATES.get_template("badge.svg").render(said=said)

@@ -1,6 +1,6 @@
 """The bars that are in force in one view, and what they cover."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from ledger.base import times
@@ -8,7 +8,7 @@ from ledger.base.canonical import Json
 from ledger.events.types import Type
 
 if TYPE_CHECKING:
-    from projections.model.view import Event, View
+    from projections.model.view import View
 
 
 class Bar(NamedTuple):
@@ -28,6 +28,11 @@ class Bar(NamedTuple):
         has_begun = self.start is None or self.start <= observed
         return has_begun and (self.until is None or observed < self.until)
 
+    def span_in_words(self) -> str:
+        ends = {"from": self.start, "until": self.until}
+        words = [f"{word} {_brief(end)}" for word, end in ends.items() if end is not None]
+        return f"observed {' '.join(words) or 'at any time'}"
+
 
 class Bars:
     def __init__(self, bars: Iterable[Bar]) -> None:
@@ -38,12 +43,16 @@ class Bars:
     @classmethod
     def in_force(cls, view: "View") -> "Bars":
         """A view leaves out what is void, so a void lifting puts its bar back in force."""
-        barring: list[Event] = view.of_type(Type.BARRED)
+        barring = view.of_type(Type.BARRED)
         lifted = {event.body["bar"] for event in view.of_type(Type.LIFTED)} if barring else ()
         return cls(Bar.of(each.entry, each.body) for each in barring if each.entry not in lifted)
 
     def __bool__(self) -> bool:
         return bool(self._by_protocol)
+
+    def __iter__(self) -> Iterator[Bar]:
+        """In log order."""
+        return iter(sorted(bar for bars in self._by_protocol.values() for bar in bars))
 
     def on(self, protocol: str | None) -> list[Bar]:
         """In log order. A serving run has no protocol, and so no bar."""
@@ -52,12 +61,16 @@ class Bars:
     def covering(self, protocol: str | None, observed: int) -> list[Bar]:
         return [bar for bar in self.on(protocol) if bar.covers(observed)]
 
+    def entry_barring(self, protocol: str | None, observed: int) -> int | None:
+        """The earliest bar that covers a measurement."""
+        return next((bar.entry for bar in self.covering(protocol, observed)), None)
 
-def span_in_words(body: Json) -> str:
-    """What follows a protocol's name where a bar's body has a span; else nothing."""
-    ends = [f"{end} {_brief(body[end])}" for end in ("from", "until") if end in body]
-    return f" for what was observed {' '.join(ends)}" if ends else ""
+    def entry_barring_new_reruns(self, view: "View", protocol: str | None) -> int | None:
+        """The same for a rerun made now. A view has no clock, so now is its last entry's time."""
+        if not self.on(protocol):
+            return None
+        return self.entry_barring(protocol, view.recorded_at(view.size - 1))
 
 
-def _brief(time: str) -> str:
-    return time.removesuffix("T00:00:00.000Z").replace(".000Z", "Z")
+def _brief(instant: int) -> str:
+    return times.iso(instant).removesuffix("T00:00:00.000Z").replace(".000Z", "Z")

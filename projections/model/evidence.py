@@ -40,11 +40,12 @@ class Rerun(NamedTuple):
     measured: Json
     accepted: bool = True  # by the reader's standard
     repeats: int | None = None  # the entry that holds the same measurement already
+    barred_by: int | None = None  # the entry of a bar that covers it
 
     @property
     def counts(self) -> bool:
         comparable = self.judgement.verdict != "not_comparable"
-        return comparable and self.accepted and self.repeats is None
+        return comparable and self.accepted and self.repeats is None and self.barred_by is None
 
 
 class Tally(NamedTuple):

@@ -146,7 +146,8 @@ class Group:
         return [
             run.row
             for run in runs
-            if run.reasons == ["RETRACTED"] and run.row in ranking.records([*leaders, run.row])
+            if run.reasons in (["RETRACTED"], ["RETRACTED", "BARRED"])
+            and run.row in ranking.records([*leaders, run.row])
         ]
 
 

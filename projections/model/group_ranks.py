@@ -17,6 +17,7 @@ class GroupRanks:
         self.rows = {row.run: row for row in _contenders(view, group_id)}
         self.corrected = reach.corrected_runs(view, group_id) & self.rows.keys()
         fallen = {d for d in self.corrected if not Run(view, view.ingests_of(d)).stands}
+        fallen |= _barred(view, self.rows)
         self.eligible = [
             row for row in self.rows.values() if not (ranking.exclusions(row) or row.run in fallen)
         ]
@@ -49,6 +50,15 @@ def _hold_in(view: View, group_id: str, size: int) -> bool:
         return False
     later = view if view.size > size else view.at(size)
     return not reach.ranks_may_change(later, min(size, view.size), group_id)
+
+
+def _barred(view: View, rows: dict[str, Rankable]) -> set[str]:
+    """A group's runs share their protocol, so one of them gives it for all."""
+    if not (view.bars and rows):
+        return set()
+    protocol = view.ingests_of(next(iter(rows)))[0].protocol
+    bars = view.bars.on(protocol)
+    return {run for bar in bars for run, row in rows.items() if bar.covers(row.observed)}
 
 
 def _contenders(view: View, group_id: str) -> list[Rankable]:

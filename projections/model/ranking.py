@@ -12,13 +12,17 @@ from ledger.manifests.identity import PASSING
 from projections.tables.columns import Rankable
 
 
-def exclusions(run: Rankable, *, retracted: bool = False, superseded: bool = False) -> list[str]:
+def exclusions(
+    run: Rankable, *, retracted: bool = False, superseded: bool = False, barred: bool = False
+) -> list[str]:
     """Why a run cannot be ranked. Zero and less are placeholders, never measurements."""
     reasons = [] if run.status in PASSING else [f"STATUS_{run.status.upper()}"]
     if retracted:
         reasons.append("RETRACTED")
     if superseded:
         reasons.append("SUPERSEDED")
+    if barred:
+        reasons.append("BARRED")
     if run.value is None or run.value <= 0:
         reasons.append("MISSING_PRIMARY_METRIC")
     elif not _sign(run.metric):

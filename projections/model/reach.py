@@ -1,10 +1,11 @@
 """What can affect a run. Histories, diffs and kept ranks all ask here.
 
-A run's *standing* is whether it counts, is retracted or is superseded. It can be changed by
+A run's *standing* is whether it counts, or is retracted, superseded or barred. It can be changed by
 
 - its ingests, and the corrections that name it;
 - the same for an earlier state, whose retraction it may inherit;
 - an ingest of a successor of any of those, since a supersession holds only while that counts;
+- a bar on its protocol, and the lifting of one, which also decide whether its reruns count;
 - the revocation of a compromised key, which can void any of these.
 
 Its level and flags can also be changed by its reruns, by its own disputes and those that it may
@@ -74,11 +75,22 @@ def entries_affecting_standing(
     view: View, runs: Iterable[str], *, inherited: bool = True
 ) -> set[int]:
     """Without `inherited`, it leaves out those that matter only to an inherited retraction."""
-    states = view.supersessions.with_ancestors(runs, view.shortcut) if inherited else set(runs)
+    runs = set(runs)
+    states = view.supersessions.with_ancestors(runs, view.shortcut) if inherited else runs
     successors = {later for state in states for later in view.supersessions.links(state).later}
     corrections = {each.entry for each in mentions(view, states) if each.type in CORRECTIONS}
     corrections |= {found.completed for state in states if (found := view.shortcut(state))}
-    return corrections | _ingest_entries(view, states | successors) | compromises(view)
+    ingests = _ingest_entries(view, states | successors)
+    return corrections | ingests | bar_entries(view, runs) | compromises(view)
+
+
+def bar_entries(view: View, runs: Iterable[str]) -> set[int]:
+    """The bars and liftings on the protocols of these runs."""
+    if not (protocol_of := _bar_entries_since(view, 0)):
+        return set()
+    sql = f"SELECT DISTINCT protocol FROM ingests WHERE run IN ({_LISTED})"
+    protocols = {protocol for (protocol,) in view.query(sql, (_json(runs),))}
+    return {entry for entry, protocol in protocol_of.items() if protocol in protocols}
 
 
 def entries_affecting_evidence(view: View, run: Ingest) -> set[int]:
@@ -105,7 +117,7 @@ def compromises(view: View) -> set[int]:
 def runs_affected(view: View, start: int, kinds: Iterable[Type] = CORRECTIONS) -> set[str]:
     """The runs that the ingests from entry `start` on, and the events of these types, can change.
 
-    It leaves out a run that was only ingested, and what a compromise or a policy does.
+    It leaves out a run that was only ingested, and what a bar, a compromise or a policy does.
     """
     listed = ", ".join(f"'{kind}'" for kind in kinds)
     events = f"SELECT subject, other FROM entries e WHERE {_IN_SPAN} AND +type IN ({listed})"
@@ -122,6 +134,7 @@ def ranks_may_change(view: View, start: int, group_id: str) -> bool:
     ingested = f"SELECT 1 FROM ingests e WHERE {_IN_SPAN} AND +grp = ?3 LIMIT 1"
     return (
         max(compromises(view), default=-1) >= start
+        or _bars_changed(view, start, group_id)
         or bool(view.query(ingested, (start, view.size, group_id)))
         or group_id in groups_corrected(view, start)
     )
@@ -134,6 +147,7 @@ def groups_affected(view: View, start: int) -> set[str]:
     # A manifest can raise the level only of a run that names its logs or samples.
     sql = f"SELECT DISTINCT grp FROM ingests e WHERE ({_IN_SPAN}) OR artifacts"
     groups = {group for (group,) in view.query(sql, (start, view.size))}
+    groups |= groups_barred(view, start)
     return groups | _groups_of(view, runs_affected(view, start, [*CORRECTIONS, Type.RERUN]))
 
 
@@ -146,6 +160,31 @@ def runs_rerun(view: View) -> list[str]:
     where = "type = ? AND subject IS NOT NULL AND +entry < ?"
     sql = f"SELECT DISTINCT subject FROM entries WHERE {where}"
     return [run for (run,) in view.query(sql, (Type.RERUN, view.size))]
+
+
+def groups_barred(view: View, start: int) -> set[str]:
+    """The groups whose protocol a bar or a lifting from entry `start` on names."""
+    if not (protocols := set(_bar_entries_since(view, start).values())):
+        return set()
+    sql = "SELECT DISTINCT grp FROM ingests WHERE protocol IN (SELECT value FROM json_each(?))"
+    return {group for (group,) in view.query(sql, (_json(protocols),))}
+
+
+def _bars_changed(view: View, start: int, group_id: str) -> bool:
+    """Whether the group is among `groups_barred`, without reading every ingest."""
+    if not (protocols := set(_bar_entries_since(view, start).values())):
+        return False
+    found = view.query("SELECT protocol FROM ingests WHERE grp = ? LIMIT 1", (group_id,))
+    return any(protocol in protocols for (protocol,) in found)
+
+
+def _bar_entries_since(view: View, start: int) -> dict[int, str]:
+    """Each bar and lifting from entry `start` on, and its protocol."""
+    sql = (
+        "SELECT entry, subject FROM entries WHERE type IN (?, ?) AND subject IS NOT NULL "
+        "AND +entry >= ? AND +entry < ?"
+    )
+    return dict(view.query(sql, (Type.BARRED, Type.LIFTED, start, view.size)))
 
 
 def _ingest_entries(view: View, runs: Iterable[str]) -> set[int]:

@@ -12,6 +12,7 @@ from ledger.manifests.identity import PASSING
 from ledger.rules import marks
 from ledger.rules.marks import Mark
 from projections.model import evidence, ranking
+from projections.model.bars import Bar
 from projections.model.standard import Standard
 from projections.model.view import Event, View
 from projections.tables.columns import Ingest
@@ -47,8 +48,12 @@ class Run:
         return None if self.untouched else marks.supersession(self.digest, self.view.marks)
 
     @property
+    def bars(self) -> list[Bar]:
+        return self.view.bars.covering(self.row.protocol, self.row.observed)
+
+    @property
     def stands(self) -> bool:
-        return not (self.supersession or self.retraction)
+        return not (self.supersession or self.retraction or self.bars)
 
     def _lineage_marks(self, run: str) -> Sequence[Mark]:
         """A run's marks, linked only to earlier states that may have something to pass on."""
@@ -64,7 +69,10 @@ class Run:
     @property
     def reasons(self) -> list[str]:
         return ranking.exclusions(
-            self.row, retracted=bool(self.retraction), superseded=bool(self.supersession)
+            self.row,
+            retracted=bool(self.retraction),
+            superseded=bool(self.supersession),
+            barred=bool(self.bars),
         )
 
     @cached_property
@@ -99,6 +107,7 @@ class Run:
             judgement=evidence.judge(row, self.view.gpu(row), event.body, self.view.tolerance(row)),
             measured=event.body | {"how": how},
             accepted=self.view.standard.accepts(event.signer, how),
+            barred_by=self.view.bars.entry_barring(row.protocol, observed),
         )
 
     def how_matched(self, claimed: str) -> str:

@@ -31,6 +31,7 @@ _SUPERSEDED = _Aspect(
     "superseded",
     "restored",
 )
+_BARRED = _Aspect(lambda run: bool(run and run.bars), "barred", "unbarred")
 _LEVEL = _Aspect(lambda run: run.level if run else "reported", "level", "level")
 
 
@@ -52,7 +53,7 @@ def _run_changes(old: Group, new: Group) -> Iterator[Change]:
     for digest in old.rows | new.rows:
         was, now = (group.run(digest) if digest in group.rows else None for group in (old, new))
         row = (now or old.run(digest)).row
-        for aspect in (_COUNTS, _RETRACTED, _SUPERSEDED, _LEVEL) if now else [_COUNTS]:
+        for aspect in (_COUNTS, _RETRACTED, _SUPERSEDED, _BARRED, _LEVEL) if now else [_COUNTS]:
             before, after = aspect.read(was), aspect.read(now)
             if before == after:
                 continue

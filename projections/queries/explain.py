@@ -9,6 +9,7 @@ from ledger.events.types import Type
 from ledger.rules.marks import Mark
 from projections.answers import Explanation
 from projections.model import evidence
+from projections.model.bars import Bar
 from projections.model.run import Run
 from projections.model.texts import note_of
 
@@ -32,6 +33,10 @@ def next_level(run: Run) -> Explanation | None:
         code, text = "reproducible", "; ".join(run.lacks())
         if run.passed:
             text += f". One runner's rerun {agrees} makes it verified even without those"
+    bar = run.view.bars.entry_barring_new_reruns(run.view, run.row.protocol)
+    if bar is not None and run.passed:
+        text += f". No rerun made now counts, since entry {bar} bars its protocol"
+        return Explanation(code=code, text=text, entries=[bar])
     return Explanation(code=code, text=text, entries=[])
 
 
@@ -59,6 +64,10 @@ def _exclusions(run: Run) -> Iterator[Explanation]:
             entry, text = mark.entry, f"{what} {_because(run, mark)}"
         elif code == "SUPERSEDED" and (mark := run.supersession):
             entry, text = mark.entry, f"superseded by {short(mark.other)}, {_because(run, mark)}"
+        elif code == "BARRED":
+            text = "; ".join(_barred(run, bar) for bar in run.bars)
+            yield Explanation(code=code, text=text, entries=[bar.entry for bar in run.bars])
+            continue
         elif code == "MISSING_PRIMARY_METRIC":
             text = "it has no measured value"
         elif code == "UNKNOWN_METRIC_DIRECTION":
@@ -94,6 +103,13 @@ def _runner(rerun: evidence.Rerun) -> str:
     difference, how = rerun.judgement.difference, _HOW[rerun.measured["how"]]
     measured = "did not pass" if difference is None else f"{difference:+.1%}"
     return f"{rerun.named.operator} on {rerun.named.machine} ({measured}{how})"
+
+
+def _barred(run: Run, bar: Bar) -> str:
+    view = run.view
+    [event] = view.select_events("entry = ?", (bar.entry,))
+    who, why = view.grant(event.signer)["name"], note_of(view, event.body)
+    return f"its protocol is barred for runs {bar.span_in_words()}, on the word of {who}: {why}"
 
 
 def _because(run: Run, mark: Mark) -> str:

@@ -41,7 +41,8 @@ def history(run: Run) -> list[Moment]:
 def _state(run: Run | None) -> State:
     if not run:
         return {"state": "voided", "level": None, "flags": None}
-    word = "retracted" if run.retraction else "superseded" if run.supersession else "standing"
+    fallen = {"retracted": run.retraction, "superseded": run.supersession, "barred": run.bars}
+    word = next((word for word, cause in fallen.items() if cause), "standing")
     return {"state": word, "level": run.level, "flags": ", ".join(run.flags) or None}
 
 
@@ -52,21 +53,24 @@ def _ranks(view: View, own: Ingest, first: int) -> Iterator[tuple[int, int | Non
     ingests = {row.entry: row for row in rows}  # voided ones too, which counted in their time
     corrected = reach.corrected_runs(view, own.grp)
     corrections = reach.entries_affecting_standing(view, corrected)
-    compromises = reach.compromises(view)
+    sweeping = reach.compromises(view) | reach.bar_entries(view, [own.run])  # they move many runs
 
-    tracker = _tracker(view.at(first + 1), own)
+    last_swept = view.at(first + 1)  # its bars are in force until the next sweeping entry
+    tracker = _tracker(last_swept, own)
     yield first, tracker.rank()
-    for index in sorted(entry for entry in {*ingests, *corrections} if entry > first):
+    for index in sorted(entry for entry in {*ingests, *corrections, *sweeping} if entry > first):
         row = ingests.get(index)
-        if index in compromises or (row and row.native and tracker.intervals):
-            tracker = _tracker(view.at(index + 1), own)
+        if index in sweeping or (row and row.native and tracker.intervals):
+            last_swept = view.at(index + 1)
+            tracker = _tracker(last_swept, own)
         elif index in corrections:
             then = view.at(index + 1)
             for digest in reach.runs_affected(then, index) | ({row.run} if row else set()):
                 if (run := Run.find(then, digest)) and run.row.grp == own.grp:
                     tracker.set(run.row, eligible=run.stands and not ranking.exclusions(run.row))
         elif row:
-            tracker.set(row, eligible=not ranking.exclusions(row))
+            barred = bool(last_swept.bars.covering(row.protocol, row.observed))
+            tracker.set(row, eligible=not ranking.exclusions(row, barred=barred))
         yield index, tracker.rank()
 
 

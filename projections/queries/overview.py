@@ -9,7 +9,7 @@ from ledger.log import ledger_id
 from ledger.signing.note import Verifier
 from projections.answers import Policy, Source, Status
 from projections.model.view import View
-from projections.queries import people
+from projections.queries import bars, people
 
 
 def status(view: View) -> Status:
@@ -58,7 +58,8 @@ def log_keys(view: View) -> list[Verifier]:
 
 
 def policy(view: View) -> Policy:
-    return Policy(entry=view.policy_entry.entry, **{to_snake(k): v for k, v in view.policy.items()})
+    settings = {to_snake(name): value for name, value in view.policy.items()}
+    return Policy(entry=view.policy_entry.entry, bars=bars.in_force(view), **settings)
 
 
 def sources(view: View) -> list[Source]:

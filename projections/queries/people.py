@@ -78,6 +78,7 @@ def reruns(run: Run) -> list[Rerun]:
             unit=event.body.get("unit"),
             matched_by=rerun.measured["how"],
             current=rerun.entry in latest,
+            barred_by=rerun.barred_by,
             **rerun.judgement._asdict(),
         )
         for event, rerun in run.reruns

@@ -15,7 +15,10 @@ _HELD = ("public", "private")
 
 
 def queue(view: View, filters: Filters, limit: int) -> list[Task]:
-    """Doubt first, then runs whose source is at hand, then those that beat the most rivals."""
+    """Doubt first, then runs whose source is at hand, then those that beat the most rivals.
+
+    A record is left out while a bar would cover its rerun, which could then change nothing.
+    """
 
     def urgency(candidate: tuple[Group, Run]) -> tuple[int, ...]:
         group, run = candidate
@@ -26,7 +29,9 @@ def queue(view: View, filters: Filters, limit: int) -> list[Task]:
         (group, run)
         for group, runs in select(view, filters)
         for run in runs
-        if group.ranks.get(run.digest) == 1 and (run.flags or not run.support[1])
+        if group.ranks.get(run.digest) == 1
+        and (run.flags or not run.support[1])
+        and view.bars.entry_barring_new_reruns(view, run.row.protocol) is None
     )
     return [_task(group, run) for group, run in nsmallest(limit, candidates, urgency)]
 

@@ -18,7 +18,7 @@ from projections.model.view import View
 from projections.queries.lookup import NO_DIGESTS, digest_range, find_group
 
 Flag = Literal["contested", "disputed", "faster_than_bound"]
-_STATES = ("failed", "eligible", "retracted", "superseded")
+_STATES = ("failed", "eligible", "retracted", "superseded", "barred")
 
 
 class Filters(Answer):
@@ -30,7 +30,7 @@ class Filters(Answer):
     operation: str | None = None
     project: str | None = None
     level: Level | None = None
-    status: str | None = None  # a run's status, or failed, eligible, retracted or superseded
+    status: str | None = None  # a run's status, failed, eligible, retracted, superseded or barred
     submission: str | None = None
     implementation: str | None = None
     protocol: str | None = None
@@ -84,7 +84,7 @@ def _matching(group: Group, entries: set[int] | None, filters: Filters) -> Itera
 def _has_status(run: Run, status: str) -> bool:
     if status not in _STATES:
         return run.row.status == status
-    states = (not run.passed, not run.reasons, run.retraction, run.supersession)
+    states = (not run.passed, not run.reasons, run.retraction, run.supersession, run.bars)
     return bool(states[_STATES.index(status)])
 
 

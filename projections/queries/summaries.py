@@ -5,7 +5,7 @@ from ledger.base.units import format_quantity
 from ledger.events.types import Type
 from ledger.manifests.identity import title_of
 from ledger.signing.public import fingerprint
-from projections.model.bars import span_in_words
+from projections.model.bars import Bar
 from projections.tables.rows import measurement
 
 
@@ -60,7 +60,8 @@ def summary(kind: Type, body: Json) -> str:
         case Type.ERASED:
             return f"erased blob {short(body['digest'])}"
         case Type.BARRED:
-            return f"barred protocol {short(body['protocol'])}{span_in_words(body)}"
+            span = Bar.of(0, body).span_in_words()
+            return f"barred protocol {short(body['protocol'])} for runs {span}"
         case Type.LIFTED:
             return f"lifted bar {body['bar']} on protocol {short(body['protocol'])}"
 

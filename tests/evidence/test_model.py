@@ -19,10 +19,10 @@ from ledger.events.types import Type
 from ledger.opened.writer import Draft, blobs_of, reasoned, sign_all
 from projections.model import group
 from tests.support import ORIGIN, runs, write_lines
-from tests.support.histories import ENVIRONMENT, RUNS, THEMES, Actions
+from tests.support.histories import BARRING, ENVIRONMENT, PROTOCOL, RUNS, THEMES, Actions
 from tests.support.model import CLOSES, REMARKS, RULES, Invalid, Model, Standing, group_of
 
-HISTORIES = max(5, int(os.environ.get("FUZZ_EXAMPLES", "0")) // 50)
+HISTORIES = max(6, int(os.environ.get("FUZZ_EXAMPLES", "0")) // 50)
 STEPS = 150
 REFUSALS = (NotAllowed, NotFound, BadInput)  # a NotFound is also a BadInput
 FIRST_POLICY = {
@@ -33,7 +33,16 @@ FIRST_POLICY = {
     "groupTolerances": {},
     "attesters": "any",
 }
-WITH_TEXT = (*REMARKS, *CLOSES, "key-revoked", "run-retracted", "run-superseded", "run-reinstated")
+BARS = ("protocol-barred", "bar-lifted")
+WITH_TEXT = (
+    *REMARKS,
+    *CLOSES,
+    *BARS,
+    "key-revoked",
+    "run-retracted",
+    "run-superseded",
+    "run-reinstated",
+)
 
 
 def standings(ledger, size=None):
@@ -65,7 +74,8 @@ class History(ExitStack):
         self.location, self.reading_process = folder / f"ledger-{seed}", reading_process
         self.random, self.seen = Random(seed), Counter()
         owner = Key(b"o" * 32)
-        self.actions = Actions(Random(seed), owner, THEMES[seed % len(THEMES)])
+        theme = BARRING if seed % 6 == 5 else THEMES[seed % len(THEMES)]
+        self.actions = Actions(Random(seed), owner, theme)
         self.reader = self.enter_context(Ledger.create(self.location, origin=ORIGIN, key=owner))
         self.writers, self.model = {}, Model.created(owner.public, FIRST_POLICY)
         digest, document = ENVIRONMENT
@@ -158,7 +168,11 @@ class History(ExitStack):
                 written = ledger.retract(run, "Why")
             case "run-reinstated", _:
                 written = ledger.reinstate(run, "Why", undo=body["undo"])
-            case "run-superseded", {"by": by} if model.counts(by) and not model.retractions(by):
+            case "protocol-barred", {"protocol": protocol}:
+                written = ledger.bar(
+                    protocol, "Why", start=body.get("from"), until=body.get("until")
+                )
+            case "run-superseded", {"by": by} if can_succeed(model, by):
                 written = ledger.supersede(run, by=by, reason="Why")
             case _:
                 return None
@@ -189,12 +203,27 @@ class History(ExitStack):
         self.act(owner, [*ingests, replaced])
         self.act(owner, [("run-retracted", {"run": run})])
 
+    def steal_a_key_that_bars(self):
+        """Nor have one key lift a bar and set another, and then void both."""
+        owner, thief = next(iter(self.actions.keys)), self.actions.new_key()
+        self.act(owner, [("key-granted", {"key": thief, "role": "maintainer", "name": "thief"})])
+        whole = {"protocol": PROTOCOL[0]}
+        self.act(owner, [("protocol-barred", whole)] * 2)
+        lifting = "bar-lifted", whole | {"bar": self.model.bars(PROTOCOL[0])[-1].index}
+        self.act(thief, [lifting] * 2)
+        self.act(thief, [("protocol-barred", whole | {"from": "2020-02-01T00:00:00.000Z"})])
+        self.act(owner, [("key-revoked", {"key": thief, "compromisedSince": 0})])
+
     def finish(self):
         """A rebuild changes no earlier answer, and the auditor admits what the writers did."""
         self.reader.rebuild()
         for size in self.random.sample(range(1, self.model.size), 5):
             self.compare(size)
         assert self.reader.audit().ok
+
+
+def can_succeed(model, run):
+    return model.counts(run) and not {"RETRACTED", "BARRED"} & set(model.standings[run].reasons)
 
 
 def brief(event):
@@ -223,6 +252,10 @@ def situations(before, after):
             yield "ingested again"
         if any(entry.body["run"] != run for entry in after.retractions(run)):
             yield "inherited retraction"
+        if appended[-1].type in BARS and run in before.standings:
+            is_ranked = standing.rank and before.standings[run].rank
+            if is_ranked and standing.level != before.standings[run].level:
+                yield "a bar changed the level of a run that it does not cover"
         if len(after.chain(run)) > 2:
             yield "chain"
         if entry := after.supersession(run):
@@ -240,6 +273,8 @@ EXPECTED = [
     *(f"voided {what}" for what in (*VOIDABLE, "bound-stated", "maintainer", "importer", "runner")),
     *("reported", "reproducible", "verified", "replicated", "rank 1", "rank 2", "rank None"),
     *("contested", "disputed", "faster_than_bound"),
+    *(f"voided {kind}" for kind in BARS),
+    *("BARRED", "a bar changed the level of a run that it does not cover"),
     *("RETRACTED", "SUPERSEDED", "STATUS_TIMEOUT", "MISSING_PRIMARY_METRIC"),
     *("ingested again", "inherited retraction", "chain", "successor in another group came back"),
 ]
@@ -256,6 +291,7 @@ def test_random_histories(tmp_path, reading_process):
             history.let_every_role_correct()
             history.overrule_a_source()
             history.retract_a_replaced_run()
+            history.steal_a_key_that_bars()
             history.finish()
         seen += history.seen
     print({name: seen[name] for name in EXPECTED})

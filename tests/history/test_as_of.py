@@ -93,6 +93,8 @@ def test_each_change_in_a_diff_names_the_entry_that_made_it(story):
             ("reinstated", "run-reinstated"),
             ("superseded", "run-superseded"),
             *(("leader", f"run-{verb}") for verb in ("ingested", "retracted", "reinstated")),
+            *((kind, "protocol-barred") for kind in ("barred", "leader", "level")),
+            *((kind, "bar-lifted") for kind in ("unbarred", "leader", "level")),
             *(("level", kind) for kind in ("rerun-recorded", "policy-set", "key-revoked")),
         }
         for start in range(1, story.size, 7):

@@ -58,6 +58,30 @@ def chain(book, chance):
     book.revoke("thief", "Stolen", compromised_since=4)
 
 
+def barring(book, chance):
+    """Runs that come before and after overlapping bars. A stolen key sets or lifts some."""
+    documents = [interval(n, n - 1, n + 1, day=chance.randint(1, 6)) for n in range(20, 36, 2)]
+    digests, protocol = [*map(manifest_digest, documents)], documents[0]["spec"]["protocolDigest"]
+    ends = [None, None, "2026-01-02", "2026-01-03", "2026-01-05"]
+    with granted(book, "maintainer", "thief") as thief:
+        for step in range(32):
+            signer, action = chance.choice([book, thief] if step < 22 else [book]), step % 4
+            with suppress(BadInput):
+                if step == 22:
+                    book.revoke("thief", "Stolen", compromised_since=4)
+                elif action == 0:
+                    chosen = documents.pop(chance.randrange(len(documents)))
+                    book.ingest(write_lines("run.jsonl", [chosen]))
+                elif action == 1:
+                    signer.bar(
+                        protocol, "Why", start=chance.choice(ends), until=chance.choice(ends)
+                    )
+                elif chance.random() < 0.3:
+                    signer.bar(protocol, "Why", lift=True)
+                else:
+                    chance.choice([book.retract, book.reinstate])(chance.choice(digests), "Why")
+
+
 def described(run):
     fallen = [reason.lower() for reason in run.reasons]
     state = (*fallen, "standing")[0]
@@ -76,7 +100,7 @@ def far_apart(book, sizes):
 
 
 @pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize("write", [tangle, chain])
+@pytest.mark.parametrize("write", [tangle, chain, barring])
 def test_a_history_has_every_change_and_a_diff_finds_each(book, monkeypatch, write, seed):
     write(book, random.Random(seed))
     sizes = range(1, book.view().size + 1)

@@ -74,6 +74,8 @@ THEMES = [
     ("correct_for_source", "retract", "reinstate"),
 ]
 """Each history does more of a few things, which gets it further with them."""
+BARRING = ("bar", "lift", "rerun")
+"""Only this theme has bars, which would leave the others few runs to rank."""
 
 SOURCES = ["board", "board", "board", "vendor"]
 
@@ -107,6 +109,9 @@ class Actions:
             self.retract: 1,
             self.supersede: 2,
             self.reinstate: 2,
+            self.bar: 1.5 if self.theme == BARRING else 0,
+            self.lift: 2.5 if model.find("protocol-barred") else 0,
+            self.void_bar: 2 if model.find("protocol-barred") else 0,
         }
         for name in self.theme:
             weights[getattr(self, name)] *= 4
@@ -181,6 +186,9 @@ class Actions:
 
     def void_closing(self):
         return self.void_one_of(self.model.find(*CLOSES))
+
+    def void_bar(self):
+        return self.void_one_of(self.model.find("protocol-barred", "bar-lifted"))
 
     def void_one_of(self, entries, after=0):
         owner = next(iter(self.keys))
@@ -272,3 +280,18 @@ class Actions:
         in_force = self.model.retractions if undo == "retraction" else self.model.supersession
         run = self.mostly([run for run in RUNS if in_force(run)], RUNS)
         return [("run-reinstated", {"run": run, "undo": undo})]
+
+    def bar(self):
+        """The spans begin and end just when some runs, and some typed reruns, were observed."""
+        if (in_force := self.model.bars(PROTOCOL[0])) and self.random.random() < 0.25:
+            return [("protocol-barred", self.pick(in_force).body)]
+        days = sorted(self.random.sample(["01-01", "01-02", "01-03", "02-01", "02-02", "02-03"], 2))
+        ends = zip(("from", "until"), (f"2020-{day}T00:00:00.000Z" for day in days), strict=True)
+        span = {end: time for end, time in ends if self.random.random() < 0.7}
+        return [("protocol-barred", {"protocol": self.mostly([PROTOCOL[0]], [ELSEWHERE]), **span})]
+
+    def lift(self):
+        ever = [entry for entry in self.model.entries if entry.type == "protocol-barred"]
+        bar = self.pick([*self.model.bars(PROTOCOL[0]) * 4, *ever[-2:], self.model.entries[-1]])
+        protocol = self.mostly([PROTOCOL[0]], [ELSEWHERE])
+        return [("bar-lifted", {"protocol": protocol, "bar": bar.index})]

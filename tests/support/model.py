@@ -6,6 +6,7 @@ list of entries. The docs say which entries are invalid. How each is turned down
 """
 
 import json
+from datetime import datetime
 from enum import Enum
 from fractions import Fraction
 from functools import cached_property
@@ -38,6 +39,7 @@ class Invalid(Enum):
     STRANGER = "NotAllowed", "a source's successor is no later state of the result"
     NO_RUN = "NotFound", "the run does not count"
     NO_REMARK = "NotFound", "the entry is no such remark"
+    NO_BAR = "NotFound", "the entry is no bar on this protocol"
     FUTURE_ENTRY = "BadInput", "`compromisedSince` is beyond this entry"
     MEASUREMENT_IS_RUN = "BadInput", "the measurement is a run"
     OTHER_SUCCESSOR = "BadInput", "another run supersedes it"
@@ -54,6 +56,8 @@ class Invalid(Enum):
     RETRACTED = "unchanged", "the run is retracted"
     SUPERSEDED = "unchanged", "the run is superseded"
     NOTHING_TO_UNDO = "unchanged", "no such correction is in force"
+    SAME_BAR = "unchanged", "a bar with this span is in force"
+    LIFTED = "unchanged", "the bar is lifted"
     SOURCE_REPEATS = "unchanged", "the source made this correction before"
     SOURCE_CYCLE = "unchanged", "a source's supersession would make a cycle"
 
@@ -182,6 +186,16 @@ class Model:
 
     def closed(self, remark):
         return bool(self.find(*CLOSES, entry=remark.index))
+
+    def bars(self, protocol):
+        """Those in force."""
+        barring = self.find("protocol-barred", protocol=protocol)
+        return [entry for entry in barring if not self.find("bar-lifted", bar=entry.index)]
+
+    def barred(self, protocol, observed_at):
+        observed = datetime.fromisoformat(observed_at)
+        spans = [span_of(entry.body) for entry in self.bars(protocol)]
+        return any(start <= observed < until for start, until in spans)
 
     # The rules. Each returns why the entry is invalid, or None.
 
@@ -315,6 +329,16 @@ class Model:
         in_force = self.retractions if entry.body["undo"] == "retraction" else self.supersession
         return None if in_force(run) else Invalid.NOTHING_TO_UNDO
 
+    def check_bar(self, entry):
+        spans = [span_of(each.body) for each in self.bars(entry.body["protocol"])]
+        return Invalid.SAME_BAR if span_of(entry.body) in spans else None
+
+    def check_lifting(self, entry):
+        barring = self.find("protocol-barred", protocol=entry.body["protocol"])
+        if entry.body["bar"] not in [each.index for each in barring]:
+            return Invalid.NO_BAR
+        return Invalid.LIFTED if self.find(entry.type, bar=entry.body["bar"]) else None
+
     # Ranks and evidence. All values are latencies without intervals, and all GPUs are alike.
 
     @cached_property
@@ -335,6 +359,7 @@ class Model:
             f"STATUS_{spec['status'].upper()}": spec["status"] != "passed",
             "RETRACTED": self.retractions(run),
             "SUPERSEDED": self.supersession(run),
+            "BARRED": self.barred(spec["protocolDigest"], spec["observedAt"]),
             "MISSING_PRIMARY_METRIC": not value_of(spec),
         }
         return [reason for reason, so in holds.items() if so]
@@ -367,7 +392,8 @@ class Model:
         for rerun in self.find("rerun-recorded", run=run):
             measured = rerun.body.get("typed") or rerun.body["traced"]["manifest"]["spec"]
             grant, agrees = self.grant(rerun.signer), self.agrees(spec, measured)
-            if agrees is not None:
+            barred = self.barred(spec["protocolDigest"], measured["observedAt"])
+            if agrees is not None and not barred:
                 runner = grant["operator"], grant["machine"]
                 said.append((measured["observedAt"], rerun.index, runner, agrees))
         return {runner: agrees for _, _, runner, agrees in sorted(said)}
@@ -395,6 +421,8 @@ RULES = {
     "run-retracted": Model.check_retraction,
     "run-superseded": Model.check_supersession,
     "run-reinstated": Model.check_reinstatement,
+    "protocol-barred": Model.check_bar,
+    "bar-lifted": Model.check_lifting,
     **dict.fromkeys(REMARKS, Model.check_remark),
     **dict.fromkeys(CLOSES, Model.check_closing),
 }
@@ -407,6 +435,11 @@ def roles_for(kind, body):
     if kind == "rerun-recorded":
         return {"runner"}
     return IMPORTER if kind == "manifest-registered" or "source" in body else MAINTAINER
+
+
+def span_of(bar):
+    ends = bar.get("from", "0001-01-01T00:00Z"), bar.get("until", "9999-01-01T00:00Z")
+    return tuple(map(datetime.fromisoformat, ends))
 
 
 def measurement_of(rerun):

@@ -4,8 +4,6 @@ import shutil
 from typing import NamedTuple
 
 from ledger import Key, Ledger
-from ledger.events.types import Type
-from ledger.opened.writer import reasoned
 from tests.support import DATA, ORIGIN, TRACES, as_key, granted, lines_of, run_of, write_lines
 
 SECRET = "call me on 555-0100"
@@ -59,8 +57,8 @@ def write_story(location, scratch):
             book.rotate_log_key()
             book.reinstate(best, "The bound was wrong")
             protocol = book.view().show(best).manifest["spec"]["protocolDigest"]
-            bar = book._writer().commit([reasoned(Type.BARRED, "It leaks", protocol=protocol)])
-            book._writer().commit([reasoned(Type.LIFTED, "No", protocol=protocol, bar=bar.entry)])
+            book.bar(protocol, "It can be exploited")
+            book.bar(protocol, "It cannot", lift=True)
             book.set_policy(tolerance=0.001, url="https://kernels.example.org")
             book.set_policy(tolerance=0.05)
             book.supersede(run_of(book, "torch_fused"), by=second, reason="Replaced")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from ledger.base import times
+from ledger.base.canonical import short
 from ledger.base.errors import BadInput, LedgerError, NotAllowed, VerificationFailed
 from ledger.base.progress import Progress
 from ledger.jobs.ingest.contributions import Contributions
@@ -166,6 +167,11 @@ class Intake:
     def _doubts(self, result: items.Result, row: Ingest) -> Iterator[str]:
         if row.observed > times.now() + _DAY:
             yield "a run is dated in the future; check its date and --timezone"
+        for bar in self.planner.bars.covering(row.protocol, row.observed):
+            yield (
+                f"new runs are barred, and are not ranked: entry {bar.entry} bars protocol "
+                f"{short(bar.protocol)} for runs {bar.span_in_words()}; `kledger policy` says why"
+            )
         is_withdrawn = row.run in self.planner.corrections.withdrawn
         if is_withdrawn and not (result.disqualified or result.retracted):
             yield "a row differs from a state of its result that counts as later, and is superseded"

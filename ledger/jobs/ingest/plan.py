@@ -46,6 +46,7 @@ class Planner:
         self._described: dict[str, list[Json]] = {}
         self._overtaken = False
         self.corrections = Corrections(view, pending)
+        self.bars = view.bars
 
     @property
     def is_complete(self) -> bool:

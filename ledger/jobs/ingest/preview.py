@@ -30,7 +30,8 @@ def ranks(view: View, rows: list[Ingest], withdrawn: set[str]) -> list[PlannedRu
     for group_id, new in by_group.items():
         group = Group(view, group_id)
         field = [*group.eligible, *(row for row in new if not ranking.exclusions(row))]
-        field = [row for row in field if row.run not in withdrawn]
+        barred_by = {row.run: view.bars.entry_barring(row.protocol, row.observed) for row in new}
+        field = [row for row in field if row.run not in withdrawn and not barred_by.get(row.run)]
         intervals = group.uses_intervals and not any(row.native for row in new)
         rank_of = ranking.ranks(field, intervals=intervals)
         planned += [
@@ -42,6 +43,7 @@ def ranks(view: View, rows: list[Ingest], withdrawn: set[str]) -> list[PlannedRu
                 group=group_id,
                 rank=rank_of.get(row.run),
                 ranked=len(field),
+                barred_by=barred_by[row.run],
             )
             for row in sorted(new, key=lambda row: rank_of.get(row.run, len(rank_of) + 1))
         ]

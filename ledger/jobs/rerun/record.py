@@ -149,6 +149,8 @@ def _judged(view: View, fields: Json, draft: Draft | None) -> Line:
         return fields | {"outcome": "refused", "note": reason}, None
     if reason:
         return fields | {"outcome": "unmatched", "note": reason, "verdict": "not_comparable"}, None
+    observed = min(measured["observed"], times.now())  # as the view will take it
+    fields["barred_by"] = view.bars.entry_barring(row.protocol, observed)
     return fields | {"verdict": judgement.verdict, "difference": judgement.difference}, draft
 
 

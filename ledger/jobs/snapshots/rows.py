@@ -126,7 +126,7 @@ def _replaced(runs: list[Run]) -> dict[str, list[str]]:
 
 
 def _run_documents(run: Run, replaced: dict[str, list[str]]) -> Iterator[Json]:
-    """Any other supersession becomes a retraction, so that no fallen run ranks again."""
+    """A bar or any other supersession becomes a retraction, so that no fallen run ranks again."""
     view, superseded = run.view, run.supersession
     repeatable = superseded and run.digest in replaced.get(superseded.other, ())
     mark = run.retraction or (None if repeatable else superseded)
@@ -134,6 +134,8 @@ def _run_documents(run: Run, replaced: dict[str, list[str]]) -> Iterator[Json]:
         f"{'Superseded' if mark is superseded else 'Retracted'} in entry {mark.entry} "
         f"of {view.created.body['origin']}."
     )
+    if not why and run.bars:
+        why = f"Barred in entry {run.bars[0].entry} of {view.created.body['origin']}."
     kept = ("source", "externalId", "project", "solution", "provisional", "stated")
     documents = [
         {"run": body["manifest"], "digest": run.digest, **{f: body[f] for f in kept if f in body}}

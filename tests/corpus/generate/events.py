@@ -191,3 +191,11 @@ BASE = (
     capture(PRIVATE_FILE),
 )
 NEXT = len(BASE)  # the index of a case's first entry
+
+
+def bar(start=..., until=..., protocol=NOWHERE, key=MAINTAINER):
+    return _reasoned("protocol-barred", key, {"protocol": protocol, "from": start, "until": until})
+
+
+def lift(entry=NEXT, protocol=NOWHERE, key=MAINTAINER):
+    return _reasoned("bar-lifted", key, {"protocol": protocol, "bar": entry})

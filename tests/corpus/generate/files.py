@@ -5,7 +5,7 @@ from importlib import import_module
 
 from tests.corpus.generate.cases import base_history
 
-TOPICS = ("form", "members", "keys", "blobs", "runs", "remarks", "interpreters")
+TOPICS = ("form", "members", "keys", "blobs", "runs", "remarks", "bars", "interpreters")
 
 
 def corpus_files():

@@ -125,7 +125,7 @@ def flipped(text):
 
 
 def _subject(body, ledger):
-    named = [body.get(member) for member in ("run", "digest", "workload")]
+    named = [body.get(member) for member in ("run", "digest", "workload", "protocol")]
     for subject in (*named, body.get("blob", {}).get("digest"), ledger):
         if isinstance(subject, str):
             return subject
