@@ -1,5 +1,6 @@
 """What jobs return. These fields are public: one may be added, none renamed or removed."""
 
+from collections.abc import Iterable
 from typing import Any, Literal
 
 from ledger.base.errors import VerificationFailed
@@ -59,7 +60,7 @@ class IngestReport(Answer):
 class RerunLine(Answer):
     row: str
     title: str
-    outcome: Literal["appended", "known", "signed", "unmatched", "refused"]
+    outcome: Literal["appended", "known", "signed", "planned", "unmatched", "refused"]
     run: str | None  # where nothing matched, the nearest
     note: str | None = None
     entry: int | None = None
@@ -81,6 +82,10 @@ class RerunReport(Answer):
     kept: str | None = None  # a harness's traces, where some of them were not recorded
     file: str | None = None
     notices: list[str] = []
+    dry_run: bool = False  # then lines are `planned`, and none is appended or signed
+
+    def with_notices(self, notices: Iterable[str]) -> "RerunReport":
+        return self.model_copy(update={"notices": [*self.notices, *notices]})
 
 
 class CheckedOut(Answer):
@@ -89,6 +94,7 @@ class CheckedOut(Answer):
     software: dict[str, str]
     declare: list[str]  # options for `rerun`
     command: list[str] | None
+    notices: list[str] = []
 
 
 class AuditReport(Answer):

@@ -1,12 +1,13 @@
 """What contributors and runners sign, whether for a ledger at hand or into a file."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ledger.base.canonical import is_digest
-from ledger.base.errors import BadInput
+from ledger.base.errors import BadInput, NotAllowed
 from ledger.events.types import AttestationType, DisputeType, Type
 from ledger.home import Home
 from ledger.opened.ledger import OpenLedger
@@ -14,10 +15,14 @@ from ledger.reports import RerunReport, Written
 from projections.queries.lookup import find_run
 
 if TYPE_CHECKING:
+    from ledger.jobs.rerun.record import Line
     from ledger.opened.writer import EventWriter
     from ledger.signing.keys import Key
     from ledger.sources.inputs import Input
     from ledger.sources.items import Declared
+    from ledger.sources.library import Library
+
+    _Recorder = Callable[[list[Line]], RerunReport]
 
 Paths = str | Path | Iterable[str | Path]
 
@@ -76,16 +81,19 @@ class Signing(ABC):
         run: str | None = None,
         declared: "Declared | None" = None,
         library: Paths = (),
+        dry_run: bool = False,
     ) -> RerunReport:
         """Record each measurement in harness traces against the run that it repeats.
 
-        `library` names definitions and solutions that do not lie near the traces.
+        `library` names definitions and solutions that do not lie near the traces. With `dry_run`,
+        the report says what would be recorded, and nothing is.
         """
         from ledger.sources.inputs import inputs_of
+        from ledger.sources.library import Library
 
-        writer = self._runner()
+        record, known = self._recorder(dry_run), Library(paths_of(library))
         with inputs_of(paths_of(traces)) as files:
-            return self._traced(writer, run, files, declared, library, None)
+            return self._traced(record, run, files, declared, known, None)
 
     def rerun_command(
         self,
@@ -95,20 +103,33 @@ class Signing(ABC):
         run: str | None = None,
         declared: "Declared | None" = None,
         library: Paths = (),
+        dry_run: bool = False,
     ) -> RerunReport:
-        """Run a harness, with no shell, and record the traces that it prints."""
+        """Run a harness, with no shell, and record the traces that it prints or writes.
+
+        With `dry_run` the harness still runs, and its traces are kept in a file instead.
+        """
         from tempfile import TemporaryDirectory
 
-        from ledger.jobs.rerun.harness import keeping, problem_files, run_harness
+        from ledger.jobs.rerun.command import HarnessCommand
+        from ledger.jobs.rerun.harness import keeping, run_harness
+        from ledger.sources.items import Declared
+        from ledger.sources.library import Library
 
-        writer, run = self._runner(), self._target(run)
+        record, run = self._recorder(dry_run), self._target(run)
+        harness, said = HarnessCommand(command), declared or Declared()
+        # These are read before the harness starts, since they may be edited while it runs.
+        known = Library(paths_of(library))
+        problem = [*paths_of(library), *known.add_harness_files(harness.problem_files())]
+        notices = harness.notices(said.clocks)
         with TemporaryDirectory() as scratch:
-            traces, log = run_harness(command, timeout, Path(scratch))
-            known = paths_of(library) or problem_files(command)
+            local_times = said.timezone is None
+            traces, log = run_harness(harness, timeout, Path(scratch), local_times=local_times)
             home = opened.home if (opened := self._readable()) else Home()
-            return keeping(
-                traces, home, lambda: self._traced(writer, run, [traces], declared, known, log)
+            report = keeping(
+                traces, home, problem, lambda: self._traced(record, run, [traces], said, known, log)
             )
+        return report.with_notices(notices)
 
     def rerun_typed(
         self,
@@ -118,32 +139,44 @@ class Signing(ABC):
         latency: str | None = None,
         status: str | None = None,
         observed_at: str | None = None,
+        dry_run: bool = False,
     ) -> RerunReport:
         """Record a measurement that has no trace. It is marked as typed in wherever it is shown."""
-        from ledger.jobs.rerun import record as rerun
+        from ledger.jobs.rerun.record import typed
 
-        writer = self._runner()
-        line = rerun.typed(self._digest(run), gpu, latency, status, observed_at)
-        return rerun.record(self._readable(), writer, [line])
+        record = self._recorder(dry_run)
+        return record([typed(self._digest(run), gpu, latency, status, observed_at)])
 
     def _traced(
         self,
-        writer: "EventWriter",
+        record: "_Recorder",
         run: str | None,
         files: "Sequence[Input]",
         declared: "Declared | None",
-        library: Paths,
+        library: "Library",
         log: "Input | None",
     ) -> RerunReport:
-        from ledger.jobs.rerun import record as rerun
+        from ledger.jobs.rerun.record import traced
         from ledger.sources.items import Declared
-        from ledger.sources.library import Library
+
+        view = opened.view() if (opened := self._readable()) else None
+        said = declared or Declared()
+        lines, notices = traced(view, self._target(run), files, said, library, log)
+        return record(lines).with_notices(notices)
+
+    def _recorder(self, dry_run: bool) -> "_Recorder":
+        """Raises at once if the key is no runner's, except in a dry run, which anyone may make."""
+        from ledger.jobs.rerun.preview import preview
+        from ledger.jobs.rerun.record import record
 
         opened = self._readable()
-        view = opened.view() if opened else None
-        found = Library(paths_of(library))
-        lines = rerun.traced(view, self._target(run), files, declared or Declared(), found, log)
-        return rerun.record(opened, writer, lines, files)
+        if not dry_run:
+            return partial(record, opened, self._runner())
+        try:
+            return partial(preview, opened, self._runner().key)
+        except (NotAllowed, BadInput) as error:
+            notice = f"this could not be recorded as it is: {str(error).splitlines()[0]}"
+            return lambda lines: preview(opened, None, lines).with_notices([notice])
 
     def _runner(self) -> "EventWriter":
         from ledger.jobs.rerun.record import require_runner

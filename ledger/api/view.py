@@ -207,7 +207,7 @@ class LedgerView:
     @_mended
     def checkout(self, run: str, folder: str | Path) -> "CheckedOut":
         """Write the solution, definition and workload of a run, ready for its harness."""
-        from ledger.jobs.rerun.harness import checkout
+        from ledger.jobs.rerun.checkout import checkout
 
         return checkout(find_run(self._view, run), Path(folder))
 

@@ -73,6 +73,7 @@ def checkout(shell: Shell, run: str, folder: str) -> None:
             [
                 *(("wrote", path) for path in found.files),
                 *(("missing", what) for what in found.missing),
+                *(("note", notice) for notice in found.notices),
                 ("match", words.versions(found.software)),
                 *(
                     [("next", shlex.join([*rerun, *found.declare, "--", *found.command]))]
@@ -109,6 +110,7 @@ class _WithHarness(Command):
     metavar="SECONDS",
     help="The harness's time limit. [default: 3600]",
 )
+@click.option("--dry-run", is_flag=True, help="Show what would be recorded. A harness still runs.")
 @options.declarations
 def rerun(
     shell: Shell,
@@ -116,6 +118,7 @@ def rerun(
     command: list[str],
     run: str | None,
     timeout: float,
+    dry_run: bool,
     **said: Any,
 ) -> None:
     """Record reruns, with a runner's key.
@@ -123,6 +126,7 @@ def rerun(
     \b
     kledger rerun traces.jsonl
     kledger rerun -- sol-execbench work/ --solution work/solution.json --json
+    kledger rerun -- flashinfer-bench run --local work/
     kledger rerun --run ec6977c0 --gpu B200 --latency 61.2us
     """
     typed = {name: said.pop(name) for name in ("latency", "status", "observed_at")}
@@ -131,13 +135,13 @@ def rerun(
     declared, library = options.declared_of(said)
     signing = shell.signing
     if traces:
-        report = signing.rerun(traces, run=run, declared=declared, library=library)
+        report = signing.rerun(traces, run=run, declared=declared, library=library, dry_run=dry_run)
     elif command:
         report = signing.rerun_command(
-            command, timeout=timeout, run=run, declared=declared, library=library
+            command, timeout=timeout, run=run, declared=declared, library=library, dry_run=dry_run
         )
     elif run and declared.gpu:
-        report = signing.rerun_typed(run, gpu=declared.gpu, **typed)
+        report = signing.rerun_typed(run, gpu=declared.gpu, dry_run=dry_run, **typed)
     else:
         raise click.UsageError("A typed result needs --run and --gpu.")
     shell.answer(report, _print_report)
@@ -153,12 +157,15 @@ def _print_report(report: "RerunReport") -> None:
     )
     for line in report.lines:
         if line.outcome in ("unmatched", "refused"):
-            nearest = f" (nearest: {short(line.run)})" if line.run else ""
+            relation = "nearest" if line.outcome == "unmatched" else "run"
+            nearest = f" ({relation}: {short(line.run)})" if line.run else ""
             say(f"{line.row}: {line.outcome}{nearest}: {line.note}")
     for notice in report.notices:
         say(f"note: {notice}")
     outcomes = Counter(line.outcome for line in report.lines)
     say(", ".join(f"{n} {outcome}" for outcome, n in outcomes.items()) + ".", bold=True)
+    if report.dry_run:
+        say("This was a dry run: nothing was recorded.")
     if report.kept:
         say(f"The harness's traces are kept in {report.kept}; `kledger rerun` takes that file.")
     if report.file:

@@ -3,6 +3,7 @@
 from ledger.base.canonical import Json
 from ledger.sources.definitions import is_definition, is_solution
 from ledger.sources.items import Item, Skipped
+from ledger.sources.library import folder_of
 from ledger.sources.reading import Reading
 
 ONLY_A_WORKLOAD = Skipped("lines that only declare a workload")
@@ -14,6 +15,6 @@ def is_declaration(value: Json) -> bool:
 
 
 def read(value: Json, reading: Reading) -> list[Item]:
-    if reading.library.add(reading.file.label, value):
+    if reading.library.add(reading.file.label, value, folder_of(reading.file)):
         return [Skipped("definitions and solutions, which are kept with a trace's runs")]
     return [ONLY_A_WORKLOAD]

@@ -1,8 +1,5 @@
 """Problem definitions and solutions, as SOL-ExecBench and FlashInfer-Bench write them."""
 
-import ast
-import operator
-from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
 
 import orjson
@@ -19,14 +16,6 @@ from ledger.sources.values import Foreign, clip, slug, token
 _DTYPES = {"bfloat16": "bf16", "float16": "fp16", "float32": "fp32", "float8_e4m3fn": "fp8_e4m3"}
 _COLLECTIONS = ("L1", "L2", "Quant", "FlashInfer-Bench")
 _ROLES = {"var": "variable", "const": "constant", "expr": "derived"}
-_ARITHMETIC: dict[type, Callable[[int, int], int]] = {
-    ast.Add: operator.add,
-    ast.Sub: operator.sub,
-    ast.Mult: operator.mul,
-    ast.FloorDiv: operator.floordiv,
-    ast.Div: operator.floordiv,
-    ast.Mod: operator.mod,
-}
 
 
 class _Axis(Foreign):
@@ -75,7 +64,8 @@ class Solution(NamedTuple):
     definition: str
     author: str | None
     spec: Json  # the part of an implementation's spec that the source determines
-    file: File
+    file: File  # with all the code that was found, so it can be read again alone
+    is_whole: bool  # whether every source has its code
 
 
 def is_definition(document: Json) -> bool:
@@ -144,7 +134,8 @@ def solution_of(document: Json) -> Solution:
         ),
     }
     file = file_of("solution", f"{given.name}.json", document)
-    return Solution(given.name, given.definition, given.author, spec, file)
+    is_whole = all(source.content for source in given.sources)
+    return Solution(given.name, given.definition, given.author, spec, file, is_whole)
 
 
 def input_dtypes(operation: Manifest) -> list[str]:
@@ -161,35 +152,6 @@ def keyed_by_token(members: dict[str, Any]) -> Json:
     if len(result) < len(members):
         raise BadInput(f"these names differ only in case or punctuation: {', '.join(members)}")
     return result
-
-
-def axis_values(operation: Manifest, given: dict[str, int]) -> Callable[[int | str], int]:
-    """The size of each dimension, given a workload's variable axes."""
-
-    def size(name: int | str, depth: int = 0) -> int:
-        if isinstance(name, int):
-            return name
-        axis = operation.spec["axes"].get(name, {})
-        if name in given or "value" in axis:
-            return int(given.get(name, axis.get("value", 0)))
-        if "expression" not in axis or depth > 4:
-            raise BadInput(f"workload.axes: no value for the axis {name!r} of {operation.title}")
-        try:
-            return evaluate(ast.parse(axis["expression"].strip(), mode="eval").body, depth)
-        except (SyntaxError, ZeroDivisionError, KeyError):
-            raise BadInput(f"the axis {name!r}: cannot compute {axis['expression']!r}") from None
-
-    def evaluate(node: ast.expr, depth: int) -> int:
-        match node:
-            case ast.Constant(value=int(number)):
-                return number
-            case ast.Name(id=name):
-                return size(name, depth + 1)
-            case ast.BinOp(left=left, op=sign, right=right):
-                return _ARITHMETIC[type(sign)](evaluate(left, depth), evaluate(right, depth))
-        raise SyntaxError
-
-    return size
 
 
 def _argument(name: str, argument: _Argument) -> Json:

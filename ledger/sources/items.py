@@ -37,6 +37,7 @@ class Result:
     retracted: str | None = None  # why another ledger retracted it; holds only where it is new
     supersedes: str | None = None
     files: list[File] = field(default_factory=list)
+    former: "Result | None" = None  # the same row as an earlier release read it, if that differs
 
 
 class Described(NamedTuple):

@@ -1,52 +1,74 @@
 """Finding the definition and solution that a trace names.
 
-Those given outright come first. Then the trace's own folder is searched, and its parents, nearest
-first: each folder's own JSON files, and all of its `definitions` and `solutions` folders.
+Those given outright come first, and then those of a harness that we launched. Then the trace's own
+folder is searched, and its parents, nearest first: each folder's own JSON files, and all of its
+`definitions` and `solutions` folders.
 """
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from ledger.base import limits
 from ledger.base.canonical import Json
 from ledger.base.errors import BadInput
-from ledger.sources import definitions, documents
+from ledger.sources import definitions, documents, side_files
 from ledger.sources.inputs import Input, files_under
 
 _PARENTS = 5
 _Name = tuple[str, ...]
-_Index = dict[_Name, list[tuple[str, Json]]]
+
+
+class Found(NamedTuple):
+    label: str
+    document: Json  # a solution has the code of its side files
+    as_written: Json
+    unread: tuple[str, ...]  # the side files that were not read, and why
+
+
+_Index = dict[_Name, list[Found]]
 
 
 class Library:
     def __init__(self, given: Iterable[Path] = ()) -> None:
         self.consulted = False  # whether any definition or solution has been looked up
         self._given: _Index = {}
+        self._of_harness: _Index = {}
         self._folders: dict[Path, _Index] = {}
         self._near: dict[Path, list[Path]] = {}
         for path in given:
             if not path.exists():
                 raise BadInput(f"{path}: no such file or folder")
-            found = [(f.label, d) for f in files_under(path) for d in _documents(f)]
-            if not [label for label, document in found if self.add(label, document)]:
+            found = [(f, d) for f in files_under(path) for d in _documents(f)]
+            if not [file for file, document in found if _add_from(self._given, file, document)]:
                 raise BadInput(f"{path} holds no definition or solution")
 
-    def add(self, label: str, document: Json) -> bool:
-        return _add(self._given, label, document)
+    def add(self, label: str, document: Json, folder: Path | None = None) -> bool:
+        """`folder` holds a solution's side files."""
+        return _add(self._given, label, document, folder)
 
-    def definition(self, name: str, near: Path) -> tuple[str, Json] | None:
+    def add_harness_files(self, paths: Iterable[Path]) -> list[Path]:
+        """Read what a harness is about to read. Returns the paths that were of any use."""
+        useful = []
+        for path in paths:
+            files = _small_files(sorted(path.rglob("*.json")) if path.is_dir() else [path])
+            if [f for f in files for d in _documents(f) if _add_from(self._of_harness, f, d)]:
+                useful.append(path)
+        return useful
+
+    def definition(self, name: str, near: Path) -> Found | None:
         return self._find(("definition", name), near)
 
-    def solution(self, definition: str, name: str, near: Path) -> tuple[str, Json] | None:
+    def solution(self, definition: str, name: str, near: Path) -> Found | None:
         return self._find(("solution", definition, name), near)
 
-    def _find(self, name: _Name, near: Path) -> tuple[str, Json] | None:
+    def _find(self, name: _Name, near: Path) -> Found | None:
         self.consulted = True
         for index in self._indexes(near):
             if len(found := index.get(name, [])) > 1:
                 raise BadInput(
-                    f"{found[0][0]} and {found[1][0]} are different {name[0]}s of one name, "
-                    f"{name[-1]!r}; choose with --{name[0]}"
+                    f"{found[0].label} and {found[1].label} are different {name[0]}s "
+                    f"of one name, {name[-1]!r}; choose with --{name[0]}"
                 )
             if found:
                 return found[0]
@@ -54,6 +76,7 @@ class Library:
 
     def _indexes(self, near: Path) -> Iterator[_Index]:
         yield self._given
+        yield self._of_harness
         if near not in self._near:
             start = near.resolve()
             self._near[near] = [start, *start.parents[:_PARENTS]]
@@ -62,7 +85,7 @@ class Library:
                 index = self._folders[folder] = {}
                 for file in _candidates(folder):
                     for document in _documents(file):
-                        _add(index, file.label, document)
+                        _add_from(index, file, document)
             yield self._folders[folder]
 
 
@@ -71,6 +94,13 @@ def _candidates(folder: Path) -> list[Input]:
         paths = sorted(folder.glob("*.json"))
         for name in ("definitions", "solutions"):
             paths += sorted((folder / name).rglob("*.json"))
+    except OSError:
+        return []
+    return _small_files(paths)
+
+
+def _small_files(paths: list[Path]) -> list[Input]:
+    try:
         small = [p for p in paths if p.is_file() and p.stat().st_size < 16 * limits.MIB]
     except OSError:
         return []
@@ -87,14 +117,25 @@ def _documents(file: Input) -> list[Json]:
         return []
 
 
-def _add(index: _Index, label: str, document: Json) -> bool:
+def folder_of(file: Input) -> Path | None:
+    """None for a pipe, which has a label in place of its path."""
+    return file.path.parent if file.label == Input(file.path).label else None
+
+
+def _add_from(index: _Index, file: Input, document: Json) -> bool:
+    return _add(index, file.label, document, folder_of(file))
+
+
+def _add(index: _Index, label: str, document: Json, folder: Path | None) -> bool:
     name: _Name
     if definitions.is_solution(document):
         name = "solution", str(document["definition"]), str(document["name"])
+        filled = side_files.fill(document, folder)
     elif definitions.is_definition(document):
         name = "definition", str(document["name"])
+        filled = side_files.Filled(document)
     else:
         return False
-    if all(document != other for _, other in index.setdefault(name, [])):
-        index[name].append((label, document))
+    if all(filled.document != other.document for other in index.setdefault(name, [])):
+        index[name].append(Found(label, filled.document, document, filled.unread))
     return True

@@ -91,6 +91,8 @@ class Planner:
         self._pending.offer(Draft(Type.BOUND, item.body))
 
     def ingest(self, result: Result, file: Input, place: str) -> PlannedResult | Skipped:
+        if result.former and self._holds_for_good(result.former.manifest.digest):
+            result = result.former
         body = self._body(result, file, place)
         row = ingest_row(0, "", body)
         state, history = State.of(row), self._histories.of(row)
@@ -111,6 +113,11 @@ class Planner:
         if was_held or added:
             self._correct(result, in_hand, state, history, is_new=is_new)
         return PlannedResult(row, is_new)
+
+    def _holds_for_good(self, measurement: str) -> bool:
+        """As a run or a rerun. A provisional run does not count: a fuller reading succeeds it."""
+        is_provisional = any(row.provisional for row in self._view.ingests_of(measurement))
+        return bool(self._pending.facts.marks(measurement)) and not is_provisional
 
     def _body(self, result: Result, file: Input, place: str) -> Json:
         body = present(

@@ -1,44 +1,79 @@
-"""Running a harness for its traces, and writing out a run for a harness."""
+"""Running a harness, and collecting the traces that it prints or writes."""
 
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
-import orjson
-
-from ledger.base.canonical import short
+from ledger.base.canonical import digest_bytes, short
 from ledger.base.errors import BadInput, LedgerError, Unavailable
-from ledger.base.files import write_whole
 from ledger.home import Home, private_folder
-from ledger.reports import CheckedOut, RerunReport
+from ledger.jobs.rerun.command import HarnessCommand
+from ledger.reports import RerunReport
 from ledger.signing.key_text import holds_private_key
 from ledger.sources.inputs import Input
-from ledger.sources.library import Library
-from projections.model.run import Run
-from projections.queries.conditions import declarations, software
 
-_CHECKED_OUT = {
-    "definition": "definition.json",
-    "workload": "workload.jsonl",
-    "solution": "solution.json",
+_TIME_WITHOUT_ZONE = re.compile(rb'("timestamp"\s*:\s*")(\d{4}-\d\d-\d\d[T ][\d:.]+)"')
+_INDENTED_TRACE = re.compile(rb'(?m)^\s+"evaluation"')
+_TYPE_IT_IN = "If the solution is at fault, record that with --run, --gpu and --status"
+# What a harness's last words mean, where it gave no trace.
+_CAUSES = {
+    "Compilation failed": (
+        f"The solution did not compile, and for that SOL-ExecBench prints no trace. {_TYPE_IT_IN} "
+        "compile_error."
+    ),
+    "TimeoutExpired": (
+        "The harness ran into its own --timeout or --compile-timeout, and for that SOL-ExecBench "
+        f"prints no trace. {_TYPE_IT_IN} timeout."
+    ),
+    "Failed to run workload": (
+        "FlashInfer-Bench writes no trace for a workload whose inputs or reference fail."
+    ),
 }
 
 
-def run_harness(command: Sequence[str], seconds: float, scratch: Path) -> tuple[Input, Input]:
-    """Returns the traces that it printed, and its log. No shell is involved.
+class Output(NamedTuple):
+    traces: Input
+    log: Input
 
-    Its exit status is not judged: SOL-ExecBench exits 1 when a case fails, and that is a result.
+
+def run_harness(
+    command: HarnessCommand, seconds: float, scratch: Path, *, local_times: bool
+) -> Output:
+    """Its exit status is not judged: SOL-ExecBench exits 1 when a case fails, which is a result.
+
+    With `local_times`, times that have no zone are given this machine's.
     """
     printed, log, traces = (scratch / name for name in ("printed", "harness.log", "traces.jsonl"))
+    seen = {_identity(line) for line in _written(command)}
+    status = _run(command.words, seconds, printed, log)
+    with traces.open("wb") as kept:
+        for line in _printed(printed, log):
+            seen.add(_identity(line))  # a harness may both print a trace and write it
+            kept.write(line)
+        kept.writelines(line for line in _written(command) if _identity(line) not in seen)
+    if not traces.stat().st_size:
+        if not _INDENTED_TRACE.search(printed.read_bytes()):
+            raise _no_trace(command, status, log)
+        traces = printed
+    if local_times:
+        traces.write_bytes(_TIME_WITHOUT_ZONE.sub(_with_local_zone, traces.read_bytes()))
+    return Output(Input(traces, "the harness's output"), Input(log, "harness.log"))
+
+
+def _run(words: list[str], seconds: float, printed: Path, log: Path) -> int:
+    """No shell is involved. Returns the exit status."""
     with printed.open("wb") as out, log.open("wb") as err:
         try:
             process = subprocess.Popen(
-                command,
+                words,
                 stdin=subprocess.DEVNULL,
                 stdout=out,
                 stderr=err,
@@ -46,33 +81,18 @@ def run_harness(command: Sequence[str], seconds: float, scratch: Path) -> tuple[
                 start_new_session=True,
             )
         except (OSError, ValueError) as error:
-            raise BadInput(
-                f"cannot run {command[0]}: {getattr(error, 'strerror', error)}"
-            ) from None
+            raise BadInput(f"cannot run {words[0]}: {getattr(error, 'strerror', error)}") from None
         try:
-            status = process.wait(seconds)
+            return process.wait(seconds)
         except subprocess.TimeoutExpired:
             raise Unavailable(
-                f"{command[0]} was stopped after {seconds:g} seconds, and nothing was appended; "
+                f"{words[0]} was stopped after {seconds:g} seconds, and nothing was appended; "
                 "allow it more with --timeout"
             ) from None
         finally:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
-    with printed.open("rb") as lines, traces.open("wb") as kept, log.open("ab") as chatter:
-        for line in lines:
-            is_trace = line.lstrip().startswith((b"{", b"[{")) and b'"evaluation"' in line
-            (kept if is_trace and b'"workload"' in line else chatter).write(line)
-    if not traces.stat().st_size:
-        if re.search(rb'(?m)^\s+"evaluation"', printed.read_bytes()):  # indented, not one a line
-            return Input(printed, "the harness's output"), Input(log, "harness.log")
-        tail = log.read_bytes()[-1000:].decode(errors="replace").strip()
-        raise BadInput(
-            f"{command[0]} exited with status {status} and printed no trace; SOL-ExecBench prints "
-            "them with --json." + (f" Its last words:\n{tail}" if tail else "")
-        )
-    return Input(traces, "the harness's output"), Input(log, "harness.log")
 
 
 def _without_secrets() -> dict[str, str]:
@@ -84,74 +104,81 @@ def _without_secrets() -> dict[str, str]:
     return environment
 
 
-def keeping(traces: Input, home: Home, record: Callable[[], RerunReport]) -> RerunReport:
-    """GPU time is dear, so a harness's traces stay on disk until all of them are recorded."""
+def _printed(printed: Path, log: Path) -> Iterator[bytes]:
+    """The traces among the printed lines. The other lines are added to the log."""
+    with printed.open("rb") as lines, log.open("ab") as chatter:
+        for line in lines:
+            if _is_trace(line):
+                yield line.rstrip() + b"\n"
+            else:
+                chatter.write(line)
+
+
+def _written(command: HarnessCommand) -> Iterator[bytes]:
+    """The traces in the harness's files. FlashInfer-Bench appends to those of earlier runs."""
+    for path in command.trace_files():
+        try:
+            with path.open("rb") as lines:
+                yield from (line.rstrip() + b"\n" for line in lines if _is_trace(line))
+        except OSError as error:
+            raise BadInput(f"{path}: {error.strerror}") from None
+
+
+def _is_trace(line: bytes) -> bool:
+    is_object = line.lstrip().startswith((b"{", b"[{"))
+    return is_object and b'"evaluation"' in line and b'"workload"' in line
+
+
+def _identity(line: bytes) -> str:
+    return digest_bytes(line.strip())
+
+
+def _with_local_zone(found: re.Match[bytes]) -> bytes:
+    """Both harnesses write the local time with no zone. The zone goes into the traces themselves,
+    so that they mean the same if they are kept and recorded later."""
+    try:
+        moment = datetime.fromisoformat(found[2].decode()).astimezone()
+    except (ValueError, OverflowError):
+        return found[0]  # the reader will name the line
+    return found[1] + moment.isoformat().encode() + b'"'
+
+
+def _no_trace(command: HarnessCommand, status: int, log: Path) -> BadInput:
+    words = log.read_bytes().decode(errors="replace").strip()
+    cause = next((cause for sign, cause in _CAUSES.items() if sign in words), None)
+    if not cause and command.datasets():
+        cause = "It added none under traces/ either, as with --no-save-results or --resume."
+    if not cause and not command.has("--json", "--output", "-o"):
+        cause = "SOL-ExecBench prints them with --json."
+    return BadInput(
+        f"{command.words[0]} exited with status {status} and printed no trace, so nothing was "
+        f"appended. {cause or 'A crash, a compile error or a timeout prints none.'}"
+        + (f" Its last words:\n{words[-1000:]}" if words else "")
+    )
+
+
+def keeping(
+    traces: Input, home: Home, problem: list[Path], record: Callable[[], RerunReport]
+) -> RerunReport:
+    """GPU time is dear, so a harness's traces stay on disk until all of them are recorded.
+
+    `problem` has the definitions and solutions that they name, which do not lie near that file.
+    """
     path = private_folder(home.data / "traces") / f"{short(traces.blob[0])}.jsonl"
     shutil.copyfile(traces.stored, path)
+    options = shlex.join(_option_for(each) for each in problem)
+    advice = [f"to match the kept traces by source, give `rerun` {options}"] if problem else []
     try:
         report = record()
     except LedgerError as error:
-        error.add_note(f"The harness's traces are kept in {path}.")
+        error.add_note("; ".join([f"The harness's traces are kept in {path}", *advice]) + ".")
         raise
-    if any(line.outcome in ("unmatched", "refused") for line in report.lines):
-        return report.model_copy(update={"kept": str(path)})
+    if any(line.outcome in ("unmatched", "refused", "planned") for line in report.lines):
+        return report.model_copy(update={"kept": str(path)}).with_notices(advice)
     path.unlink()
     return report
 
 
-def problem_files(command: Sequence[str]) -> list[Path]:
-    """The definitions and solutions that a harness's own arguments name."""
-    paths = [Path(word.rpartition("=")[2]) for word in command[1:] if len(word) < 4096]
-    found = []
-    for path in (*paths, *(folder / "definition.json" for folder in paths)):
-        with suppress(BadInput, OSError, ValueError):
-            if path.suffix == ".json" and Library([path]):
-                found.append(path)
-    return found
-
-
-def checkout(run: Run, folder: Path) -> CheckedOut:
-    """File names are fixed, so nothing in the ledger chooses a path."""
-    view = run.view
-    named = {k: d for row in run.ingests for k, d in view.body(row.entry).get("files", {}).items()}
-    found, missing = {}, []
-    for role, name in _CHECKED_OUT.items():
-        if data := role in named and view.blob(named[role]):
-            found[folder / name] = _one_line(data) if name.endswith(".jsonl") else data
-        elif role not in named:
-            missing.append(f"the {role}: it did not come with the run")
-        else:
-            why = (
-                "was erased"
-                if view.erasure(named[role])
-                else "is private; a maintainer can ingest its file again with --public"
-            )
-            missing.append(f"the {role}: {named[role]} {why}")
-    if not found:
-        raise BadInput("there is nothing to check out. Missing:\n  " + "\n  ".join(missing))
-    if taken := [path for path in found if path.exists() and path.read_bytes() != found[path]]:
-        raise BadInput(f"{taken[0]} exists already; choose another folder")
-    for path, data in found.items():
-        write_whole(path, data)
-    solution = str(folder / _CHECKED_OUT["solution"])
-    runnable = not missing and _parser(run).startswith("sol-")
-    return CheckedOut(
-        files=[str(path) for path in found],
-        missing=missing,
-        software=software(view.manifest(run.row.environment)),
-        declare=declarations(view.manifest(run.row.protocol)),
-        command=["sol-execbench", str(folder), "--solution", solution, "--json"]
-        if runnable
-        else None,
-    )
-
-
-def _parser(run: Run) -> str:
-    return str(run.view.body(run.row.entry).get("provenance", {}).get("parser", ""))
-
-
-def _one_line(data: bytes) -> bytes:
-    try:
-        return orjson.dumps(orjson.loads(data)) + b"\n"
-    except ValueError:
-        return data
+def _option_for(path: Path) -> str:
+    """Either option takes both kinds of file, so the choice only has to read well."""
+    return f"--definition={path}" if "definition" in path.name else f"--solution={path}"

@@ -7,7 +7,7 @@ from functools import cache, partial
 from typing import Literal, NamedTuple
 
 from ledger.base.errors import BadInput
-from ledger.manifests.identity import Manifest, group_of, parts_of
+from ledger.manifests.identity import Manifest, group_of, names_code, parts_of
 from ledger.manifests.kinds import parse_manifest
 from ledger.sources.items import Declared, Result
 from ledger.sources.traces.lines import Trace
@@ -46,7 +46,7 @@ class Matcher:
                 if same or (
                     row.solution == result.solution and not self._other_source(row, result)
                 ):
-                    by_source = same and trace.solution and trace.operation
+                    by_source = same and trace.has_code and trace.operation
                     manifest = _naming(result.manifest, row.implementation)
                     found.setdefault(
                         row.run, Match(run, manifest, "source" if by_source else "name")
@@ -104,7 +104,13 @@ class Matcher:
         ours = next((p.manifest.spec for p in result.parts if "callable" in p.manifest.spec), {})
         if "source" not in theirs or "source" not in ours:
             return not row.provisional and not result.provisional and not theirs
-        if "treeDigest" in theirs["projectRevision"]:
+        if not (names_code(theirs) and names_code(ours)):
+            return False
+        former = result.former and result.former.manifest.spec["implementationDigest"]
+        if row.implementation == former:  # the run was ingested without its side files
+            return False
+        both_whole = not row.provisional and not result.provisional
+        if both_whole and "treeDigest" in theirs["projectRevision"]:
             return True
         return bool(theirs["source"]["contentDigest"] != ours["source"]["contentDigest"])
 

@@ -12,6 +12,7 @@ from ledger.jobs.corrections import quantity
 from ledger.jobs.rerun.matching import Matcher
 from ledger.log import Content
 from ledger.manifests.identity import Manifest
+from ledger.manifests.setup_faults import is_setup_fault
 from ledger.opened.ledger import OpenLedger
 from ledger.opened.writer import Draft, EventWriter
 from ledger.reports import RerunLine, RerunReport
@@ -24,6 +25,7 @@ from ledger.sources.library import Library
 from ledger.sources.traces.lines import Trace
 from ledger.sources.traces.manifests import result_of
 from ledger.sources.traces.reader import TraceReader, is_trace
+from ledger.sources.values import clip
 from projections.model import evidence
 from projections.model.run import Run
 from projections.model.view import View
@@ -38,6 +40,8 @@ Make a runner's key, have a maintainer grant it, and sign with it:
 
 Line = tuple[Json, Draft | None]
 """The fields of a RerunLine so far, and the event if there is one to sign."""
+
+_Files = Mapping[tuple[str, int], Content]  # by digest and size
 
 
 def require_runner(opened: OpenLedger, writer: EventWriter) -> None:
@@ -82,38 +86,62 @@ def traced(
     declared: Declared,
     library: Library,
     log: Input | None = None,
-) -> list[Line]:
-    """With no view, every line is signed for `run`, and the ledger sorts them out at ingest."""
+) -> tuple[list[Line], list[str]]:
+    """The lines, and notices about them.
+
+    With no view, every line is signed for `run`, and the ledger sorts them out at ingest.
+    """
     matcher = Matcher(view, declared) if view else None
     lines: list[Line] = []
+    notices: dict[str, None] = {}
     for file, place, trace in _traces(files, declared, library):
         own = result_of(trace, declared).manifest
-        if not matcher:
-            by = "source" if trace.solution and trace.operation else "name"
-            lines.append(_line(place, own.title, _draft(run or "", own, by, {})))
-            continue
-        kept = {item.blob: item.stored for item in (file, log) if item and item.blob[1]}
-        matches = [m for m in matcher.matches(trace) if run in (None, m.run.digest)]
-        lines += [_line(place, own.title, _draft(m.run.digest, *m[1:], kept)) for m in matches]
-        if not matches:
-            nearest, note = matcher.nearest(trace)
-            if run and matcher.matches(trace):
-                note = "it repeats another run than the one named"
-            fields = _line(place, own.title, _draft("", own, "name", {}))[0]
-            unmatched = {"outcome": "unmatched", "run": nearest, "note": note, "matched_by": None}
-            lines.append((fields | unmatched, None))
+        if matcher:
+            kept = {item.blob: item.stored for item in (file, log) if item and item.blob[1]}
+            found = _matched(matcher, run, place, trace, own, kept)
+        else:
+            by = "source" if trace.has_code and trace.operation else "name"
+            found = [_line(place, own.title, _draft(run or "", own, by, {}))]
+        if is_setup_fault(own.spec, trace_log := trace.line.evaluation.log or ""):
+            found = [_not_comparable(line, trace_log) for line in found]
+        lines += found
+        notices |= dict.fromkeys(trace.notices())
     if not lines:
         raise BadInput("there is no trace line with an evaluation here")
-    return lines
+    guesses = [f"{file.label}: {guess}" for file in files if (guess := file.guess())]
+    return lines, [*guesses, *notices]
 
 
-def record(
-    opened: OpenLedger | None, writer: EventWriter, lines: list[Line], files: Sequence[Input] = ()
-) -> RerunReport:
+def _matched(
+    matcher: Matcher, run: str | None, place: str, trace: Trace, own: Manifest, kept: _Files
+) -> list[Line]:
+    """A line for each run that the trace repeats, or one that says why there is none."""
+    matches = matcher.matches(trace)
+    if wanted := [match for match in matches if run in (None, match.run.digest)]:
+        return [_line(place, own.title, _draft(m.run.digest, *m[1:], kept)) for m in wanted]
+    nearest, note = matcher.nearest(trace)
+    if matches:
+        note = "it repeats another run than the one named"
+    fields = _line(place, own.title, _draft("", own, "name", {}))[0]
+    unmatched = {"outcome": "unmatched", "run": nearest, "note": note, "matched_by": None}
+    return [(fields | unmatched, None)]
+
+
+def _not_comparable(line: Line, log: str) -> Line:
+    """The log's text is not signed, so once appended this could pass for the solution's failure."""
+    fields, draft = line
+    if not draft:
+        return line
+    said = clip(" ".join(log.partition("Traceback")[0].split())) or fields["status"]
+    note = f"not comparable, since the setup failed and not the solution: {said}"
+    return fields | {"outcome": "refused", "verdict": "not_comparable", "note": note}, None
+
+
+def record(opened: OpenLedger | None, writer: EventWriter, lines: list[Line]) -> RerunReport:
     """Append the lines that are evidence, in one commit, and say what each changed."""
     if opened:
         before = opened.view()
-        lines = [_judged(before, *line) for line in lines]
+        lines = [judged(before, *line) for line in lines]
     drafts = [draft for _, draft in lines if draft]
     written = writer.commit(drafts) if drafts else None
     receipts = iter(written.receipts if written else ())
@@ -128,11 +156,10 @@ def record(
         appended=sum(fields["outcome"] == "appended" for fields, _ in lines),
         lines=[RerunLine(**fields) for fields, _ in lines],
         file=written.file if written else None,
-        notices=[f"{file.label}: {guess}" for file in files if (guess := file.guess())],
     )
 
 
-def _judged(view: View, fields: Json, draft: Draft | None) -> Line:
+def judged(view: View, fields: Json, draft: Draft | None) -> Line:
     if not draft or not (run := Run.find(view, draft.body["run"])):
         return fields, draft
     row, measured = run.row, measurement(draft.body)
@@ -154,7 +181,7 @@ def _judged(view: View, fields: Json, draft: Draft | None) -> Line:
     return fields | {"verdict": judgement.verdict, "difference": judgement.difference}, draft
 
 
-def _draft(run: str, own: Manifest, by: str, files: Mapping[tuple[str, int], Content]) -> Draft:
+def _draft(run: str, own: Manifest, by: str, files: _Files) -> Draft:
     body = present(
         run=run,
         traced={"digest": own.digest, "manifest": own.document, "matchedBy": by},

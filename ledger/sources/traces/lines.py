@@ -71,3 +71,16 @@ class Trace:
     operation: Manifest | None = None
     definition: File | None = None
     solution: Solution | None = None
+    # The solution as release 1.0 read it, without its side files, if that differs.
+    former_solution: Solution | None = None
+    unread: tuple[str, ...] = ()  # the solution's side files that were not read, and why
+
+    @property
+    def has_code(self) -> bool:
+        return bool(self.solution and self.solution.is_whole)
+
+    def notices(self) -> list[str]:
+        return [
+            f"the solution {self.line.solution} is known only by name, since its source {cause}"
+            for cause in self.unread
+        ]

@@ -4,6 +4,7 @@ FlashInfer lines get KernelIndex's workload, protocol and environment, digest fo
 get their own: the median that the harness really reports, its tolerances, and its reference code.
 """
 
+from dataclasses import replace
 from functools import lru_cache
 
 from ledger.base.canonical import Json, digest, digest_bytes, present
@@ -12,6 +13,7 @@ from ledger.manifests import gpus
 from ledger.manifests.identity import Manifest
 from ledger.manifests.kinds import make_manifest
 from ledger.sources import definitions
+from ledger.sources.axes import Axes
 from ledger.sources.dates import observed_at
 from ledger.sources.definitions import file_of, keyed_by_token
 from ledger.sources.items import Declared, File, Register, Result
@@ -96,9 +98,16 @@ def result_of(trace: Trace, declared: Declared) -> Result:
         source=FLASHINFER if trace.harness == FLASHINFER else None,
         project=clip(trace.solution.author) if trace.solution and trace.solution.author else None,
         solution=clip(line.solution),
-        provisional=not trace.solution,
+        provisional=not trace.has_code,
         files=[file for file in files if file],
+        former=_former_result(trace, declared),
     )
+
+
+def _former_result(trace: Trace, declared: Declared) -> Result | None:
+    if not trace.former_solution:
+        return None
+    return result_of(replace(trace, solution=trace.former_solution, former_solution=None), declared)
 
 
 def _figures(performance: Json) -> Json:
@@ -126,7 +135,7 @@ def _axes(line: Line) -> str:
 def _workload(trace: Trace, operation: Manifest) -> Manifest:
     given = trace.line.workload
     axes, inputs = keyed_by_token(given.axes), keyed_by_token(given.inputs or {})
-    size = definitions.axis_values(operation, axes)
+    size = Axes(operation, axes).size
     tensors, scalars = {}, {}
     for argument in operation.spec["inputs"]:
         name, kind = argument["name"], definitions.argument_type(argument)

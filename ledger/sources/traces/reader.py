@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from ledger.base.canonical import Json
 from ledger.base.errors import BadInput
@@ -51,6 +53,12 @@ def _harness_of(document: Json) -> str | None:
     return None
 
 
+class _Readings(NamedTuple):
+    solution: Solution | None = None
+    former: Solution | None = None
+    unread: tuple[str, ...] = ()
+
+
 class TraceReader:
     def __init__(self, file: Input, library: Library, declared: Declared) -> None:
         self._library, self._declared = library, declared
@@ -67,8 +75,8 @@ class TraceReader:
         line = validated(Line, document)
         harness = self._declared.harness or _harness_of(document) or self._harness
         operation, file = self._definition(line.definition, harness)
-        solution = self._solution(line.definition, line.solution)
-        return Trace(line, document["workload"], harness, operation, file, solution)
+        solution, former, unread = self._solution(line.definition, line.solution)
+        return Trace(line, document["workload"], harness, operation, file, solution, former, unread)
 
     def read(self, document: Json) -> Iterator[Item]:
         if not (trace := self.trace(document)):
@@ -84,6 +92,7 @@ class TraceReader:
             yield Notice(
                 "a solution's source was not found, so only its name is known (--solution)"
             )
+        yield from map(Notice, trace.notices())
         if not gpus.names_a_model(gpu := gpu_of(trace.line, self._declared)):
             yield Notice(f"{gpu!r} names no model; give the GPU's real name with --gpu")
         if self._declared.gpu and gpu != tidy(self._declared.gpu):
@@ -96,16 +105,21 @@ class TraceReader:
         if not (found := self._library.definition(name, self._near)):
             return None, None
         try:
-            given = validated(Definition, found[1])
+            given = validated(Definition, found.document)
             operation = definitions.operation_of(given, pin_reference=harness == SOL)
-            return operation, file_of("definition", f"{name}.json", found[1])
+            return operation, file_of("definition", f"{name}.json", found.document)
         except BadInput as error:
-            raise BadInput(f"its definition, {found[0]}: {error}") from None
+            raise BadInput(f"its definition, {found.label}: {error}") from None
 
-    def _find_solution(self, definition: str, name: str) -> Solution | None:
+    def _find_solution(self, definition: str, name: str) -> _Readings:
         if not (found := self._library.solution(definition, name, self._near)):
-            return None
+            return _Readings()
         try:
-            return definitions.solution_of(found[1])
+            solution = definitions.solution_of(found.document)
         except BadInput as error:
-            raise BadInput(f"its solution, {found[0]}: {error}") from None
+            raise BadInput(f"its solution, {found.label}: {error}") from None
+        former = None
+        if found.as_written != found.document:
+            with suppress(BadInput):  # release 1.0 refused a source with no `content` at all
+                former = definitions.solution_of(found.as_written)
+        return _Readings(solution, former, found.unread)
