@@ -58,7 +58,7 @@ def _if_compact(data: str | bytes) -> Any:
             return None
     except (ValueError, TypeError):
         return None
-    if spelling.count(b"{") + spelling.count(b"[") > limits.NESTING:
+    if _brackets(spelling) > limits.NESTING:
         check_nesting(value)
     return value
 
@@ -75,7 +75,7 @@ def load_json_prefix(text: str, start: int, first_line: int = 1) -> tuple[Any, i
         raise too_deep() from None
     except ValueError:
         raise BadInput("invalid JSON: a number is too long") from None
-    if text.count("{", start, end) + text.count("[", start, end) > limits.NESTING:
+    if _brackets(text[start:end]) > limits.NESTING:
         check_nesting(value)
     if _SURROGATE.search(text, start, end):
         _check_unicode(value)
@@ -84,14 +84,18 @@ def load_json_prefix(text: str, start: int, first_line: int = 1) -> tuple[Any, i
 
 def check_containers(data: str | bytes) -> None:
     """Refuse JSON text that would take far more memory than its size, before decoding it."""
-    if len(data) <= limits.JSON_CONTAINERS:
-        return
-    spelling = data.encode(errors="replace") if isinstance(data, str) else data
-    if spelling.count(b"{") + spelling.count(b"[") > limits.JSON_CONTAINERS:
+    if len(data) > limits.JSON_CONTAINERS and _brackets(data) > limits.JSON_CONTAINERS:
         raise BadInput(
             f"one JSON document holds more than the limit of {limits.JSON_CONTAINERS:,} "
             "objects and lists; write it as JSON Lines"
         )
+
+
+def _brackets(data: str | bytes) -> int:
+    """No fewer than the objects and lists in JSON text, and so no less than their depth."""
+    if isinstance(data, str):
+        return data.count("{") + data.count("[")
+    return data.count(b"{") + data.count(b"[")
 
 
 def _check_unicode(value: Any) -> None:

@@ -1,15 +1,14 @@
 """The ledger that a server hosts, and the point in its history that a request asks for."""
 
 import logging
-import threading
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import lru_cache
 from typing import Annotated
 
 from fastapi import Depends, Query, Request
 
 from ledger.api.view import LedgerView
+from ledger.base.background import repeating
 from ledger.base.errors import LedgerError, NotAllowed
 from ledger.opened.ledger import OpenLedger
 from ledger.server.stopping import make_stoppable
@@ -46,25 +45,16 @@ class Host:
     def checkpoint(self) -> bytes:
         return self.opened.store.checkpoint()
 
-    @contextmanager
-    def following(self) -> Iterator[None]:
+    def following(self) -> AbstractContextManager[None]:
         """A mirror looks at its source every few seconds, and outlasts the source's faults."""
-        stopping = threading.Event()
 
         def follow() -> None:
-            while not stopping.wait(_MIRROR_SECONDS):
-                try:
-                    self.opened.refresh()
-                except (LedgerError, OSError) as error:
-                    logger.warning("the mirror stays as it is: %s", error)
+            try:
+                self.opened.refresh()
+            except (LedgerError, OSError) as error:
+                logger.warning("the mirror stays as it is: %s", error)
 
-        follower = threading.Thread(target=follow, daemon=True)
-        follower.start()
-        try:
-            yield
-        finally:
-            stopping.set()
-            follower.join(10)
+        return repeating(follow, every=_MIRROR_SECONDS, patience=10)
 
 
 class Reading:

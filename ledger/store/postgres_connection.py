@@ -5,13 +5,14 @@ for a sign of life: the client that the server still answers someone, and the se
 still says something.
 """
 
-import threading
 import time
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Generator
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 
 import psycopg
+
+from ledger.base.background import repeating
 
 _QUIET_SECONDS = 5  # without an answer, after which the client asks whether the server is alive
 _LONGEST_SECONDS = 900  # for one answer, even from a live server; more than a wait for the lock
@@ -84,20 +85,11 @@ def writers_limits() -> str:
     return "; ".join(f"SET LOCAL {name} = '{seconds}s'" for name, seconds in limits.items())
 
 
-@contextmanager
-def heartbeat(connection: psycopg.Connection[Any]) -> Iterator[None]:
+def heartbeat(connection: psycopg.Connection[Any]) -> AbstractContextManager[None]:
     """Keeps a transaction from looking idle while its writer works, or waits for a slow source."""
-    done = threading.Event()
 
     def beat() -> None:
         with suppress(psycopg.Error):  # the writer's next statement meets the same fault
-            while not done.wait(_HEARTBEAT_SECONDS):
-                connection.execute("SELECT 1")
+            connection.execute("SELECT 1")
 
-    thread = threading.Thread(target=beat, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        done.set()
-        thread.join()
+    return repeating(beat, every=_HEARTBEAT_SECONDS)
