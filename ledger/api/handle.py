@@ -113,7 +113,7 @@ class Ledger(Signing):
         skip_invalid: bool = False,
     ) -> reports.IngestReport:
         """Check files and folders whole, then append what is new. `-` is standard input."""
-        from ledger.jobs.ingest.job import Options, ingest
+        from ledger.jobs.ingest.job import IngestJob, Options
         from ledger.sources.inputs import inputs_of
         from ledger.sources.items import Declared
         from ledger.sources.library import Library
@@ -123,7 +123,8 @@ class Ledger(Signing):
             self._opened.catch_up()
         with inputs_of(paths_of(paths)) as files:
             known = Library(paths_of(library))
-            return ingest(self._opened, lambda: self.key, files, known, options, dry_run=dry_run)
+            job = IngestJob(self._opened, lambda: self.key, files, known, options, dry_run=dry_run)
+            return job.run()
 
     def retract(self, runs: str | Iterable[str], reason: str) -> Written:
         """Retract one run or many, in one commit."""

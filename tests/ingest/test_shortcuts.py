@@ -3,6 +3,7 @@
 import operator
 import os
 import shutil
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -11,8 +12,12 @@ from cachetools import LRUCache
 
 from ledger import AuditFailed, BadInput, Declared, Ledger, Unavailable
 from ledger.base import parallel
+from ledger.base.sqlite import scratch
 from ledger.events.types import Type
 from ledger.jobs.ingest import histories, intake
+from ledger.jobs.ingest.pending import Pending
+from ledger.manifests.kinds import make_manifest
+from ledger.opened.writer import Draft
 from ledger.sources import formats
 from ledger.store.buffered import BufferedTable
 from tests.ingest.test_leaderboard import DETAIL, listed
@@ -164,6 +169,23 @@ def test_a_refused_row_leaves_nothing_in_the_plan(book):
     assert "one event holds at most" in report.files[0].refused[0].cause
     assert report.events == {Type.CAPTURED: 1, Type.INGESTED: 1}
     assert book.audit().blobs["checked"] == 1
+
+
+def test_a_manifest_that_was_taken_back_is_news_again(book):
+    opened, digest = book._opened, "sha256:" + "a" * 64
+    draft = Draft(Type.REGISTERED, {"digest": digest, "manifest": {}})
+    with closing(scratch()) as db:
+        pending = Pending(opened.store, opened.id, 1, db)
+        assert [pending.offer(draft, digest) for _ in range(3)] == [True, False, False]
+        pending.take_back()
+        assert pending.offer(draft, digest)
+
+
+def test_a_manifest_that_is_no_news_can_still_bring_a_name(book):
+    spec = {"harness": {"name": "h"}, "measurement": {"timer": "cupti", "primaryStatistic": "mean"}}
+    manifest = make_manifest("BenchmarkProtocol", "protocol", spec).document
+    bundle = {"manifests": [{"manifest": manifest, "names": [name]} for name in "aaab"]}
+    assert book.ingest(write_lines("bundle.jsonl", [bundle])).events == {Type.REGISTERED: 2}
 
 
 def test_the_runs_of_one_group_and_time_are_looked_up_once(book, monkeypatch):

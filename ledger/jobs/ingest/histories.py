@@ -41,7 +41,7 @@ class History:
 
 class Histories:
     def __init__(self, view: View, scratch: sqlite3.Connection) -> None:
-        self._view, self._planned = view, BufferedTable(scratch, "states", buffered=100_000)
+        self._view, self._planned = view, BufferedTable(scratch, "states", buffered=50_000)
         self._recent: LRUCache[bytes, History] = LRUCache(256)
         self._similar: LRUCache[object, dict[bytes, list[State]]] = LRUCache(256)
         self._unused: set[str] = set()

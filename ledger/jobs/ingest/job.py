@@ -1,5 +1,6 @@
 """Ingest: read and check every file, and only then append what the ledger lacks."""
 
+import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
@@ -39,32 +40,7 @@ class Options(NamedTuple):
     skip_invalid: bool
 
 
-def ingest(
-    opened: OpenLedger,
-    key: Callable[[], Key],
-    files: Sequence[Input],
-    library: Library,
-    options: Options,
-    *,
-    dry_run: bool,
-) -> IngestReport:
-    zone_of(options.declared.timezone)
-    if options.declared.source is not None:
-        validated(SourceDescribed, {"source": options.declared.source, "name": "given"})
-    job = _Ingest(opened, key, files, library, options, dry_run)
-    with opened.ingesting():
-        try:
-            return job.run()
-        except KeyboardInterrupt as interruption:
-            if count := job.committed:  # one more commit may have been made, and not yet counted
-                interruption.add_note(
-                    f"This ingest had committed at least {count:,} entries. "
-                    "Repeat it to add the rest."
-                )
-            raise
-
-
-class _Ingest:
+class IngestJob:
     def __init__(
         self,
         opened: OpenLedger,
@@ -72,6 +48,7 @@ class _Ingest:
         files: Sequence[Input],
         library: Library,
         options: Options,
+        *,
         dry_run: bool,
     ) -> None:
         self._opened, self._key, self._files = opened, key, files
@@ -82,11 +59,24 @@ class _Ingest:
         self._planned_at = 0  # the size up to which the round in hand has seen all that matters
         self._needs_another_round = False
 
-    @property
-    def committed(self) -> int:
-        return 0 if self._dry_run else self._events.total()
-
     def run(self) -> IngestReport:
+        declared = self._options.declared
+        zone_of(declared.timezone)
+        if declared.source is not None:
+            validated(SourceDescribed, {"source": declared.source, "name": "given"})
+        with self._opened.ingesting():
+            try:
+                return self._all_rounds()
+            except KeyboardInterrupt as interruption:
+                # One more commit may have been made, and not yet counted.
+                if self._events and not self._dry_run:
+                    interruption.add_note(
+                        f"This ingest had committed at least {self._events.total():,} entries. "
+                        "Repeat it to add the rest."
+                    )
+                raise
+
+    def _all_rounds(self) -> IngestReport:
         before = self._opened.view()
         last = LastIngest(self._opened, self._files, self._options)
         if (repeated := last.reports(before)) is not None:
@@ -120,22 +110,31 @@ class _Ingest:
             (file, formats.read(file, options.declared, self._library, problems))
             for file in sorted(self._files, key=formats.comes_late)
         ]
-        with closing(scratch()) as db:
-            pending = Pending(opened.store, opened.id, view.size, db)
-            intake = Intake(
-                Planner(view, pending, db, source=options.declared.source, public=options.public),
-                pending,
-                Contributions(view, opened.store.facts()),
-                opened.progress,
-                skip_invalid=options.skip_invalid,
-                keep_rows=self._dry_run,
-            )
-            before, self._planned_at = self._events.total(), view.size
-            carry_out = self._count if self._dry_run else self._append
-            carry_out(intake.pages(files), intake.contributions)
+        before, self._planned_at = self._events.total(), view.size
+        with closing(Spool()) as spool:
+            with closing(scratch()) as db:  # its cache is let go before the commits fill another
+                intake = self._intake(view, db)
+                if self._dry_run:
+                    self._count(intake.pages(files), intake.contributions)
+                else:
+                    spool.sign(intake.pages(files), lambda: self._importer, opened.id)
+            if not self._dry_run:
+                self._append(spool, intake.contributions)
         made_progress = self._events.total() > before
         self._needs_another_round = made_progress and not intake.planner.is_complete
         return intake
+
+    def _intake(self, view: View, db: sqlite3.Connection) -> Intake:
+        opened, options = self._opened, self._options
+        pending = Pending(opened.store, opened.id, view.size, db)
+        return Intake(
+            Planner(view, pending, db, source=options.declared.source, public=options.public),
+            pending,
+            Contributions(view, opened.store.facts()),
+            opened.progress,
+            skip_invalid=options.skip_invalid,
+            keep_rows=self._dry_run,
+        )
 
     def _count(self, pages: Iterable[PlannedPage], contributions: Contributions) -> None:
         for page in pages:
@@ -144,20 +143,18 @@ class _Ingest:
         self._events.update(event.proposal.type for event in contributions.batch.events)
         self._new_rows += contributions.batch.new_rows
 
-    def _append(self, pages: Iterable[PlannedPage], contributions: Contributions) -> None:
+    def _append(self, spool: Spool, contributions: Contributions) -> None:
         opened = self._opened
-        with closing(Spool()) as spool:
-            spool.sign(pages, lambda: self._importer, opened.id)
-            if contributions.batch.events:
-                self._commit(contributions.batch, planned_at=None)
-            done = 0
-            if spool.size:
-                opened.warn_of_clock()
-            for batch in spool.batches(1 if opened.location.kind == "url" else 8):
-                # Up to our own last entry, nothing else came that matters to the rest of the plan.
-                self._planned_at = self._commit(batch, self._planned_at) or self._planned_at
-                done += len(batch.events)
-                opened.progress("appending", done, spool.size)
+        if contributions.batch.events:
+            self._commit(contributions.batch, planned_at=None)
+        done = 0
+        if spool.size:
+            opened.warn_of_clock()
+        for batch in spool.batches(1 if opened.location.kind == "url" else 8):
+            # Up to our own last entry, nothing else came that matters to the rest of the plan.
+            self._planned_at = self._commit(batch, self._planned_at) or self._planned_at
+            done += len(batch.events)
+            opened.progress("appending", done, spool.size)
 
     def _commit(self, batch: Batch, planned_at: int | None) -> int | None:
         """Returns the tree size just after the batch's last entry, if any was appended."""

@@ -68,7 +68,8 @@ class Planner:
         body: Json = {"digest": item.manifest.digest, "manifest": item.manifest.document}
         if item.names:
             body["names"] = list(item.names)
-        if admissible := self._pending.ask(Draft(Type.REGISTERED, body)):
+        draft = Draft(Type.REGISTERED, body)
+        if admissible := self._pending.ask(draft, (item.manifest.digest, item.names)):
             if item.names:  # the reader has checked all else
                 validated(Registered, body)
             self._pending.add(admissible)
@@ -164,7 +165,7 @@ class Planner:
             visibility = "public" if self._public else "private"
             blob = {"digest": digest, "size": size, "visibility": visibility}
             body = {"blob": blob, "name": clip(name, 500), "kind": kind}
-            self._pending.offer(Draft(Type.CAPTURED, body, {digest: content}))
+            self._pending.offer(Draft(Type.CAPTURED, body, {digest: content}), (digest, visibility))
 
     def _correct(
         self, result: Result, row: InHand, state: State, history: History, *, is_new: bool

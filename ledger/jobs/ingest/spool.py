@@ -6,21 +6,19 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from tempfile import TemporaryFile
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ledger.base import limits
 from ledger.base.parallel import ordered_map
-from ledger.events.entry import Envelope
-from ledger.events.statement import Unsigned, sign_statement
+from ledger.events.statement import Unsigned
 from ledger.jobs.ingest.pending import Planned
+from ledger.jobs.ingest.signing import PageToSign, read_page, sign_page
 from ledger.log import PAGE, Content
-from ledger.rules.form import check_all
-from ledger.rules.proposal import Checked, Proposal
+from ledger.rules.proposal import Checked
 from ledger.signing.keys import Key
 from ledger.sources.inputs import Input
 
 _PAGE_BYTES = 8 * limits.MIB  # of blobs
-_Work = tuple[Key, str, list[tuple[Any, ...]]]  # the key, the ledger's id, and unsigned events
 
 
 @dataclass
@@ -64,14 +62,14 @@ class Spool:
         """Other cores sign and check each page while this one plans the next. The key is asked
         for only when there is something to sign."""
 
-        def work() -> Iterator[_Work]:
+        def work() -> Iterator[PageToSign]:
             for page in pages:
                 pickle.dump(page.blobs, self._blobs)
                 self._new_rows.append(page.new_rows)
                 self.size += len(page.events)
                 yield key(), ledger_id, [tuple(event) for event in page.events]
 
-        self._events.writelines(ordered_map(_sign_page, work()))
+        self._events.writelines(ordered_map(sign_page, work()))
 
     def batches(self, pages_in_each: int) -> Iterator[Batch]:
         self._events.seek(0)
@@ -80,18 +78,10 @@ class Spool:
         while some := list(islice(pages, pages_in_each)):
             batch = Batch([], {}, sum(some, Counter()))
             for _ in some:
-                for envelope, event in pickle.load(self._events):
-                    batch.events.append(Checked(Envelope._make(envelope), Proposal._make(event)))
+                batch.events.extend(read_page(self._events))
                 batch.blobs.update(pickle.load(self._blobs))
             yield batch
 
     def close(self) -> None:
         self._events.close()
         self._blobs.close()
-
-
-def _sign_page(work: _Work) -> bytes:
-    """Pickled here, so that the parent only copies it to disk. Plain tuples pickle faster."""
-    key, ledger_id, events = work
-    checked = check_all([sign_statement(key, ledger_id, Unsigned._make(e)) for e in events])
-    return pickle.dumps([(tuple(envelope), tuple(event)) for envelope, event in checked])

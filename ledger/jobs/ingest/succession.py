@@ -5,6 +5,7 @@ after a new evaluation. Each report with its own digest is a run, called here a 
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from hashlib import sha256
 from typing import NamedTuple
 
 from projections.tables.columns import Ingest
@@ -28,11 +29,14 @@ class State(NamedTuple):
 
 def result_key(row: Ingest) -> bytes:
     """Equal for every state of one result. It leaves the metric to `related`."""
+    terms: tuple[object, ...]
     if row.external_id is None:
-        name = row.solution or row.implementation
-        return repr((row.source, row.grp, name, row.observed, row.value)).encode()
-    conditions = row.grp if row.serving else (row.workload, row.protocol, row.environment)
-    return repr((row.source, conditions, row.external_id)).encode()
+        terms = row.grp, row.solution or row.implementation, row.observed, row.value
+    elif row.serving:
+        terms = row.grp, row.external_id
+    else:
+        terms = row.workload, row.protocol, row.environment, row.external_id
+    return sha256(repr((row.source, terms)).encode()).digest()  # a plan keeps one for each run
 
 
 def related(new: State, others: Iterable[State]) -> list[State]:
