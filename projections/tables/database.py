@@ -17,7 +17,7 @@ from eventsourcing.sqlite import SQLiteCursor
 
 from ledger.base.errors import VerificationFailed
 from ledger.base.progress import Progress, silent
-from ledger.log import Log, StoredPage, head_of, pages
+from ledger.log import PAGE, Log, StoredPage, head_of, pages
 from ledger.rules.event_types import EVENT_TYPES, RULES_VERSION
 from ledger.tlog.checkpoint import Checkpoint
 from ledger.tlog.merkle import Frontier, root_at
@@ -41,6 +41,9 @@ def _stamp(event_types: Iterable[str]) -> int:
 _STAMP = _stamp(row.uri for row in EVENT_TYPES.values())
 _TRACKED = "log"
 _KEPT_RUNS = 200_000
+# When the log has grown this many times over, all rows are made again. Indexing them afterwards
+# costs less than adding each new row to every index.
+_BULK = 8
 
 
 class Projections(ProjectionFile):
@@ -112,6 +115,8 @@ class Projections(ProjectionFile):
             start = 0 if again else self._projected(cursor, head)
             if start == head.size:
                 return head
+            if head.size > _BULK * max(start, PAGE):
+                start = 0
             if not start:
                 self.kept_ranks = self._no_ranks()
                 tables.start_over()

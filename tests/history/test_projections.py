@@ -39,6 +39,15 @@ def test_a_large_group_sees_a_voided_successor_come_back(book):
     assert book.view(since).show(leader).rank == 1
 
 
+def test_rows_that_are_made_again_after_a_bulk_ingest_are_the_log_s(book, monkeypatch):
+    monkeypatch.setattr(database, "PAGE", 1)
+    book.ingest(write_lines("first.jsonl", [run_document(5)]))
+    before = book.view()
+    book.ingest(write_lines("bulk.jsonl", (run_document(100 + n) for n in range(40))))
+    assert (len(list(before.runs())), len(runs(book))) == (1, 41)
+    assert book.audit().projections == "checked"
+
+
 def test_a_listing_says_of_each_run_what_its_own_page_does(story):
     with Ledger(story.location) as book:
         for listed in runs(book):
