@@ -1,6 +1,7 @@
 """Checking what lies beside the log against a replay of it: blobs, facts and projections."""
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from ledger.base.errors import BadEntry, BadInput, VerificationFailed
@@ -15,6 +16,8 @@ from ledger.store.replay_cache import ReplayCache
 from ledger.store.store import Store
 from ledger.tlog.merkle import stored_count
 from projections.tables.rows import rows_of
+
+_REBUILD = "run `kledger rebuild`"
 
 
 class PageRows(NamedTuple):
@@ -65,17 +68,24 @@ def check_store(store: Store, cache: ReplayCache, size: int) -> None:
 
 
 def check_projections(opened: OpenLedger, pages: Sequence[PageRows]) -> None:
-    db, hint = opened.projections, "run `kledger rebuild`"
+    db = opened.projections
     db.catch_up(opened.progress)
-    for start, stop, expected in pages:
-        if rows_digest(db.stored_rows(start, stop)) != expected:
-            for entry in opened.store.entries(start, stop):
-                if db.stored_rows(entry.position, entry.position + 1) != rows_of([entry]):
-                    raise BadEntry(entry.position, f"its projection row was edited; {hint}")
-            raise BadEntry(start, f"the projection rows from here on were edited; {hint}")
-        opened.progress("checking projections", stop, pages[-1].stop)
-    if not db.indexes_are_sound():
-        raise VerificationFailed(f"the projections' schema or indexes were edited; {hint}")
+    with ThreadPoolExecutor(1) as beside:  # SQLite does that work, so it runs on another core
+        indexes_are_sound = beside.submit(db.indexes_are_sound)
+        for page in pages:
+            _check_rows(opened, page)
+            opened.progress("checking projections", page.stop, pages[-1].stop)
+    if not indexes_are_sound.result():
+        raise VerificationFailed(f"the projections' schema or indexes were edited; {_REBUILD}")
+
+
+def _check_rows(opened: OpenLedger, page: PageRows) -> None:
+    db, (start, stop, expected) = opened.projections, page
+    if rows_digest(db.stored_rows(start, stop)) != expected:
+        for entry in opened.store.entries(start, stop):
+            if db.stored_rows(entry.position, entry.position + 1) != rows_of([entry]):
+                raise BadEntry(entry.position, f"its projection row was edited; {_REBUILD}")
+        raise BadEntry(start, f"the projection rows from here on were edited; {_REBUILD}")
 
 
 def _check_blob(digest: str, known: BlobFact, chunks: Iterable[bytes]) -> str | None:
