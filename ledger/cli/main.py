@@ -3,6 +3,7 @@
 import gc
 import logging
 import os
+import sqlite3
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -127,7 +128,8 @@ def _refuse_key_text(shell: Shell, arguments: Sequence[str]) -> None:
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # most objects here live briefly and hold no cycles
+    gc.set_threshold(200_000)  # most objects here live briefly and hold no cycles
+    sqlite3.register_adapter(bytes, bytes)  # or it searches for one, for every value that is bound
     for stream in (sys.stdout, sys.stderr):
         with suppress(AttributeError):
             stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -20,11 +20,13 @@ _CONTROL = re.compile(f"[{BIDI_CONTROLS}]")
 # Some of these end a paragraph, and with it any isolation.
 _UNSAFE_IN_PAGES = re.compile(UNSAFE.pattern.replace("\x00-\x1f", "\x00-\x08\v\f\x0e-\x1f"))
 _NEEDS_CARE = re.compile(_UNSAFE_IN_PAGES.pattern.replace("]", f"{_LETTERS}]"))
+_USUAL = bytes(code for code in range(128) if not _NEEDS_CARE.match(chr(code)))
 _TAG_AND_TEXT = re.compile("(<[^>]*>)([^<]*)")  # users' `<` and `>` are escaped by now
 
 
 def isolated(page: str) -> str:
-    if not _NEEDS_CARE.search(page):
+    unusual = page.encode().translate(None, _USUAL).decode()  # few, and so quick to search
+    if not _NEEDS_CARE.search(unusual):
         return page
     page = spelled_out(_CONTROL.sub("", page), _UNSAFE_IN_PAGES)
     return _TAG_AND_TEXT.sub(lambda found: found[1] + _isolated_after(found[1], found[2]), page)

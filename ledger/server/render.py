@@ -1,5 +1,6 @@
 """Templates. All that they print is escaped, and every link keeps the page's point in time."""
 
+from collections.abc import MutableMapping
 from typing import Any
 from urllib.parse import urlencode
 
@@ -17,7 +18,14 @@ from ledger.server.direction import escaped_in_json, isolated
 from ledger.server.host import Reading
 from ledger.server.stopping import stop_if_told
 
-TEMPLATES = Environment(
+
+class _Templates(Environment):
+    def make_globals(self, d: MutableMapping[str, Any] | None) -> dict[str, Any]:
+        """Jinja's own is a ChainMap, which is slow to go through, and each page does so twice."""
+        return {**self.globals, **(d or {})}
+
+
+TEMPLATES = _Templates(
     loader=PackageLoader("ledger.server"),
     autoescape=True,
     undefined=StrictUndefined,

@@ -57,9 +57,14 @@ def pages_of(host: Host, asked: list[Asked]) -> list[Response | Exception | None
 
 def _if_quick(asked: Asked, read: Reading, *, writable: bool) -> Response | Exception | None:
     """None for a page that would hold up the batch. The route then makes it, in a thread."""
-    until = time.thread_time() + _QUICK
+    started, cpu_before = time.monotonic(), time.thread_time()
+
+    def is_slow() -> bool:
+        # The CPU clock costs a system call, and cannot have gone further than the other.
+        return time.monotonic() - started > _QUICK and time.thread_time() - cpu_before > _QUICK
+
     try:
-        with stopping_when(lambda: asked.abandoned.is_set() or time.thread_time() > until):
+        with stopping_when(lambda: asked.abandoned.is_set() or is_slow()):
             stop_if_told()
             run = find_run(read.view(), asked.digest)
             return page_of(asked.request, read, run, writable=writable)

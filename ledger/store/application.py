@@ -92,6 +92,9 @@ class EntryMapper(Mapper[str]):
         return Recorded(Entry(position, recorded_at, Envelope(payload, key_id, signature)))
 
 
+_MAPPER = EntryMapper(JSONTranscoder())
+
+
 class StoredRows(NamedTuple):
     """A `StoredPage`: the position, topic and state of each row."""
 
@@ -100,8 +103,7 @@ class StoredRows(NamedTuple):
     rows: list[tuple[int, str, bytes]]
 
     def entries(self) -> Iterator[Entry]:
-        mapper = EntryMapper(JSONTranscoder())
-        events = (mapper.to_domain_event(StoredEvent(STREAM, *row)) for row in self.rows)
+        events = (_MAPPER.to_domain_event(StoredEvent(STREAM, *row)) for row in self.rows)
         return without_gaps(events, self.start, self.stop)
 
 
@@ -127,7 +129,7 @@ class LogApplication(Application[str]):
         return Environment(name, {})
 
     def construct_mapper(self) -> Mapper[str]:
-        return EntryMapper(JSONTranscoder())
+        return _MAPPER
 
     def construct_recorder(self) -> ApplicationRecorder:
         return cast(ApplicationRecorder, self._given)
