@@ -55,6 +55,7 @@ class IngestReport(Answer):
     absent: list[str]  # results that the ledger has and a newer board does not
     files: list[FileReport]
     runs: list[PlannedRun]  # in a dry run
+    private_files: list[str] = []  # those of the new runs that others cannot check them against
 
 
 class RerunLine(Answer):
@@ -97,6 +98,50 @@ class CheckedOut(Answer):
     notices: list[str] = []
 
 
+class Mismatch(Answer):
+    """An ingest that contradicts the row that it cites."""
+
+    entry: int
+    run: str
+    file: str
+    file_name: str
+    row: str
+    field: str  # one of those that differ
+    claimed: str  # by the run
+    found: str  # in the file
+    text: str
+
+
+class UncheckedRuns(Answer):
+    reason: str
+    runs: int
+    entries: list[int]
+
+
+class CheckedFile(Answer):
+    digest: str
+    name: str
+    matched: int
+    mismatched: int
+    unchecked: int
+    omitted_rows: list[str]
+    declared: list[dict[str, Any]]  # what its matching runs owe to their importer, not to the file
+    solutions_by_name: bool  # whether private code kept some solutions from being read again
+
+
+class SourcesReport(Answer):
+    """Counts of runs, and what lies behind each count."""
+
+    matched: int
+    mismatched: int
+    omitted: int
+    unchecked: int
+    mismatches: list[Mismatch]
+    reasons: list[UncheckedRuns]
+    files: list[CheckedFile]
+    unused_files: list[str]  # the auditor's own, where the ledger has no file with that digest
+
+
 class AuditReport(Answer):
     ok: bool
     location: str
@@ -119,6 +164,7 @@ class AuditReport(Answer):
     findings: list[Finding] = []
     governance: list[Act] = []
     governance_since: int | None = None  # the tree size; None where the projections were left out
+    sources: SourcesReport | None = None
 
 
 class AuditFailed(VerificationFailed):

@@ -177,6 +177,10 @@ class Ingestion(Answer):
     file_name: str | None
     row: str | None
     parser: str | None
+    file_held: Literal["public", "private", "erased", "digest_only"] | None = None
+    # Where a public file is served: under the ledger's URL if it has one, and else as a path.
+    file_url: str | None = None
+    declared_url: str | None = None  # likewise, of what its importer declared, if anything
 
 
 class Artifact(Answer):

@@ -261,12 +261,25 @@ class Ledger(Signing):
         checkpoints: Sequence[bytes] = (),
         full: bool = False,
         projections: bool = True,
+        sources: bool = False,
+        files: Paths = (),
     ) -> reports.AuditReport:
-        """Raises AuditFailed, whose `report` names the first bad entry and the cause."""
+        """Raises AuditFailed, whose `report` names the first bad entry and the cause.
+
+        With `sources`, each run is held against the file that it cites. `files` are your own
+        copies of private ones, or folders of them, and imply `sources`.
+        """
         from ledger.jobs.audit.job import audit
 
-        opened = self._opened
-        return audit(opened, vkey=vkey, checkpoints=checkpoints, full=full, projections=projections)
+        copies = paths_of(files)
+        return audit(
+            self._opened,
+            vkey=vkey,
+            checkpoints=checkpoints,
+            full=full,
+            projections=projections,
+            sources=copies if sources or copies else None,
+        )
 
     def rebuild(self) -> int:
         """Compute the projections again from entry 0. Returns the tree size."""

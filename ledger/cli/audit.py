@@ -15,6 +15,7 @@ from ledger.base.text import read_text
 from ledger.cli import options, terminal
 from ledger.cli.governance import print_acts, print_findings
 from ledger.cli.shell import Shell, command
+from ledger.cli.sources import print_sources
 from ledger.cli.terminal import say
 from ledger.present.words import count
 from ledger.tlog.checkpoint import Checkpoint
@@ -38,8 +39,22 @@ _TRUST = {
 )
 @click.option("--full", is_flag=True, help="Check every entry again, not only the new ones.")
 @click.option("--log-only", is_flag=True, help="Leave out all that needs the projections.")
+@click.option("--sources", is_flag=True, help="Hold each run against the file that it cites.")
+@click.option(
+    "--file",
+    "copies",
+    multiple=True,
+    metavar="PATH",
+    help="Your own copy of a private file, or a folder.",
+)
 def audit(
-    shell: Shell, vkey: str | None, files: tuple[str, ...], full: bool, log_only: bool
+    shell: Shell,
+    vkey: str | None,
+    files: tuple[str, ...],
+    full: bool,
+    log_only: bool,
+    sources: bool,
+    copies: tuple[str, ...],
 ) -> None:
     """Check every signature, rule and hash, by replay.
 
@@ -52,7 +67,12 @@ def audit(
     notes = [read_text(Path(file), limits.NOTE).encode() for file in files]
     try:
         report = shell.ledger.audit(
-            vkey=options.vkey_of(vkey), checkpoints=notes, full=full, projections=not log_only
+            vkey=options.vkey_of(vkey),
+            checkpoints=notes,
+            full=full,
+            projections=not log_only,
+            sources=sources,
+            files=copies,
         )
     except ledger.AuditFailed as failure:
         shell.answer(failure.report, print_audit)
@@ -64,6 +84,8 @@ def print_audit(report: "AuditReport") -> None:
     if not report.ok:
         say(f"The audit of {report.location} FAILED.", fg="red", bold=True)
         terminal.facts(("proof", path) for path in report.evidence)
+        if report.sources:  # the log itself is sound, and has been reviewed
+            _print_review(report)
         return
     say(f"The audit of {report.origin} passed at tree size {report.size}.", fg="green", bold=True)
     earlier = f"; {report.rehashed:,} earlier ones hashed again" if report.rehashed else ""
@@ -83,6 +105,8 @@ def print_audit(report: "AuditReport") -> None:
 
 
 def _print_review(report: "AuditReport") -> None:
+    if report.sources:
+        print_sources(report.sources)
     if report.governance_since is None:
         terminal.heading("--log-only leaves out what the maintainers did, and findings on levels.")
     else:

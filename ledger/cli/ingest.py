@@ -143,6 +143,12 @@ def _print_report(report: "IngestReport") -> None:
     )
     if len(report.runs) > 4 * TABLE_ROWS:
         say(f"and {len(report.runs) - 4 * TABLE_ROWS:,} more; --json lists all")
+    if private := report.private_files:
+        which = f"{private[0]} is" if len(private) == 1 else f"{len(private):,} files are"
+        say(
+            f"note: {which} private, so others cannot check these runs with `audit --sources`; "
+            "add --public if the licence allows"
+        )
     found = f"{report.new:,} new, {report.known:,} known, {report.refused:,} refused."
     events = ", ".join(f"{number:,} {kind}" for kind, number in report.events.items())
     if not report.appended:

@@ -39,3 +39,7 @@ class Type(StrEnum):
     ERASED = "blob-erased"
     BARRED = "protocol-barred"
     LIFTED = "bar-lifted"
+
+
+DECLARED = "declared"
+"""In an ingest's `files`, the part of the file that records what its importer declared."""

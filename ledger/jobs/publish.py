@@ -8,12 +8,12 @@ from ledger.base.files import locked, read_small, write_whole
 from ledger.base.strict import b64
 from ledger.log import read_blob
 from ledger.opened.ledger import OpenLedger
-from ledger.remote.tiles import blob_path, tile_data
+from ledger.remote.tiles import tile_data
 from ledger.reports import Published
 from ledger.rules.facts import blob_facts
 from ledger.store.sqlite import LOG_FILE
 from ledger.tlog.checkpoint import Checkpoint
-from ledger.tlog.tiles import new_tiles
+from ledger.tlog.tiles import blob_path, new_tiles
 
 
 def publish(opened: OpenLedger, folder: Path) -> Published:

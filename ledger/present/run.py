@@ -19,6 +19,11 @@ _HELD = {
     "erased": "erased",
     "digest_only": "named by digest only",
 }
+_FILE_HELD = {
+    "private": "private, so only someone with a copy can check this run against it",
+    "erased": "erased",
+    "digest_only": "named by digest only",
+}
 _HARNESS = ("name", "version", "repository", "commit")
 _PROTOCOL = ("measurement", "correctness", "devicePolicy")
 
@@ -121,6 +126,10 @@ def _identity(run: RunDetail) -> Iterator[tuple[str, str]]:
                 "; provisional, since a board gives no finishing time" if ingest.provisional else ""
             ),
         )
+        if ingest.file_held:
+            yield "its file", ingest.file_url or _FILE_HELD[ingest.file_held]
+        if ingest.declared_url:
+            yield "read with", ingest.declared_url
     yield from (("supersedes", short(digest)) for digest in run.supersedes)
 
 

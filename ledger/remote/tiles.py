@@ -13,7 +13,7 @@ from ledger.log import Log, content_chunks, proven_entries
 from ledger.tlog import tiles
 from ledger.tlog.checkpoint import Checkpoint
 from ledger.tlog.merkle import Node, completed_by
-from ledger.tlog.tiles import ENTRIES, WIDTH, Tile
+from ledger.tlog.tiles import ENTRIES, WIDTH, Tile, blob_path
 
 
 class Files(Protocol):
@@ -177,10 +177,6 @@ def tile_data(log: Log, head: Checkpoint, tile: Tile) -> bytes:
         return b"".join(head.proven(log.hashes)(tile.nodes()))
     entries = proven_entries(log, head, tile.span.start, tile.span.stop)
     return tiles.pack(entry.encode() for entry in entries)
-
-
-def blob_path(digest: str) -> str:
-    return f"blobs/{digest[7:9]}/{digest[7:]}"
 
 
 def _cut(full: bytes, tile: Tile) -> bytes:

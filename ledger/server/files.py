@@ -9,9 +9,9 @@ from fastapi.responses import PlainTextResponse, StreamingResponse
 from ledger.base.canonical import is_digest
 from ledger.base.errors import NotFound
 from ledger.log import head_of
-from ledger.remote.tiles import blob_path, tile_data
+from ledger.remote.tiles import tile_data
 from ledger.server.host import host_of
-from ledger.tlog.tiles import ENTRIES, Tile
+from ledger.tlog.tiles import ENTRIES, Tile, blob_path
 
 router = APIRouter()
 

@@ -2,8 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,15 +12,19 @@ from ledger.base.errors import Unavailable
 from ledger.sources.compressed import too_large
 
 
-@contextmanager
-def copy_of(stream: BinaryIO, what: str) -> Iterator[Path]:
+def copy_of(stream: BinaryIO, what: str) -> AbstractContextManager[Path]:
     """A file with all that `stream` holds. It is not kept open, so there may be thousands."""
+    return copy_of_chunks(iter(lambda: stream.read(limits.MIB), b""), what)
+
+
+@contextmanager
+def copy_of_chunks(chunks: Iterable[bytes], what: str) -> Iterator[Path]:
     with _using_temporary_space():
         descriptor, name = tempfile.mkstemp(prefix="kledger-")
     os.close(descriptor)
     copy, size = Path(name), 0
     try:
-        while chunk := stream.read(limits.MIB):
+        for chunk in chunks:
             size += len(chunk)
             if size > limits.INPUT:
                 raise too_large(what, limits.INPUT)

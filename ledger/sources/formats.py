@@ -7,12 +7,13 @@ from typing import Any
 from ledger.base.errors import BadInput
 from ledger.sources import bundles, catalog, declarations, page, signed
 from ledger.sources.inputs import Input
-from ledger.sources.items import Declared, Invalid, Located, Notice, Register
+from ledger.sources.items import Declared, Invalid, Located, Notice, Register, Result
 from ledger.sources.leaderboard import responses
 from ledger.sources.library import Library
 from ledger.sources.problems import Problems
 from ledger.sources.reading import FileReader, Inside, NotYet, Reading, ValueReader
 from ledger.sources.reading import Unrecognised as Unrecognised
+from ledger.sources.recorded import record_of
 from ledger.sources.tables import reader as tables
 from ledger.sources.traces import reader as traces
 
@@ -56,9 +57,13 @@ def read(
 ) -> Iterator[Located]:
     """A bad row comes as Invalid. A fault that spoils the whole file is raised."""
     file.read_as(declared.encoding)
+    record = record_of(declared)
     for located in _read_file(Reading(file, declared, library, problems)):
         if isinstance(located[1], Register):
             problems.learn(located[1])
+        elif isinstance(located[1], Result):
+            for result in filter(None, (located[1], located[1].former)):
+                result.declared = record
         yield located
     if guess := file.guess():
         yield "", Notice(guess)
@@ -139,6 +144,14 @@ def _read_value(given: _Value, reading: Reading, waiting: list[_Value] | None) -
 def _joined(outer: str, inner: str) -> str:
     """A file's only value is on `line 1`, which is not worth saying."""
     return f"{outer}, {inner}".removeprefix("line 1, ").rstrip(", ") or outer
+
+
+def places_around(place: str) -> Iterator[str]:
+    """A place, and then each that holds it. A value that is refused whole has only its own."""
+    whole = place if place.startswith("line ") else f"line 1, {place}"
+    yield place
+    while whole := whole.rpartition(", ")[0]:
+        yield from dict.fromkeys((whole, whole.removeprefix("line 1, ")))
 
 
 def _not_recognised(chosen: str | None) -> str:

@@ -38,6 +38,8 @@ class Result:
     supersedes: str | None = None
     files: list[File] = field(default_factory=list)
     former: "Result | None" = None  # the same row as an earlier release read it, if that differs
+    declared: bytes = b"{}"  # how its file was read; `formats.read` fills it in
+    overruled: str | None = None  # how a declaration took the place of what its row says
 
 
 class Described(NamedTuple):

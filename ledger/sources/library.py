@@ -12,6 +12,7 @@ from typing import NamedTuple
 from ledger.base import limits
 from ledger.base.canonical import Json
 from ledger.base.errors import BadInput
+from ledger.manifests.identity import Manifest
 from ledger.sources import definitions, documents, side_files
 from ledger.sources.inputs import Input, files_under
 
@@ -61,6 +62,13 @@ class Library:
 
     def solution(self, definition: str, name: str, near: Path) -> Found | None:
         return self._find(("solution", definition, name), near)
+
+    def operation(self, name: str) -> Manifest | None:
+        """What stands in for a definition that cannot be had. Only an audit has any."""
+        return None
+
+    def given(self) -> list[Json]:
+        return [found.document for some in self._given.values() for found in some]
 
     def _find(self, name: _Name, near: Path) -> Found | None:
         self.consulted = True

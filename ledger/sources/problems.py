@@ -24,6 +24,12 @@ class Problems:
         self._held = held
         self._read = _Index()
 
+    def afresh(self) -> "Problems":
+        """The ledger's problems alone, without reading them again."""
+        fresh = Problems()
+        fresh._in_ledger = self._in_ledger
+        return fresh
+
     def learn(self, item: Register) -> None:
         self._read.add(item)
 

@@ -91,3 +91,8 @@ def unpack(bundle: bytes) -> Iterator[bytes]:
 
 def _count(level: int, size: int) -> int:
     return size >> HEIGHT * max(level, 0)
+
+
+def blob_path(digest: str) -> str:
+    """Where a public blob lies beside the tiles."""
+    return f"blobs/{digest[7:9]}/{digest[7:]}"

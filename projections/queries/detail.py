@@ -6,9 +6,10 @@ from pydantic.alias_generators import to_snake
 
 from ledger.base import times
 from ledger.base.canonical import Json
-from ledger.events.types import Type
+from ledger.events.types import DECLARED, Type
 from ledger.manifests.identity import artifacts_of
 from ledger.rules import marks
+from ledger.tlog.tiles import blob_path
 from projections.answers import Artifact, Claim, Ingestion, RunDetail, Source
 from projections.model.group import Group
 from projections.model.run import Run
@@ -55,6 +56,7 @@ def artifacts(run: Run, bodies: list[Json], implementation: Json | None) -> list
     """What the run names, and the files that came with its ingests."""
     named = artifacts_of(bodies[0]["manifest"]["spec"])
     files = {role: {"digest": d} for body in bodies for role, d in body.get("files", {}).items()}
+    files.pop(DECLARED, None)  # it says how a file was read, and is no evidence of the run
     source = implementation["spec"].get("source") if implementation else None
     if source and "solution" not in files:
         named["source"] = {"digest": source["contentDigest"]}
@@ -78,6 +80,12 @@ def _held(view: View, digest: str) -> Literal["public", "private", "erased", "di
     return "public" if captures[-1]["visibility"] == "public" else "private"
 
 
+def _url(view: View, digest: str | None) -> str | None:
+    if not digest or _held(view, digest) != "public":
+        return None
+    return f"{view.policy.get('url', '').rstrip('/')}/{blob_path(digest)}"
+
+
 def _predecessors(run: Run) -> list[str]:
     return [
         mark.other
@@ -91,6 +99,7 @@ def _predecessors(run: Run) -> list[str]:
 def _ingestion(view: View, row: Ingest, body: Json) -> Ingestion:
     stated, provenance = body.get("stated"), body.get("provenance", {})
     captures = [event for event in view.events(row.file or "") if event.type is Type.CAPTURED]
+    declared = body.get("files", {}).get(DECLARED)
     return Ingestion(
         entry=row.entry,
         recorded_at=times.iso(view.recorded_at(row.entry)),
@@ -101,6 +110,9 @@ def _ingestion(view: View, row: Ingest, body: Json) -> Ingestion:
         stated=Claim(**{to_snake(k): v for k, v in stated.items()}) if stated else None,
         file=row.file,
         file_name=captures[0].body["name"] if captures else None,
+        file_held=_held(view, row.file) if row.file else None,
+        file_url=_url(view, row.file),
+        declared_url=_url(view, declared),
         row=provenance.get("row"),
         parser=provenance.get("parser"),
     )

@@ -5,12 +5,14 @@ hand it still hashes the old entries and blobs, so that no edit of them goes uns
 """
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from ledger.base import times
 from ledger.base.errors import BadEntry, BadInput, VerificationFailed
 from ledger.base.strict import b64
 from ledger.jobs.audit.review import audited_view, clock_ahead, not_admissible
+from ledger.jobs.audit.sources.own_copies import files_at
 from ledger.jobs.audit.storage import PageRows, check_blobs, check_projections, check_store
 from ledger.log import Refused
 from ledger.opened.ledger import OpenLedger
@@ -35,8 +37,15 @@ def audit(
     checkpoints: Sequence[bytes] = (),
     full: bool = False,
     projections: bool = True,
+    sources: Sequence[Path] | None = None,
 ) -> AuditReport:
-    """Raises AuditFailed, which carries the report."""
+    """Raises AuditFailed, which carries the report.
+
+    With `sources`, which lists the auditor's own copies, runs are held against their files too.
+    """
+    if sources is not None and not projections:
+        raise BadInput("--sources needs the projections; leave out --log-only")
+    own_copies = None if sources is None else [file for path in sources for file in files_at(path)]
     checkpoints = [tidied(note) for note in checkpoints]
     for note in checkpoints:
         Checkpoint.claimed_by(note)
@@ -47,6 +56,8 @@ def audit(
         except (DamagedCache, DamagedFact):  # a replay reads only the auditor's own facts
             job.run(full=True)
         job.review(full=full)
+        if own_copies is not None:
+            job.check_sources(own_copies)
     except VerificationFailed as error:
         bad_entry = error.index if isinstance(error, BadEntry) else None
         report = AuditReport(ok=False, failure=str(error), bad_entry=bad_entry, **job.found)
@@ -128,6 +139,16 @@ class _Audit:
             self.found["findings"] += findings(view)
         self.found["governance_since"] = since
         self._memory.remember_review(size)
+
+    def check_sources(self, own_copies: list[Path]) -> None:
+        from ledger.jobs.audit.sources.job import check_sources, failure_of  # it loads all readers
+
+        with audited_view(self._opened, self.found["checkpoint"]) as view:
+            report, omissions = check_sources(view, own_copies, self._opened.progress)
+        self.found["sources"] = report
+        self.found["findings"] += omissions
+        if report.mismatches:
+            raise BadEntry(report.mismatches[0].entry, failure_of(report))
 
     def _rehash(self, cache: ReplayCache) -> None:
         audited, keys = cache.reached()[0], Facts(cache.facts.read).ledger.verifiers

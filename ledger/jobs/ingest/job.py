@@ -180,6 +180,13 @@ class IngestJob:
             f"will stand; `kledger runs --file {short(digest)}` lists them"
         ]
 
+    def _private_files(self) -> list[str]:
+        if self._options.public or Type.INGESTED not in self._events:
+            return []
+        facts = self._opened.store.facts()
+        known = {file.label: facts.blob(file.blob[0]) for file in +self._new_rows}
+        return [label for label, blob in known.items() if not (blob and blob.public)]
+
     def _report(
         self, files: list[FileReport], *, absent: list[str], runs: list[PlannedRun]
     ) -> IngestReport:
@@ -194,6 +201,7 @@ class IngestJob:
             absent=absent,
             files=files,
             runs=runs,
+            private_files=self._private_files(),
         )
 
 

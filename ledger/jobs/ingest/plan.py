@@ -4,11 +4,12 @@ import sqlite3
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ledger.base.canonical import Json, digest_bytes, present
+from ledger.base.canonical import Json, digest_bytes
 from ledger.base.model import validated
 from ledger.events.bodies import BoundStated, IngestFields, Registered, SourceDescribed
 from ledger.events.types import Type
 from ledger.jobs.ingest import succession
+from ledger.jobs.ingest.body import ingest_body
 from ledger.jobs.ingest.corrections import Corrections, InHand
 from ledger.jobs.ingest.histories import Histories, History
 from ledger.jobs.ingest.pending import Pending
@@ -18,6 +19,7 @@ from ledger.opened.writer import Draft
 from ledger.rules import marks
 from ledger.sources.inputs import Input
 from ledger.sources.items import Bound, Described, Item, Register, Result, Skipped
+from ledger.sources.recorded import NOTHING_DECLARED
 from ledger.sources.values import clip
 from projections.model.view import View
 from projections.tables.columns import Ingest
@@ -121,20 +123,7 @@ class Planner:
         return bool(self._pending.facts.marks(measurement)) and not is_provisional
 
     def _body(self, result: Result, file: Input, place: str) -> Json:
-        body = present(
-            run=result.manifest.digest,
-            manifest=result.manifest.document,
-            source=self._source or result.source or "local",
-            externalId=result.external_id,
-            project=result.project,
-            solution=result.solution,
-            provisional=result.provisional or None,
-            stated=result.stated,
-            disqualified=bool(result.disqualified) or None,
-            supersedes=result.supersedes,
-            provenance={"file": file.blob[0], "row": clip(place), "parser": result.parser},
-            files={each.kind: digest_bytes(each.data) for each in result.files} or None,
-        )
+        body = ingest_body(result, self._source, file.blob[0], place)
         validated(IngestFields, body)
         return body
 
@@ -154,8 +143,16 @@ class Planner:
             for name, kind, data in result.files:
                 self._capture(body["files"][kind], len(data), name, kind, data, needed=bool(ingest))
         if ingest:
+            self._capture_declarations(result.declared)
             self._pending.add(ingest)
         return ingest is not None
+
+    def _capture_declarations(self, record: bytes) -> None:
+        if record != NOTHING_DECLARED:
+            digest = digest_bytes(record)
+            blob = {"digest": digest, "size": len(record), "visibility": "public"}
+            body = {"blob": blob, "name": "declared.json", "kind": "source"}
+            self._pending.offer(Draft(Type.CAPTURED, body, {digest: record}))
 
     def _capture(
         self, digest: str, size: int, name: str, kind: str, content: Content, *, needed: bool

@@ -29,11 +29,11 @@ _LIGER_SOURCE = {
 
 
 def is_table(reading: Reading) -> bool:
-    return reading.once(_sheet) is not None
+    return reading.once(sheet_of) is not None
 
 
 def read(reading: Reading) -> Iterator[Located]:
-    sheet = reading.once(_sheet)
+    sheet = reading.once(sheet_of)
     if sheet is None:
         raise Unrecognised("this is not a table")
     if not (reading.file.named or reading.declared.mapping or is_liger(sheet)):
@@ -41,7 +41,7 @@ def read(reading: Reading) -> Iterator[Located]:
     return _items(sheet, reading.declared)
 
 
-def _sheet(reading: Reading) -> Sheet | None:
+def sheet_of(reading: Reading) -> Sheet | None:
     file, mapping = reading.file, reading.declared.mapping
     if documents.is_document(file):
         # Any JSON object could be a row, so one that was only found in a folder is not taken.

@@ -28,18 +28,11 @@ from ledger.sources.tables.manifests import (
     protocol_of,
 )
 from ledger.sources.tables.mapping import REQUIRED, Columns
-from ledger.sources.traces.lines import STATUSES
+from ledger.sources.tables.overruling import Overruling
+from ledger.sources.tables.spellings import UNIT_IN_HEADER, WITH_UNIT, status_of
 from ledger.sources.values import clip, duration, measured, slug, token
 
-_STATUSES = (
-    STATUSES
-    | dict.fromkeys(("pass", "ok", "true", "yes", "1", "success", "correct"), "passed")
-    | dict.fromkeys(("fail", "failed", "false", "no", "0", "wrong"), "incorrect_numerical")
-    | {"error": "runtime_error", "oom": "resource_exceeded"}
-)
 _PLACEHOLDER = re.compile(r"[^0-9]*|#DIV/0!", re.IGNORECASE)
-_WITH_UNIT = re.compile(r"([-+.,0-9][.,0-9 ]*(?:[eE][-+]?[0-9]+)?)\s*([^\W\d][\w/]*)?")
-_UNIT_IN_HEADER = re.compile(r"[\s_(\[]([nuµμm]s)[)\]]?$")
 
 
 class Table:
@@ -52,6 +45,7 @@ class Table:
             self._choice("date_order", {"dmy": True, "mdy": False}, seen.day_first),
         )
         self._latest: dict[str, tuple[str, ...]] = {}
+        self._overruling = Overruling(columns)
         self.repeats = False
 
     def read(self, row: Row, value_key: str | None, implementation: str | None) -> Item:
@@ -65,7 +59,7 @@ class Table:
         for field in REQUIRED:
             if field != "value" and not given[field].strip():
                 raise BadInput(f"{field} is empty")
-        if (status := _STATUSES.get(token(given.get("status", "passed")).lstrip("x"))) is None:
+        if (status := status_of(given.get("status", "passed"))) is None:
             raise BadInput(f"status: {given['status']!r} is neither a pass nor a known failure")
         unit = unit_token(given["unit"])
         self._check_unit(value_key or next(iter(self.columns.keys.get("value", ())), ""), unit)
@@ -128,11 +122,12 @@ class Table:
             external_id=given.get("external_id") or None,
             project=clip(given["project"]) if given.get("project") else None,
             solution=clip(given["implementation"]),
+            overruled=self._overruling.of(row, given, value_key),
         )
 
     def _check_unit(self, column: str, unit: str) -> None:
         name = self.columns.names.get(column, "")
-        stated = _UNIT_IN_HEADER.search(name)
+        stated = UNIT_IN_HEADER.search(name)
         if stated and unit in NANOSECONDS and unit_token(stated[1]) != unit:
             raise BadInput(f"the column {name!r} says {stated[1]}, and the mapping says {unit}")
 
@@ -140,7 +135,7 @@ class Table:
         cell = unicodedata.normalize("NFKC", cell)
         if _PLACEHOLDER.fullmatch(cell):
             return None
-        found = _WITH_UNIT.fullmatch(cell.replace("−", "-"))
+        found = WITH_UNIT.fullmatch(cell.replace("−", "-"))
         if found and found[2] and unit_token(found[2]) != unit:
             raise BadInput(f"value: {cell!r} is not in {unit}, the unit that the mapping gives")
         number = self._locale.number(found[1].strip() if found else cell)

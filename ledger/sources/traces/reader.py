@@ -83,6 +83,8 @@ class TraceReader:
             yield ONLY_A_WORKLOAD
             return
         result = result_of(trace, self._declared)
+        if _harness_of(document) not in (None, trace.harness):
+            result.overruled = f"it was declared to be {trace.harness}'s, and its line is {SOL}'s"
         if not trace.operation:
             yield Notice(
                 f"no definition of {trace.line.definition} was found, so the operation is unknown "
@@ -103,7 +105,7 @@ class TraceReader:
 
     def _find_definition(self, name: str, harness: str) -> tuple[Manifest | None, File | None]:
         if not (found := self._library.definition(name, self._near)):
-            return None, None
+            return self._library.operation(name), None
         try:
             given = validated(Definition, found.document)
             operation = definitions.operation_of(given, pin_reference=harness == SOL)

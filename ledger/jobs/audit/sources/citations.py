@@ -1,0 +1,67 @@
+"""An ingest's claim that a row of a file gave its run, and what became of that claim."""
+
+from typing import Literal, NamedTuple
+
+from ledger.base.canonical import Json
+from ledger.events.types import DECLARED
+from projections.tables.columns import Ingest
+
+
+class Citation(NamedTuple):
+    """The few members of an ingest that say where to look. Its body is read again when needed."""
+
+    entry: int
+    run: str
+    row: str
+    parser: str
+    source: str
+    declared: str | None  # the digest of its recorded declarations; release 1.0 recorded none
+    # The digests of the files that came with it, by what they are: ("solution", its name, ...).
+    # None says that no such file was found then, so none may be used now.
+    companions: tuple[tuple[tuple[str | None, ...], str | None], ...]
+    workload: str
+
+    @classmethod
+    def of(cls, row: Ingest, body: Json) -> "Citation":
+        provenance, files = body["provenance"], body.get("files", {})
+        companions = (
+            (("definition", row.benchmark), files.get("definition")),
+            (("solution", row.benchmark, row.solution), files.get("solution")),
+        )
+        return cls(
+            entry=row.entry,
+            run=row.run,
+            row=provenance["row"],
+            parser=provenance["parser"],
+            source=row.source,
+            declared=files.get(DECLARED),
+            companions=companions,
+            workload=row.workload,
+        )
+
+    @property
+    def names_a_table(self) -> bool:
+        return self.parser.startswith("table/")
+
+
+class Difference(NamedTuple):
+    field: str
+    claimed: str  # by the run
+    found: str  # in the file
+
+
+class Verdict(NamedTuple):
+    outcome: Literal["matched", "mismatched", "unchecked"]
+    difference: Difference | None = None  # of a mismatch
+    reason: str = ""  # why it is unchecked
+
+
+MATCHED = Verdict("matched")
+
+
+def mismatched(difference: Difference) -> Verdict:
+    return Verdict("mismatched", difference)
+
+
+def unchecked(reason: str) -> Verdict:
+    return Verdict("unchecked", reason=reason)

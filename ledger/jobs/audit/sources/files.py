@@ -1,0 +1,72 @@
+"""The files that an audit of sources can read: the ledger's own, and the auditor's copies."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from ledger.base.canonical import Json, digest_bytes
+from ledger.base.errors import BadInput
+from ledger.base.files import file_digest
+from ledger.base.strict import load_json
+from ledger.sources.cited import companions_in
+from ledger.sources.copies import copy_of_chunks
+from ledger.sources.inputs import Input
+from projections.model.view import View
+from projections.queries.citations import capture_of
+
+
+class NotAtHand(Exception):
+    """The auditor cannot have this file. The message says why."""
+
+
+class Files:
+    def __init__(self, view: View, own_copies: Sequence[Path]) -> None:
+        """The auditor's own copies are told by their digests, never by their names."""
+        self._view = view
+        self._own: dict[str, Path] = {}
+        self._own_companions: dict[str, bytes] = {}  # definitions and solutions
+        self._known_as: dict[Path, set[str]] = {}  # the digests that a ledger may have for each
+        for path in own_copies:
+            companions = {digest_bytes(data): data for data in companions_in(path)}
+            digest = file_digest(path)
+            self._own[digest] = path
+            self._own_companions |= companions
+            self._known_as[path] = {digest, *companions}
+
+    def name(self, digest: str) -> str | None:
+        capture = capture_of(self._view, digest)
+        return capture["name"] if capture else None
+
+    @contextmanager
+    def opened(self, digest: str) -> Iterator[Path]:
+        """A results file, for as long as it is needed. Raises NotAtHand."""
+        if digest in self._own:
+            yield self._own[digest]
+            return
+        if not (capture := capture_of(self._view, digest)):
+            raise NotAtHand("its file was never captured; give your own copy with --file")
+        if self._view.erasure(digest):
+            raise NotAtHand("its file was erased; give your own copy with --file")
+        if (chunks := self._view.blobs.chunks(digest)) is None:
+            state = "private" if capture["blob"]["visibility"] == "private" else "not served"
+            raise NotAtHand(f"its file is {state}; give your own copy with --file")
+        with copy_of_chunks(chunks, "the file") as path:
+            yield path
+
+    def small(self, digest: str) -> bytes | None:
+        """A definition, a solution or a record of declarations, if it is to be had."""
+        return self._own_companions.get(digest) or self._view.blob(digest)
+
+    def document(self, digest: str) -> Json | None:
+        with suppress(BadInput):
+            if (data := self.small(digest)) and isinstance(found := load_json(data), dict):
+                return found
+        return None
+
+    def unused(self, cited: set[str]) -> list[str]:
+        """The auditor's files that the ledger does not know."""
+        return [
+            Input(path).label
+            for path, digests in self._known_as.items()
+            if not any(digest in cited or capture_of(self._view, digest) for digest in digests)
+        ]

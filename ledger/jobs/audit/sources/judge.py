@@ -1,0 +1,106 @@
+"""Whether one ingest says what its row says."""
+
+from ledger.base.canonical import Json
+from ledger.jobs.audit.sources.citations import (
+    MATCHED,
+    Difference,
+    Verdict,
+    mismatched,
+    unchecked,
+)
+from ledger.jobs.audit.sources.differences import (
+    Path,
+    differing,
+    most_telling,
+    outcome_difference,
+)
+from ledger.jobs.audit.sources.setups import Attempt
+from ledger.jobs.ingest.body import ingest_body
+from ledger.sources.items import Result
+from projections.model.view import View
+
+# The digest follows from the manifest. The source is the importer's to choose. The row is where we
+# looked, and the files that came with the run are tested by what they make of the row.
+_NOT_COMPARED = ("run", "source", "provenance", "files")
+_FROM_THE_SOLUTION = (("manifest", "spec", "implementationDigest"), ("project",), ("provisional",))
+# What an ingest states when it comes again only to pass on its source's correction.
+_DECISIONS = ({"state"}, {"supersedes"}, {"superseded by"})
+
+
+def judge(view: View, attempt: Attempt, claimed: Json, result: Result) -> Verdict:
+    """`claimed` is the ingest's body, and `result` is what its row gave."""
+    if difference := outcome_difference(claimed["manifest"]["spec"], result.manifest.spec):
+        return mismatched(difference)
+    found = ingest_body(result, claimed["source"], claimed["provenance"]["file"], "")
+    members = list(differing(_compared(claimed), _compared(found)))
+    # Of the files that a row itself holds, such as its log, the ingest must name the same.
+    held = claimed.get("files", {})
+    for part in held.keys() & found["files"].keys() & {"log", "workload"}:
+        members += differing(held[part], found["files"][part], ("files", part))
+    excused = _excused(attempt, claimed, found)
+    members = [member for member in members if not any(_under(member[0], p) for p in excused)]
+    if members:
+        titles = {part.manifest.digest: part.manifest.title for part in result.parts}
+        difference = most_telling(members, lambda d: titles.get(d) or _title(view, d))
+        if _is_another_version(attempt.citation.parser, result.parser):
+            return unchecked(
+                f"it was read by {attempt.citation.parser}, and this release has {result.parser}; "
+                f"its status and value agree, and its {difference.field} does not"
+            )
+        return mismatched(difference)
+    if result.disqualified and not was_withdrawn(view, claimed["run"]):
+        return mismatched(Difference("standing", "never retracted", "disqualified"))
+    if result.overruled:
+        return unchecked(result.overruled)
+    implementation = claimed["manifest"]["spec"].get("implementationDigest")
+    if lacks_solution(claimed, result) and _title(view, implementation) not in (
+        result.solution,
+        None,
+    ):
+        return unchecked(
+            "its solution is private, and the ledger knows that code by another name than the "
+            "file gives; give your own copy of the solution with --file"
+        )
+    return MATCHED
+
+
+def lacks_solution(claimed: Json, result: Result) -> bool:
+    """Whether the ingest had a solution's file that the auditor has not."""
+    is_found = any(file.kind == "solution" for file in result.files)
+    return "solution" in claimed.get("files", ()) and not is_found
+
+
+def _compared(body: Json) -> Json:
+    return {name: value for name, value in body.items() if name not in _NOT_COMPARED}
+
+
+def _excused(attempt: Attempt, claimed: Json, found: Json) -> list[Path]:
+    """The members that the row cannot vouch for."""
+    excused: list[Path] = []
+    if "solution" in claimed.get("files", ()) and "solution" not in found["files"]:
+        excused += _FROM_THE_SOLUTION  # a trace has only a solution's name
+    if not attempt.is_recorded and "solution" in found["files"]:
+        excused.append(("provisional",))  # release 1.0 took a solution with no code for whole
+    stated = claimed.get("stated", {})
+    if stated.keys() == {"by", "details"} and stated["details"].keys() in _DECISIONS:
+        excused.append(("stated",))
+    return excused
+
+
+def _under(path: Path, start: Path) -> bool:
+    return path[: len(start)] == start
+
+
+def _is_another_version(claimed: str, ours: str) -> bool:
+    """A parser's version changes whenever its manifests would."""
+    return claimed != ours and claimed.rpartition("/")[0] == ours.rpartition("/")[0]
+
+
+def was_withdrawn(view: View, run: str) -> bool:
+    """Even if a maintainer has since reinstated it, which the log then shows."""
+    return any(mark.kind in ("retract", "supersede") for mark in view.marks(run))
+
+
+def _title(view: View, digest: str | None) -> str | None:
+    registration = view.registration(digest)
+    return registration.title if registration else None

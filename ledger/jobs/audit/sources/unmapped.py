@@ -1,0 +1,56 @@
+"""Runs from a table whose mapping was not recorded, as release 1.0 left them.
+
+Nothing says which column held what. But the row must be there, and one of its cells must be the
+run's value in some unit. That is too little for a match, and enough to catch an invented figure.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from ledger.base.errors import BadInput
+from ledger.jobs.audit.sources.citations import Citation, Difference, Verdict, mismatched, unchecked
+from ledger.jobs.audit.sources.differences import value_text
+from ledger.manifests.identity import primary_of
+from ledger.sources.inputs import Input
+from ledger.sources.items import Invalid
+from ledger.sources.tables.unmapped import Cells, cells_by_place, could_give
+from ledger.sources.values import clip, finite
+from projections.model.view import View
+
+_NO_MAPPING = "its table's mapping was not recorded"
+
+
+def check_unmapped(
+    view: View, file: Input, citations: list[Citation]
+) -> Iterator[tuple[Citation, Verdict]]:
+    by_row = defaultdict(list)
+    for citation in citations:
+        by_row[citation.row].append(citation)
+    try:
+        for place, cells in cells_by_place(file):
+            for citation in by_row.pop(clip(place), ()):
+                yield citation, _judge(view, citation, cells)
+    except BadInput as error:
+        for citation in (each for some in by_row.values() for each in some):
+            yield citation, unchecked(f"{_NO_MAPPING}, and the file cannot be read: {error}")
+        return
+    for citation in (each for some in by_row.values() for each in some):
+        claimed = value_text(view.body(citation.entry)["manifest"]["spec"])
+        yield citation, mismatched(Difference("value", claimed, "no such row"))
+
+
+def _judge(view: View, citation: Citation, cells: Cells | Invalid) -> Verdict:
+    spec = view.body(citation.entry)["manifest"]["spec"]
+    if isinstance(cells, Invalid):
+        return unchecked(f"{_NO_MAPPING}, and its row cannot be read")
+    if not (primary := primary_of(spec)):
+        return unchecked(f"{_NO_MAPPING}, and it has no value to look for")
+    if any(could_give(*cell, primary.value, primary.unit) for cell in cells.items()):
+        return unchecked(f"{_NO_MAPPING}; its row does hold its value")
+    numbers = [
+        f"{name} {cell}"
+        for name, cell in cells.items()
+        if finite(cell) is not None or cell[:1].isdigit()
+    ]
+    found = clip(", ".join(numbers) or "no number", 400)
+    return mismatched(Difference("value", value_text(spec), found))

@@ -1,0 +1,73 @@
+"""Where a mapping speaks in place of its table. An ingest allows that; an audit says so.
+
+A mapping may fill in what a table leaves out. But if it gives the value itself, or sets aside a
+column that says otherwise, then the table no longer vouches for the run.
+"""
+
+from contextlib import suppress
+
+from ledger.base.errors import BadInput
+from ledger.base.units import NANOSECONDS, unit_token
+from ledger.manifests import gpus
+from ledger.sources.tables.cells import Row, column_key
+from ledger.sources.tables.mapping import LIGER, Columns
+from ledger.sources.tables.spellings import UNIT_IN_HEADER, status_of
+
+# Columns whose meaning is plain from their names alone.
+_PLAIN_NAMES = {
+    "status": ("status", "correct", "is_correct", "passed", "correctness"),
+    "implementation": ("implementation", "provider", "solution"),
+    "operation": ("operation",),
+    "unit": ("unit",),
+    "gpu": ("gpu",),
+}
+
+
+class Overruling:
+    def __init__(self, columns: Columns) -> None:
+        self._columns = columns
+        in_use = {key for keys in columns.keys.values() for key in keys}
+        # For each field that no cell decides, the columns that could have.
+        self._set_aside: list[tuple[str, str]] = []
+        for field, plain in _PLAIN_NAMES.items():
+            mapped = columns.keys.get(field, [])
+            if field in columns.constants or not mapped:
+                keys = map(column_key, (*plain, LIGER["columns"].get(field, field)))
+                unused = [key for key in keys if key in columns.names and key not in in_use]
+                self._set_aside += [(field, key) for key in dict.fromkeys(mapped + unused)]
+
+    def of(self, row: Row, given: Row, value_key: str | None) -> str | None:
+        """`given` has the row's fields as the mapping made them, from the column `value_key`
+        if the mapping has `[values]`."""
+        names = self._columns.names
+        if value_key is None and "value" in self._columns.constants:
+            return "its mapping gives the value as a constant"
+        named = column_key(given["implementation"])
+        if value_key and named != value_key and named in names:
+            return (
+                f"its mapping files the column {names[value_key]!r} under the name of "
+                f"the column {names[named]!r}"
+            )
+        for field, key in self._set_aside:
+            if (cell := row.get(key)) and not _agrees(field, cell, given.get(field, "passed")):
+                return (
+                    f"its mapping sets aside the column {names[key]!r}, which has another {field}"
+                )
+        column = value_key or next(iter(self._columns.keys.get("value", ())), "")
+        if (
+            UNIT_IN_HEADER.search(names.get(column, ""))
+            and unit_token(given["unit"]) not in NANOSECONDS
+        ):
+            return f"its mapping reads the times in the column {names[column]!r} as {given['unit']}"
+        return None
+
+
+def _agrees(field: str, cell: str, given: str) -> bool:
+    if field == "status":  # a word that is no known status says nothing
+        return status_of(cell) in (None, status_of(given))
+    if field == "gpu":
+        return gpus.real_name(cell, given) == given
+    if field == "unit":
+        with suppress(BadInput):
+            return unit_token(cell) == unit_token(given)
+    return column_key(cell) == column_key(given)
