@@ -77,6 +77,17 @@ class Source(Answer):
     terms: str | None = None
 
 
+class Measured(Answer):
+    """What the runners measured, in the run's unit, over all its reruns that count."""
+
+    value: float | None  # the median of the runners' medians; None if every rerun failed
+    low: float | None
+    high: float | None
+    reruns: int  # that gave a value
+    runners: int  # likewise
+    failed: int
+
+
 class RunSummary(Answer):
     digest: str
     kind: Literal["kernel", "serving"]
@@ -103,6 +114,7 @@ class RunSummary(Answer):
     external_id: str | None
     source_metrics: dict[str, float | str]
     entry: int
+    measured: Measured | None = None
 
 
 class Explanation(Answer):
@@ -210,6 +222,17 @@ class RunDetail(RunSummary):
     manifests: dict[str, dict[str, Any] | None]
 
 
+class Lead(Answer):
+    """Whether the first run's lead over the second holds in the runners' measurements."""
+
+    leader: RunSummary
+    second: RunSummary
+    margin: float  # between their claims, as a fraction of the leader's
+    verdict: Literal["holds", "within_spread", "reversed", "leader_failed", "unmeasured"]
+    rerun_passes: int  # how often a runner measured both
+    runners: int  # how many did
+
+
 class Ranking(Answer):
     size: int
     group: str
@@ -220,6 +243,7 @@ class Ranking(Answer):
     by: str | None
     total: int
     runs: list[RunSummary]
+    lead: Lead | None = None  # None unless one run leads, and it or the second was rerun
 
 
 class BarPreview(Answer):

@@ -104,7 +104,7 @@ class LedgerView:
         limit: int | None = None,
         offset: int = 0,
     ) -> answers.Ranking:
-        """The ranking of a run's group, or of `group`. `by` names a figure of the source's."""
+        """The ranking of a run's group, or of `group`. `by` is `measured` or a source's figure."""
         view = self._view
         if (run is None) == (group is None):
             raise BadInput("name a run or a group, and not both")

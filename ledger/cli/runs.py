@@ -10,7 +10,7 @@ from ledger.base.canonical import short
 from ledger.cli import options, tables, terminal
 from ledger.cli.shell import TABLE_ROWS, Shell, command
 from ledger.cli.terminal import say
-from ledger.present import words
+from ledger.present import measured, words
 
 if TYPE_CHECKING:
     from projections.answers import Citation, Comparison, Moment, Ranking
@@ -67,22 +67,32 @@ def history(shell: Shell, run: str) -> None:
 @command(reads=True)
 @click.argument("run", required=False)
 @options.group
-@click.option("--by", metavar="FIGURE", help="Order by the source's figure, such as sol_score.")
+@click.option(
+    "--by", metavar="FIGURE", help="`measured`, or the source's figure, such as sol_score."
+)
 @options.limit
 def rank(
     shell: Shell, run: str | None, group: str | None, by: str | None, limit: int | None
 ) -> None:
     """Rank the runs that are comparable with one.
 
+    Beside each claim is what the runners measured. `--by measured` orders the runs by that, and
+    leaves their ranks as they are.
+
     \b
     kledger rank submission/21578 --by sol_score
+    kledger rank ec6977c0 --by measured
     kledger rank --group 835b79dd --observed-before 2026-07-01
     """
 
     def show(ranking: "Ranking") -> None:
         say(words.problem(ranking), bold=True)
         say(f"comparison key {ranking.comparison_key or 'not known yet'}", dim=True)
-        tables.runs(ranking.runs, by=ranking.by)
+        tables.runs(ranking.runs, by=ranking.by, with_measured=True)
+        if ranking.lead:
+            say(measured.lead(ranking.lead))
+        if by == "measured" and not any(run.measured for run in ranking.runs):
+            terminal.warn("No runner has measured these runs, so they are in the order of rank.")
         if len(ranking.runs) < ranking.total:
             terminal.warn(
                 f"The first {len(ranking.runs)} of {ranking.total:,}; --limit 0 shows all."

@@ -6,21 +6,40 @@ from typing import TYPE_CHECKING
 
 from ledger.base.canonical import short
 from ledger.cli import terminal
-from ledger.present import words
+from ledger.present import measured, words
 
 if TYPE_CHECKING:
     from projections.answers import LogEntry, Record, RunSummary
 
 
-def runs(found: Sequence["RunSummary"], *, indent: int = 0, by: str | None = None) -> None:
+def runs(
+    found: Sequence["RunSummary"],
+    *,
+    indent: int = 0,
+    by: str | None = None,
+    with_measured: bool = False,
+) -> None:
     """Runs of one group."""
     terminal.table(
-        [">rank", "run", ">value", f">{by}", "entrant", "evidence", "observed?", "notes"],
+        [
+            ">rank",
+            "run",
+            ">value",
+            ">measured",
+            "spread?",
+            f">{by}",
+            "entrant",
+            "evidence",
+            "observed?",
+            "notes",
+        ],
         (
             (
                 run.rank or "–",
                 short(run.digest),
                 words.value(run),
+                measured.value(run) if with_measured else None,
+                measured.spread(run) if with_measured else None,
                 words.plain(run.source_metrics.get(by, "")) if by else None,
                 words.entrant(run),
                 run.evidence,

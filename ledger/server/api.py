@@ -82,7 +82,7 @@ def run(read: Read, run: str) -> answers.RunDetail:
 
 @router.get("/groups/{group}")
 def ranking(read: Read, group: str, window: Paged, by: str | None = None) -> RankingPage:
-    """By the start of a comparison key or group id. `by` names a figure such as `sol_score`."""
+    """By the start of a comparison key or group id. `by` is `measured` or a figure."""
     view, stop = read.answers(window.size), window.offset + window.limit
     found = view.rank(group=group, by=by, limit=window.limit, offset=window.offset)
     return RankingPage(

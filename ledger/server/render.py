@@ -12,8 +12,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from ledger.base import times
 from ledger.base.canonical import short
 from ledger.base.units import format_quantity
+from ledger.present import measured, words
 from ledger.present import run as record
-from ledger.present import words
 from ledger.server.direction import escaped_in_json, isolated
 from ledger.server.host import Reading
 from ledger.server.stopping import stop_if_told
@@ -34,6 +34,7 @@ TEMPLATES = _Templates(
     auto_reload=False,
 )
 TEMPLATES.globals |= {"words": words, "record": record, "quantity": format_quantity}
+TEMPLATES.globals["measured"] = measured
 TEMPLATES.filters |= {
     "short": short,
     "pretty": lambda value: escaped_in_json(

@@ -6,10 +6,11 @@ from itertools import chain, groupby
 
 from ledger.base import times
 from ledger.manifests import identity
-from projections.answers import Record, RunSummary
+from projections.answers import Measured, Record, RunSummary
 from projections.model import ranking, reach
 from projections.model.evidence import LEVELS
 from projections.model.group_ranks import ranks_of
+from projections.model.measured import Measurements
 from projections.model.run import Run
 from projections.model.view import View
 from projections.tables.columns import Ingest
@@ -104,6 +105,7 @@ class Group:
             external_id=run.known("external_id"),
             source_metrics=row.figures(),
             entry=row.entry,
+            measured=_measured(run) if run.reruns else None,
         )
 
     def records(self, *, retracted: bool = False) -> list[Record]:
@@ -149,6 +151,20 @@ class Group:
             if run.reasons in (["RETRACTED"], ["RETRACTED", "BARRED"])
             and run.row in ranking.records([*leaders, run.row])
         ]
+
+
+def _measured(run: Run) -> Measured | None:
+    found = Measurements.of(run)
+    if not (values := found.values) and not found.failed:
+        return None
+    return Measured(
+        value=found.typical,
+        low=min(values, default=None),
+        high=max(values, default=None),
+        reruns=len(values),
+        runners=len(found.by_runner),
+        failed=found.failed,
+    )
 
 
 def comparison_key(view: View, run: Ingest) -> str | None:

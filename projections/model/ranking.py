@@ -32,7 +32,12 @@ def exclusions(
 
 def cost(run: Rankable) -> float:
     """An eligible run's value, signed so that less is better."""
-    return (run.value or 0) * (_sign(run.metric) or 1)
+    return (run.value or 0) * sign(run)
+
+
+def sign(run: Rankable) -> int:
+    """What turns a value of an eligible run's metric into a cost."""
+    return _sign(run.metric) or 1
 
 
 class Tie(NamedTuple):

@@ -162,6 +162,13 @@ def runs_rerun(view: View) -> list[str]:
     return [run for (run,) in view.query(sql, (Type.RERUN, view.size))]
 
 
+def rerun_among(view: View, runs: Iterable[str]) -> list[str]:
+    """Those of these runs that a rerun names, in the same order."""
+    named = "SELECT 1 FROM entries WHERE subject = value AND type = ?2 AND +entry < ?3"
+    sql = f"SELECT value FROM json_each(?1) WHERE EXISTS ({named}) ORDER BY key"
+    return [run for (run,) in view.query(sql, (_json(runs), Type.RERUN, view.size))]
+
+
 def groups_barred(view: View, start: int) -> set[str]:
     """The groups whose protocol a bar or a lifting from entry `start` on names."""
     if not (protocols := set(_bar_entries_since(view, start).values())):

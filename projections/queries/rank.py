@@ -1,20 +1,25 @@
-"""One group's ranking, by its primary value or by a figure of the source's."""
+"""One group's ranking, by its primary value, a figure of the source's, or what runners measured."""
 
-from itertools import islice
+from collections.abc import Iterable, Iterator
+from itertools import groupby, islice
 
 from ledger.base.errors import BadInput
 from ledger.base.units import direction
-from projections.answers import Ranking, RunSummary
+from projections.answers import Lead, Ranking, RunSummary
+from projections.model import reach
 from projections.model.group import Group
-from projections.model.ranking import Tie, dense_ranks
+from projections.model.measured import Measurements, contest
+from projections.model.ranking import Tie, dense_ranks, sign
+from projections.model.run import Run
 
 _HIGHER_IS_BETTER = ("score", "speedup", "speedup_factor", "count")
 
 
 def ranking(group: Group, by: str | None, limit: int | None, offset: int = 0) -> Ranking:
     stop = None if limit is None else offset + limit
-    if by is None:
-        runs = [group.summary(run) for run in islice(group.in_order(), offset, stop)]
+    if by is None or by == "measured":
+        in_order = _by_measured(group) if by else group.in_order()
+        runs = [group.summary(run) for run in islice(in_order, offset, stop)]
     else:
         runs = _by_figure([group.summary(run) for run in group.in_order()], by)[offset:stop]
     return Ranking(
@@ -27,6 +32,44 @@ def ranking(group: Group, by: str | None, limit: int | None, offset: int = 0) ->
         by=by,
         total=len(group.rows),
         runs=runs,
+        lead=_lead(group),
+    )
+
+
+def _by_measured(group: Group) -> Iterator[Run]:
+    """The ranked runs that runners measured, and then all others in their usual order."""
+    first = _best_measured_first(group, group.ranks)
+    yield from first
+    given = {run.digest for run in first}
+    yield from (run for run in group.in_order() if run.digest not in given)
+
+
+def _best_measured_first(group: Group, ranked: Iterable[str]) -> list[Run]:
+    """Those of these runs that have a measured value. No run without a rerun is read."""
+    runs = map(group.run, reach.rerun_among(group.view, ranked))
+    costs = {run: sign(run.row) * value for run in runs if (value := Measurements.of(run).typical)}
+    return sorted(costs, key=costs.__getitem__)
+
+
+def _lead(group: Group) -> Lead | None:
+    """Where several runs share the second rank, the lead is over the one that measured best."""
+    ties = [list(tie) for _, tie in islice(groupby(group.ranks, group.ranks.get), 2)]
+    if len(ties) < 2 or len(ties[0]) > 1:
+        return None
+    [digest], seconds = ties
+    leader = group.run(digest)
+    second = next(iter(_best_measured_first(group, seconds)), None) or group.run(seconds[0])
+    ours, theirs = group.summary(leader), group.summary(second)
+    if not (ours.value and theirs.value and (ours.measured or theirs.measured)):
+        return None
+    found = contest(leader, second)
+    return Lead(
+        leader=ours,
+        second=theirs,
+        margin=abs(theirs.value / ours.value - 1),
+        verdict=found.verdict,
+        rerun_passes=found.passes,
+        runners=found.runners,
     )
 
 
@@ -35,12 +78,12 @@ def _by_figure(runs: list[RunSummary], by: str) -> list[RunSummary]:
     figures = {n for run in runs for n, v in run.source_metrics.items() if isinstance(v, float)}
     if by not in figures:
         raise BadInput(f"no run here has {by!r}; they have: {', '.join(sorted(figures)) or 'none'}")
-    sign = -1 if by.endswith(_HIGHER_IS_BETTER) else direction(by.rpartition("_")[2])
-    if sign is None:
+    better = -1 if by.endswith(_HIGHER_IS_BETTER) else direction(by.rpartition("_")[2])
+    if better is None:
         raise BadInput(f"the ledger does not know whether more or less {by} is better")
     ranks = dense_ranks(
         {
-            run.digest: Tie(sign * figure)
+            run.digest: Tie(better * figure)
             for run in runs
             if run.eligible
             and isinstance(figure := run.source_metrics.get(by), float)
