@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from ledger.base.errors import VerificationFailed
 from ledger.log import Receipt
-from projections.answers import Act, Answer, Finding
+from projections.answers import Act, Answer, Finding, TrustFile
 from projections.model.evidence import Level, Verdict
 
 
@@ -200,6 +200,7 @@ class Snapshot(Answer):
     root: str
     format: str
     rows: dict[str, int]
+    trust: TrustFile | None = None
 
 
 class Verified(Answer):
@@ -216,6 +217,8 @@ class Verified(Answer):
     manifest: dict[str, Any] | None = None
     exporter: str | None = None
     replayed: bool = False
+    trust_file: TrustFile | None = None  # that a snapshot's levels follow
+    outdated: str | None = None  # the first row that release 1.0 computed and today's corrects
 
 
 class ManifestDigest(Answer):

@@ -4,11 +4,26 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from projections.model.evidence import Level, Verdict
+from projections.model.evidence import Caveat, Level, Verdict
 
 
 class Answer(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True, extra="forbid")
+
+
+class TrustFile(Answer):
+    """The reader's trust file, by which an answer's levels and flags were computed."""
+
+    runners: list[str] | None = None  # fingerprints
+    tolerance: float | None = None
+    typed: bool = True
+
+
+class Tally(Answer):
+    """How many of the reruns that count agree, whether or not they are a runner's latest."""
+
+    agree: int
+    of: int
 
 
 class Status(Answer):
@@ -27,6 +42,7 @@ class Status(Answer):
     open_disputes: int
     clock_warning: str | None = None  # while the last entry is dated ahead of this host's clock
     url: str | None
+    trust: TrustFile | None = None
 
 
 class Bar(Answer):
@@ -115,6 +131,9 @@ class RunSummary(Answer):
     source_metrics: dict[str, float | str]
     entry: int
     measured: Measured | None = None
+    tally: Tally | None = None  # None where no rerun counts
+    caveats: list[Caveat] = []
+    trust: TrustFile | None = None
 
 
 class Explanation(Answer):
@@ -164,6 +183,8 @@ class Rerun(Answer):
     matched_by: Literal["source", "name", "typed"]
     current: bool  # whether this is its runner's latest comparable rerun
     barred_by: int | None = None  # the entry of a bar that keeps it from counting
+    repeats: int | None = None  # the entry that held this measurement first
+    trusted: bool = True  # False if the reader's trust file leaves it out
 
 
 class Claim(Answer):
@@ -244,6 +265,7 @@ class Ranking(Answer):
     total: int
     runs: list[RunSummary]
     lead: Lead | None = None  # None unless one run leads, and it or the second was rerun
+    trust: TrustFile | None = None
 
 
 class BarPreview(Answer):
@@ -275,6 +297,9 @@ class Record(Answer):
     evidence: Level
     flags: list[str]
     retracted: bool
+    tally: Tally | None = None
+    caveats: list[Caveat] = []
+    trust: TrustFile | None = None
 
 
 class LogEntry(Answer):
@@ -296,6 +321,7 @@ class Transition(Answer):
     field: str
     before: str | int | None
     after: str | int | None
+    tally: Tally | None = None  # of a level, afterwards
 
 
 class Moment(Answer):
@@ -303,6 +329,7 @@ class Moment(Answer):
 
     cause: LogEntry
     changes: list[Transition]
+    trust: TrustFile | None = None
 
 
 ChangeKind = Literal[
@@ -327,6 +354,8 @@ class Change(Answer):
     before: str | None
     after: str | None
     entry: int
+    tally: Tally | None = None  # of a level, afterwards
+    caveats: list[Caveat] = []
 
 
 class Act(Answer):
@@ -359,6 +388,7 @@ class Diff(Answer):
     from_size: int
     to_size: int
     changes: list[Change]
+    trust: TrustFile | None = None
     governance: list[Act] = []
 
 
@@ -374,6 +404,7 @@ class Comparison(Answer):
     winner: str | None
     verdict: str
     difference: Difference | None
+    trust: TrustFile | None = None
 
 
 class Task(Answer):
@@ -397,3 +428,4 @@ class Citation(Answer):
     text: str
     markdown: str
     bibtex: str
+    trust: TrustFile | None = None

@@ -16,6 +16,7 @@ from ledger.events.types import Outcome, Role, Type
 from ledger.home import Home
 from ledger.opened.ledger import OpenLedger
 from ledger.opened.location import Location
+from ledger.opened.trust_file import GivenTrust
 from ledger.reports import Written
 from projections.model.run import Run
 from projections.model.view import Point, Time
@@ -90,10 +91,17 @@ class Ledger(Signing):
         return signing_key(self._given_key, self._passphrase, self._opened)
 
     def view(
-        self, as_of: Point | None = None, *, observed_before: Time | None = None
+        self,
+        as_of: Point | None = None,
+        *,
+        observed_before: Time | None = None,
+        trust: GivenTrust | None = None,
     ) -> LedgerView:
-        """What the ledger knew at a tree size or a time; by default, now."""
-        return LedgerView(self._opened, self._opened.view(as_of, observed_before))
+        """What the ledger knew at a tree size or a time; by default, now.
+
+        `trust` is a trust file's path, or a mapping with its keys. Levels and flags follow it.
+        """
+        return LedgerView(self._opened, self._opened.view(as_of, observed_before, trust))
 
     def checkpoint(self, as_of: Point | None = None) -> bytes:
         """The latest signed checkpoint, or the first one at hand that covers `as_of`."""
@@ -294,6 +302,7 @@ class Ledger(Signing):
         format: Literal["jsonl", "csv", "sqlite", "parquet", "manifests"] = "jsonl",
         as_of: Point | None = None,
         observed_before: Time | None = None,
+        trust: GivenTrust | None = None,
         filters: Filters | None = None,
         with_log: bool = False,
         overwrite: bool = False,
@@ -303,7 +312,7 @@ class Ledger(Signing):
 
         opened, key = self._opened, self.key
         request = (
-            opened.view(as_of, observed_before),
+            opened.view(as_of, observed_before, trust),
             filters or Filters(),
             format,
             key,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 from ledger.base.errors import BadInput
 from ledger.opened.ledger import OpenLedger
 from projections import answers
+from projections.model import beside_level
 from projections.model.group import Group
 from projections.model.view import Point, Time, View
 from projections.queries import (
@@ -62,7 +63,7 @@ class LedgerView:
 
     def __init__(self, opened: OpenLedger, view: View) -> None:
         self._opened, self._view = opened, view
-        self.size = view.size
+        self.size, self.trust = view.size, beside_level.trust(view)
 
     @_mended
     def status(self) -> answers.Status:

@@ -66,6 +66,17 @@ def parse_quantity(text: str) -> tuple[float, str]:
     return amount, unit
 
 
+def parse_tolerance(text: str) -> float:
+    """`5%` and `0.05` as 0.05."""
+    try:
+        fraction = Decimal(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        if 0 <= fraction < 1 or (fraction == 1 and text.endswith("%")):
+            return float(fraction)
+    except ArithmeticError:
+        pass
+    raise BadInput(f"{text!r} is not a tolerance; write it like 5% or 0.05")
+
+
 def format_quantity(amount: float | None, unit: str | None) -> str:
     if amount is None or unit is None:
         return "no value"

@@ -17,6 +17,7 @@ from ledger.cli.governance import print_acts, print_findings
 from ledger.cli.shell import Shell, command
 from ledger.cli.sources import print_sources
 from ledger.cli.terminal import say
+from ledger.present import words
 from ledger.present.words import count
 from ledger.tlog.checkpoint import Checkpoint
 
@@ -185,6 +186,7 @@ def verify(shell: Shell, path: str, vkey: str | None, replay: bool) -> None:
             ("exported by", found.exporter),
             ("log", f"{found.origin} at tree size {found.size}, root {found.root}"),
             ("vkey", f"{found.vkey} ({_TRUST[found.trust]})"),
+            ("levels", found.trust_file and words.trust(found.trust_file)),
             ("does not prove", found.does_not_prove),
         ]
         terminal.facts(fact for fact in facts if fact[1])
@@ -220,12 +222,15 @@ def export(
     def show(snapshot: "Snapshot") -> None:
         say(f"Wrote {snapshot.folder}: {snapshot.origin} at tree size {snapshot.size}.")
         terminal.facts((table, f"{rows:,}") for table, rows in snapshot.rows.items())
+        if snapshot.trust:
+            say(words.trust(snapshot.trust))
 
     snapshot = shell.ledger.export(
         folder,
         format=format,
         as_of=shell.as_of,
         observed_before=shell.observed_before,
+        trust=shell.trust,
         filters=options.filters_of(filters, kind=None),
         with_log=with_log,
         overwrite=overwrite,

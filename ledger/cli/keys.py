@@ -1,13 +1,13 @@
 """Commands for starting a ledger, its keys and its policy."""
 
 import os
-from decimal import Decimal, InvalidOperation
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import ledger
 from ledger.base.errors import BadInput
+from ledger.base.units import parse_tolerance
 from ledger.cli import options, terminal
 from ledger.cli.overview import print_status
 from ledger.cli.shell import Shell, ask_passphrase, command
@@ -176,7 +176,7 @@ def policy(
         return
     if shell.as_of:
         raise click.UsageError("The policy can be shown --as-of a point, but changed only now.")
-    fraction = None if tolerance in (None, "default") else _fraction(tolerance or "")
+    fraction = None if tolerance in (None, "default") else parse_tolerance(tolerance or "")
     written = shell.ledger.set_policy(
         tolerance=None if protocol or group else 0.05 if tolerance == "default" else fraction,
         protocols={protocol: fraction} if protocol else None,
@@ -184,13 +184,3 @@ def policy(
         **rest,
     )
     shell.wrote(written, "Set the policy")
-
-
-def _fraction(text: str) -> float:
-    try:
-        fraction = Decimal(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-        if 0 <= fraction < 1 or (fraction == 1 and text.endswith("%")):
-            return float(fraction)
-    except InvalidOperation:
-        pass
-    raise BadInput(f"{text!r} is not a tolerance; write it like 5% or 0.05")

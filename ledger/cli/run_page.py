@@ -24,7 +24,8 @@ def print_run(run: RunDetail) -> None:
     heading("Evidence")
     facts(
         [
-            ("level", run.evidence),
+            ("level", words.level(run)),
+            *([("reruns", words.tally(run))] if run.tally else []),
             ("because", f"{level.text} ({words.entries(level.entries)})"),
             *([(f"to be {run.next_level.code}", run.next_level.text)] if run.next_level else []),
         ]

@@ -13,6 +13,7 @@ import ledger
 from ledger.base.errors import BadInput
 from ledger.cli import tables, terminal
 from ledger.cli.progress import Meter
+from ledger.present import words
 
 if TYPE_CHECKING:
     from ledger import Key, Ledger, LedgerView
@@ -32,6 +33,7 @@ class Shell:
     json: bool = False
     as_of: str | None = None
     observed_before: str | None = None
+    trust: str | None = None
     out: str | None = None
     ledger_id: str | None = None
     offline: bool = False
@@ -52,7 +54,7 @@ class Shell:
 
     @cached_property
     def view(self) -> "LedgerView":
-        return self.ledger.view(self.as_of, observed_before=self.observed_before)
+        return self.ledger.view(self.as_of, observed_before=self.observed_before, trust=self.trust)
 
     @property
     def signing(self) -> "Signing":
@@ -80,6 +82,8 @@ class Shell:
                 self.observed_before and f", of what was observed before {self.observed_before}"
             )
             terminal.warn(f"As of tree size {self.view.size}{observed or ''}.")
+        if "view" in vars(self) and self.view.trust:
+            terminal.warn(words.trust(self.view.trust))
 
     def listing(
         self, items: Iterator[T], limit: int | None, show: Callable[[list[T]], object], noun: str
@@ -181,6 +185,7 @@ class Command(click.Command):
                     "--as-of", metavar="POINT", help="What the ledger knew at a tree size or time."
                 ),
                 kept("--observed-before", metavar="TIME", help="Only what was measured by then."),
+                kept("--trust", metavar="FILE", help="The runners and tolerance that you accept."),
             ]
         if travels:
             self.params += [

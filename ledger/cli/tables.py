@@ -42,7 +42,7 @@ def runs(
                 measured.spread(run) if with_measured else None,
                 words.plain(run.source_metrics.get(by, "")) if by else None,
                 words.entrant(run),
-                run.evidence,
+                words.level(run),
                 run.observed_at[:10],
                 ", ".join(words.notes(run)),
             )
@@ -71,7 +71,7 @@ def records(found: Sequence["Record"]) -> None:
                 record.previous_value and words.percent(record.value / record.previous_value - 1),
                 words.entrant(record),
                 record.observed_at[:10],
-                record.evidence,
+                words.level(record),
                 words.problem(record),
                 words.spaced(", ".join(["retracted"] * record.retracted + record.flags)),
             )

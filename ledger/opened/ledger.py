@@ -18,6 +18,7 @@ from ledger.base.progress import Progress, silent
 from ledger.base.warn import warn
 from ledger.home import Home, KeyFolder
 from ledger.log import Blobs, Sink, head_of, ledger_id
+from ledger.opened import trust_file
 from ledger.opened.location import Location
 from ledger.store.sqlite import is_writable
 from ledger.store.store import Store
@@ -125,10 +126,22 @@ class OpenLedger:
         if self.location.is_remote:
             self.mirror.refresh()
 
-    def view(self, as_of: Point | None = None, observed_before: Time | None = None) -> View:
+    def view(
+        self,
+        as_of: Point | None = None,
+        observed_before: Time | None = None,
+        trust: trust_file.GivenTrust | None = None,
+    ) -> View:
+        standard = None if trust is None else trust_file.standard_of(trust)
         self.refresh()
         self.warn_if_time(as_of)
-        return self.held_view(as_of, observed_before)
+        view = self.held_view(as_of, observed_before)
+        if standard is None:
+            return view
+        now = self.held_view().under(standard)
+        for surprise in self.mended(lambda: list(trust_file.surprises(now))):
+            warn(surprise)
+        return view.under(standard)
 
     def held_view(self, as_of: Point | None = None, observed_before: Time | None = None) -> View:
         """A view of what is here already, with no look at a remote source."""

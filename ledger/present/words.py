@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from ledger.base.canonical import is_digest, short
 from ledger.base.units import format_quantity
+from projections.queries import level_words
 
 if TYPE_CHECKING:
     from projections import answers
@@ -70,11 +71,33 @@ def notes(run: answers.RunSummary) -> list[str]:
     return [spaced(note) for note in (*reasons, *run.flags)]
 
 
+def level(run: answers.RunSummary | answers.Record) -> str:
+    return level_words.qualified(run.evidence, run.tally, run.caveats)
+
+
+def doubts(run: answers.RunSummary | answers.Record) -> list[str]:
+    """What `level` has in brackets."""
+    return level_words.doubts(run.tally, run.caveats)
+
+
+def tally(run: answers.RunSummary) -> str:
+    return level_words.tally(run.tally) if run.tally else ""
+
+
+def trust(file: answers.TrustFile) -> str:
+    return f"Levels and flags follow a trust file: {level_words.trust(file)}."
+
+
 def how_matched(matched_by: str | None) -> str:
     return _MATCHED.get(matched_by or "", "")
 
 
 def rerun_outcome(rerun: answers.Rerun) -> str:
+    if rerun.repeats is not None:
+        return f"not counted: it repeats the measurement in entry {rerun.repeats}"
+    if not rerun.trusted:
+        asides = spaced(rerun.verdict), how_matched(rerun.matched_by)
+        return f"not counted by the trust file ({', '.join(filter(None, asides))})"
     verdict = spaced(rerun.verdict) + (f": other {rerun.differs_in}" if rerun.differs_in else "")
     if rerun.barred_by is not None:
         return f"{verdict}; {barred(rerun.barred_by)}"
@@ -119,7 +142,9 @@ def note(remark: answers.Remark) -> str:
 
 
 def warning(why: answers.Explanation) -> str:
-    """An exclusion or a flag, as a sentence."""
+    """An exclusion, a flag or a caveat, as a sentence."""
+    if why.code in level_words.CAVEATS:
+        return f"{level_words.CAVEATS[why.code].capitalize()}: {why.text}"
     if why.code in ("RETRACTED", "SUPERSEDED", "BARRED"):
         return why.text[0].upper() + why.text[1:]
     return f"{'Not ranked' if why.code.isupper() else spaced(why.code).capitalize()}: {why.text}"
@@ -164,9 +189,17 @@ def highlights(figures: Mapping[str, float | str]) -> list[str]:
 
 
 def transition(change: answers.Transition) -> str:
-    if change.before is None and change.field != "flags":
-        return f"{change.field} {change.after}"
-    return f"{change.field} {change.before or 'none'} → {change.after or 'none'}"
+    before, after = str(change.before or "none"), str(change.after or "none")
+    if change.field == "caveats":
+        before, after = _caveats(change.before), _caveats(change.after)
+    after = level_words.qualified(after, change.tally)
+    if change.before is None and change.field not in ("flags", "caveats"):
+        return f"{change.field} {after}"
+    return f"{change.field} {before} → {after}"
+
+
+def _caveats(kinds: object) -> str:
+    return ", ".join(level_words.doubts(None, str(kinds).split(", "))) if kinds else "none"
 
 
 def change_detail(change: answers.Change) -> str:
@@ -175,7 +208,7 @@ def change_detail(change: answers.Change) -> str:
         for side in (change.before, change.after)
     )
     if change.kind in ("leader", "level"):
-        return f"{before} → {after}"
+        return f"{before} → {level_words.qualified(after, change.tally, change.caveats)}"
     return f"by {after}" if change.kind == "superseded" else ""
 
 

@@ -10,6 +10,7 @@ from fastapi import Depends, Query, Request
 from ledger.api.view import LedgerView
 from ledger.base.background import repeating
 from ledger.base.errors import LedgerError, NotAllowed
+from ledger.opened import trust_file
 from ledger.opened.ledger import OpenLedger
 from ledger.server.stopping import make_stoppable
 from ledger.store.append import Appender
@@ -60,17 +61,21 @@ class Host:
 class Reading:
     """One request's view. Empty parameters, as forms send them, count as absent."""
 
-    def __init__(self, host: Host, as_of: str | None, observed_before: str | None) -> None:
+    def __init__(
+        self, host: Host, as_of: str | None, observed_before: str | None, trust: str | None = None
+    ) -> None:
         self.host, self.as_of, self.observed_before = host, as_of or None, observed_before or None
+        self._standard = trust_file.parse(trust, "trust") if trust else None
         self._latest: View | None = None
         self._asked: View | None = None
 
     @property
     def latest(self) -> View:
         """Read when the route first asks, in the route's own thread."""
-        if self._latest is None and self.observed_before:
-            self._latest = self.host.opened.held_view(None, self.observed_before)
-        self._latest = self._latest or self.host.latest()
+        if self._latest is None:
+            host, before = self.host, self.observed_before
+            view = host.opened.held_view(None, before) if before else host.latest()
+            self._latest = view.under(self._standard) if self._standard else view
         return self._latest
 
     def view(self, size: int | None = None) -> View:
@@ -96,8 +101,12 @@ async def _reading(
     observed_before: Annotated[
         str | None, Query(description="Only what was measured by then")
     ] = None,
+    trust: Annotated[
+        str | None,
+        Query(max_length=16_384, description="The text of a trust file, for levels and flags"),
+    ] = None,
 ) -> Reading:
-    return Reading(host_of(request), as_of, observed_before)
+    return Reading(host_of(request), as_of, observed_before, trust)
 
 
 Read = Annotated[Reading, Depends(_reading)]

@@ -1,4 +1,4 @@
-"""The pages. Each takes `as_of` and `observed_before`."""
+"""The pages. Each takes `as_of`, `observed_before` and `trust`."""
 
 from functools import partial
 from itertools import islice
@@ -17,8 +17,9 @@ from ledger.server.params import Filtered, Index, LogFiltered
 from ledger.server.render import TEMPLATES, render
 from ledger.server.run_page import page_of
 from ledger.tlog.proof import ProofFile
+from projections.model import beside_level
 from projections.model.group import Group
-from projections.queries import search
+from projections.queries import level_words, search
 from projections.queries.lookup import find_group, find_run
 from projections.queries.rank import ranking
 
@@ -49,7 +50,12 @@ def badge(read: Read, name: str) -> Response:
     ]
     doubts = [flag for flag in ("disputed", "contested") if flag in run.flags]
     said = fallen[:1] or ([run.level, *doubts] if run.passed else ["failed"])
-    svg = TEMPLATES.get_template("badge.svg").render(said=said)
+    tone = said[-1]
+    if said[0] == run.level and (more := level_words.doubts(beside_level.tally(run), run.caveats)):
+        said, tone = [*said, *more], "contested"
+    if run.view.standard.from_trust_file:
+        said = [*said, "by a trust file"]
+    svg = TEMPLATES.get_template("badge.svg").render(said=said, tone=tone)
     return Response(svg, media_type="image/svg+xml")
 
 

@@ -1,4 +1,4 @@
-"""Templates. All that they print is escaped, and every link keeps the page's point in time."""
+"""Templates. All that they print is escaped, and links keep the point and the trust file."""
 
 from collections.abc import MutableMapping
 from typing import Any
@@ -12,11 +12,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from ledger.base import times
 from ledger.base.canonical import short
 from ledger.base.units import format_quantity
+from ledger.opened import trust_file
 from ledger.present import measured, words
 from ledger.present import run as record
 from ledger.server.direction import escaped_in_json, isolated
 from ledger.server.host import Reading
 from ledger.server.stopping import stop_if_told
+from projections.model import beside_level
 
 
 class _Templates(Environment):
@@ -50,10 +52,12 @@ def html(template: str, /, **context: Any) -> str:
 def render(request: Request, read: Reading, template: str, **context: Any) -> HTMLResponse:
     view, query = read.view(), request.query_params.multi_items()
     point = {"as_of": read.as_of and view.size, "observed_before": read.observed_before}
+    trust = beside_level.trust(view)
+    point["trust"] = trust_file.as_text(trust) if trust else None
 
     def link(path: str, **parameters: Any) -> str:
         stop_if_told()  # a long page makes no queries by now, but a link for every row
-        if not (parameters or read.as_of or read.observed_before):
+        if not (parameters or read.as_of or read.observed_before or trust):
             return path
         given = {name: value for name, value in (point | parameters).items() if value}
         return f"{path}?{urlencode(given, doseq=True)}" if given else path
@@ -70,6 +74,7 @@ def render(request: Request, read: Reading, template: str, **context: Any) -> HT
             latest=read.latest.size,
             recorded_at=times.iso(view.recorded_at(view.size - 1)),
             point=point,
+            trust=trust,
             query=query,
             asked=request.query_params,
             link=link,

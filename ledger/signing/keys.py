@@ -95,20 +95,35 @@ def read_public_key(given: str | Path) -> str:
     """The key in a public key file, an `ssh-ed25519 …` line, or 32 bytes of base64."""
     text = str(given)
     refuse_private_key(text, "what was given as a public key")
-    if len(text) == 44 and text.endswith("=") and not Path(text).exists():
+    if _is_bare_key(text) and not Path(text).exists():
         key = text
     else:
         data = text.encode() if text.startswith("ssh-ed25519 ") else _public_file(Path(text))
-        read: Any = files.load_pem_public_key if b"-----" in data else files.load_ssh_public_key
-        try:
-            public = read(data.strip())
-        except (ValueError, UnsupportedAlgorithm):
-            raise BadInput(f"{text} is not an OpenSSH or PEM public key") from None
-        if not isinstance(public, Ed25519PublicKey) or data.startswith(b"sk-"):
-            raise BadInput(f"{text} is not a plain Ed25519 key; make one with `kledger key new`")
-        key = b64(public.public_bytes_raw())
+        key = _decoded(data, text)
     key_bytes(key)
     return key
+
+
+def public_key_in(text: str) -> str:
+    """The same for a key's own text, which is never taken for a file's name."""
+    key = text if _is_bare_key(text) else _decoded(text.encode(errors="replace"), "this")
+    key_bytes(key)
+    return key
+
+
+def _is_bare_key(text: str) -> bool:
+    return len(text) == 44 and text.endswith("=")
+
+
+def _decoded(data: bytes, label: str) -> str:
+    read: Any = files.load_pem_public_key if b"-----" in data else files.load_ssh_public_key
+    try:
+        public = read(data.strip())
+    except (ValueError, UnsupportedAlgorithm):
+        raise BadInput(f"{label} is not an OpenSSH or PEM public key") from None
+    if not isinstance(public, Ed25519PublicKey) or data.startswith(b"sk-"):
+        raise BadInput(f"{label} is not a plain Ed25519 key; make one with `kledger key new`")
+    return b64(public.public_bytes_raw())
 
 
 def _public_file(path: Path) -> bytes:

@@ -7,7 +7,7 @@ from itertools import chain, groupby
 from ledger.base import times
 from ledger.manifests import identity
 from projections.answers import Measured, Record, RunSummary
-from projections.model import ranking, reach
+from projections.model import beside_level, ranking, reach
 from projections.model.evidence import LEVELS
 from projections.model.group_ranks import ranks_of
 from projections.model.measured import Measurements
@@ -22,6 +22,7 @@ _READ_WHOLE = 256  # runs; to list a group up to this size, all its rows are rea
 class Group:
     def __init__(self, view: View, group_id: str) -> None:
         self.view, self.id = view, group_id
+        self.trust = beside_level.trust(view)
         self._runs: dict[str, Run] = {}
         found = ranks_of(view, group_id, keep_above=_SMALL)
         self.rows, self.corrected = found.rows, found.corrected
@@ -106,6 +107,8 @@ class Group:
             source_metrics=row.figures(),
             entry=row.entry,
             measured=_measured(run) if run.reruns else None,
+            trust=self.trust,
+            **beside_level.doubts(run),
         )
 
     def records(self, *, retracted: bool = False) -> list[Record]:
@@ -137,6 +140,8 @@ class Group:
                     evidence=run.level,
                     flags=list(run.flags),
                     retracted=bool(run.retraction),
+                    trust=self.trust,
+                    **beside_level.doubts(run),
                 )
             )
             standing = standing if run.retraction else row

@@ -11,6 +11,10 @@ A run's *standing* is whether it counts, or is retracted, superseded or barred. 
 Its level and flags can also be changed by its reruns, by its own disputes and those that it may
 inherit, by the manifests that it names, by its workload's bounds, and by the policy.
 
+A rerun does not count if it repeats a measurement, which an ingest or a rerun of any other run may
+hold. That entry is always the earlier one. So it has its effect at the rerun's own entry, and loses
+it only at a compromise, and both of those are named here already.
+
 The first half of this module goes from runs to entries, and the second from entries to runs. Both
 count voided entries too, which had their effect until they were voided. They may name too much,
 and never too little.

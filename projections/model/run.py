@@ -5,17 +5,18 @@ from copy import copy
 from functools import cached_property
 from typing import Any
 
+from ledger.base.canonical import Json
 from ledger.base.units import convert
 from ledger.events.types import Type
 from ledger.manifests.gpus import same_gpu
 from ledger.manifests.identity import PASSING
 from ledger.rules import marks
 from ledger.rules.marks import Mark
-from projections.model import evidence, ranking
+from projections.model import caveats, evidence, ranking
 from projections.model.bars import Bar
 from projections.model.standard import Standard
 from projections.model.view import Event, View
-from projections.tables.columns import Ingest
+from projections.tables.columns import Ingest, Registration
 
 
 class Run:
@@ -85,9 +86,18 @@ class Run:
         return evidence.latest(rerun for _, rerun in self.reruns)
 
     def after_rerun(self, event: Event, view: View) -> "Run":
-        """This run with one more rerun in its level and flags. The others are not judged again."""
+        """This run with one more rerun in its evidence. The others are not judged again.
+
+        `view` holds the entries before that rerun, and none after it.
+        """
+        later = self._with_rerun(event, view)
+        later.stricter = caveats.Stricter(*(run._with_rerun(event, view) for run in self.stricter))
+        return later
+
+    def _with_rerun(self, event: Event, view: View) -> "Run":
         later = copy(self)
         if rerun := self._judged(event, view):
+            later.reruns = [*self.reruns, (event, rerun)]
             later.latest_reruns = evidence.latest([*self.latest_reruns, rerun])
         return later
 
@@ -96,17 +106,22 @@ class Run:
         observed = min(event.body["observed"], event.at)
         if observed >= view.observed_limit:
             return None
-        grant, row = view.grant(event.signer), self.row
-        runner = evidence.Runner(grant["operator"], grant["machine"])
-        how = self.how_matched(event.body["how"])
+        row, runner, standard = self.row, view.runner(event.signer), self.view.standard
+        measured: Json
+        if standard.as_release_1_0:
+            measured, repeats = event.body | {"setup_fault": False}, None
+        else:
+            measured = event.body | {"how": self.how_matched(event.body["how"])}
+            repeats = view.original(row, event)
         return evidence.Rerun(
             entry=event.entry,
             named=runner,
             runner=runner.normalised(),
             observed=observed,
-            judgement=evidence.judge(row, self.view.gpu(row), event.body, self.view.tolerance(row)),
-            measured=event.body | {"how": how},
-            accepted=self.view.standard.accepts(event.signer, how),
+            judgement=evidence.judge(row, self.view.gpu(row), measured, self.view.tolerance(row)),
+            measured=measured,
+            accepted=standard.accepts(event.signer, measured["how"]),
+            repeats=repeats,
             barred_by=self.view.bars.entry_barring(row.protocol, observed),
         )
 
@@ -120,9 +135,15 @@ class Run:
         """What keeps the run from being `reproducible`."""
         known = {part: self.view.registration(digest) for part, digest in self.row.parts.items()}
         missing = [f"its {part} manifest" for part, found in known.items() if not found]
-        if self.row.serving or ((found := known["implementation"]) and not found.sourced):
+        if self.row.serving or ((found := known["implementation"]) and not self._is_sourced(found)):
             missing.append("an implementation that names its repository or source")
         return missing if self.row.artifacts else [*missing, "logs or raw samples"]
+
+    def _is_sourced(self, implementation: Registration) -> bool:
+        if self.view.standard.as_release_1_0:  # which took an empty file for code
+            spec = self.view.body(implementation.entry)["manifest"]["spec"]
+            return bool(implementation.sourced) or "source" in spec
+        return bool(implementation.sourced)
 
     @property
     def support(self) -> tuple[evidence.Level, list[evidence.Rerun]]:
@@ -137,36 +158,14 @@ class Run:
         """The same run, judged by another standard."""
         return Run(self.view.under(standard), self.ingests, untouched=self.untouched)
 
+    @cached_property
+    def stricter(self) -> caveats.Stricter:
+        return caveats.Stricter.of(self)
+
     @property
     def caveats(self) -> dict[evidence.Caveat, list[int]]:
-        """Each leniency that the level needs, and the entries concerned.
-
-        It is needed if the level falls without it. A level can also survive the loss of either
-        but not of both, as when one runner was typed in and another is 20% off. Then both are
-        named. The entries are the agreeing reruns that need it, and for a tolerance its policy.
-        """
-        if not self.support[1]:
-            return {}
-        standard = self.view.standard
-        tight = self.under(standard.with_default_tolerance())
-        traced = self.under(standard.without_typed())
-        needs_tolerance, needs_typed = self._is_above(tight), self._is_above(traced)
-        if not (needs_tolerance or needs_typed):
-            both = self.under(standard.with_default_tolerance().without_typed())
-            needs_tolerance = needs_typed = self._is_above(both)
-        found: dict[evidence.Caveat, list[int]] = {}
-        if needs_tolerance:
-            found["loose_tolerance"] = sorted([self.view.policy_entry.entry, *self._lost_in(tight)])
-        if needs_typed:
-            found["typed_or_named"] = self._lost_in(traced)
-        return found
-
-    def _is_above(self, stricter: "Run") -> bool:
-        return evidence.LEVELS.index(self.level) > evidence.LEVELS.index(stricter.level)
-
-    def _lost_in(self, stricter: "Run") -> list[int]:
-        """The reruns that agree here, and under the stricter standard do not or do not count."""
-        return sorted(set(self.tally.agreeing) - set(stricter.tally.agreeing))
+        """Each leniency that the level needs, and the entries concerned."""
+        return {kind: caveats.entries(self, kind) for kind in caveats.kinds(self)}
 
     @property
     def tally(self) -> evidence.Tally:

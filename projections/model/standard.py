@@ -8,11 +8,14 @@ DEFAULT_TOLERANCE = 0.05
 
 
 class Standard(NamedTuple):
-    """As it is made, it accepts all that the ledger does. Each field can only take away."""
+    """As it is made, it accepts all that the ledger does. A reader can only take away."""
 
     runners: frozenset[str] | None = None  # the fingerprints of the only keys that count
     tolerance: float | None = None  # the most that a policy may allow
     typed: bool = True  # whether a rerun counts that was typed in, or matched by name alone
+    from_trust_file: bool = False  # answers then say so, even if it sets no limit
+    # Only to replay its snapshots: none of the corrections made to levels since that release.
+    as_release_1_0: bool = False
 
     def accepts(self, signer: str, how: str) -> bool:
         if self.runners is not None and fingerprint(signer) not in self.runners:

@@ -12,7 +12,7 @@ from projections.tables.columns import Ingest
 def versions(view: View, row: Ingest, start: int) -> Iterator[tuple[int, Run | None]]:
     """Each such entry from `start` on, and the run just after it; None while it does not count.
 
-    Read only the standing, level and flags of these runs. The rest may be of an earlier size.
+    Read only the standing, evidence and flags of these runs. The rest may be of an earlier size.
     """
     entries = reach.entries_affecting_standing(view, [row.run])
     entries |= reach.entries_affecting_evidence(view, row)
@@ -20,7 +20,7 @@ def versions(view: View, row: Ingest, start: int) -> Iterator[tuple[int, Run | N
     run = None
     for index in sorted(entry for entry in entries if entry >= start):
         if run and index in reruns:
-            run = run.after_rerun(reruns[index], view)
+            run = run.after_rerun(reruns[index], view.at(index + 1))
         else:
             run = Run.find(view.at(index + 1), row.run)
         yield index, run

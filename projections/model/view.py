@@ -19,7 +19,9 @@ from ledger.log import Blobs, Log, head_of, read_blob
 from ledger.rules.event_types import EVENT_TYPES, Affects, plain_event
 from ledger.rules.marks import Kind, Mark, is_void
 from ledger.tlog.merkle import root_at
+from projections.model import repeats
 from projections.model.bars import Bars
+from projections.model.evidence import Runner
 from projections.model.standard import Standard
 from projections.model.supersessions import Shortcut, Supersessions
 from projections.tables.columns import Ingest, Registration
@@ -61,6 +63,7 @@ class View:
         self.registration = remembered(self._registration)
         self.recorded_at = remembered(self._recorded_at)
         self._closings_of = remembered(self._closings)
+        self._originals: dict[int, int | None] = {}
         self._stored = lru_cache(256)(self._entry)
 
     def at(self, size: int) -> "View":
@@ -157,6 +160,19 @@ class View:
             if event.type in (Type.GRANTED, Type.CREATED):
                 return {"role": "maintainer"} | event.body
         return {}
+
+    def runner(self, key: str) -> Runner:
+        """As the key's grant spells it. A rotated key's successor is the same runner."""
+        grant = self.grant(key)
+        return Runner(grant["operator"], grant["machine"])
+
+    def original(self, run: Ingest, rerun: Event) -> int | None:
+        """The entry whose measurement a rerun of this run repeats, if any."""
+        if rerun.entry not in self._originals:
+            runner = self.runner(rerun.signer).normalised()
+            recorded = repeats.Recorded(rerun.entry, run.run, runner, rerun.body)
+            self._originals[rerun.entry] = repeats.original(self, run, recorded)
+        return self._originals[rerun.entry]
 
     def of_type(self, kind: Type) -> list[Event]:
         return self.select_events("type = ? AND subject IS NOT NULL", (kind,))

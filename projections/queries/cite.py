@@ -3,9 +3,11 @@
 from ledger.base import times
 from ledger.base.canonical import short
 from ledger.base.units import format_quantity
-from projections.answers import Citation
+from projections.answers import Citation, TrustFile
+from projections.model import beside_level
 from projections.model.group import Group
 from projections.model.run import Run
+from projections.queries import level_words
 
 _TEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _TEX |= {"{": r"\textbraceleft{}", "}": r"\textbraceright{}", "|": r"\textbar{}"}
@@ -19,7 +21,9 @@ def cite_run(run: Run, group: Group | None = None) -> Citation:
     group = group or Group(view, row.grp)
     rank = group.ranks.get(run.digest)
     standing = f"rank {rank} of {len(group.eligible)}" if rank else ", ".join(run.reasons).lower()
-    facts = [format_quantity(row.value, row.unit), standing, run.level, *run.flags]
+    doubts = beside_level.doubts(run)
+    level = level_words.qualified(run.level, doubts.get("tally"), doubts.get("caveats", ()))
+    facts = [format_quantity(row.value, row.unit), standing, level, *run.flags]
     source, site = view.source(row.source), view.policy.get("url")
     return citation(
         title=row.title,
@@ -31,6 +35,7 @@ def cite_run(run: Run, group: Group | None = None) -> Citation:
         size=view.size,
         root=view.root,
         url=site and f"{site.rstrip('/')}/runs/{run.digest}?as_of={view.size}",
+        trust=group.trust,
     )
 
 
@@ -45,7 +50,10 @@ def citation(
     size: int,
     root: str,
     url: str | None,
+    trust: TrustFile | None,
 ) -> Citation:
+    if trust:
+        detail += f". Levels by a trust file: {level_words.trust(trust, in_full=True)}"
     title, author, detail = (_one_line(text) for text in (title, author, detail))
     name = f"[{markdown(title)}](<{url}>)" if url else f"*{markdown(title)}*"
     fields = {
@@ -63,6 +71,7 @@ def citation(
         size=size,
         root=root,
         url=url,
+        trust=trust,
         text=f"{author} ({date}). {title}. {detail}. {digest}. In {origin} at tree size {size}, "
         f"root {root}." + (f" {url}" if url else ""),
         markdown=f"{markdown(author)} ({date}). {name}. {markdown(detail)}. `{digest}`. "

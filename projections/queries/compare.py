@@ -6,6 +6,7 @@ from typing import Any
 from ledger.base.canonical import Json, short
 from ledger.base.errors import BadInput
 from projections.answers import Comparison, Difference, RunSummary
+from projections.model import beside_level
 from projections.model.group import Group
 from projections.model.run import Run
 from projections.model.view import View
@@ -31,6 +32,7 @@ def compare(view: View, runs: Sequence[Run]) -> Comparison:
         winner=winner,
         verdict=verdict,
         difference=difference,
+        trust=beside_level.trust(view),
     )
 
 

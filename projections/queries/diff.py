@@ -5,7 +5,7 @@ from math import inf
 from typing import NamedTuple
 
 from projections.answers import Change, ChangeKind, Diff
-from projections.model import ranking, reach
+from projections.model import beside_level, ranking, reach
 from projections.model.group import Group
 from projections.model.run import Run
 from projections.model.timeline import versions
@@ -44,7 +44,13 @@ def diff(old: View, new: View, group: str | None = None) -> Diff:
             changes.append(_leader_change(was, now))
     changes.sort(key=lambda change: (change.entry, change.kind == "leader", change.run))
     acts = governance(new, old.size, group)
-    return Diff(from_size=old.size, to_size=new.size, changes=changes, governance=acts)
+    return Diff(
+        from_size=old.size,
+        to_size=new.size,
+        trust=beside_level.trust(new),
+        changes=changes,
+        governance=acts,
+    )
 
 
 def _run_changes(old: Group, new: Group) -> Iterator[Change]:
@@ -68,6 +74,7 @@ def _run_changes(old: Group, new: Group) -> Iterator[Change]:
                 entry=row.entry
                 if is_new
                 else _cause(old.view, new.view, row, aspect, before, after),
+                **(beside_level.doubts(now) if now and aspect is _LEVEL else {}),
             )
 
 

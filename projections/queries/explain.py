@@ -11,13 +11,14 @@ from projections.answers import Explanation
 from projections.model import evidence
 from projections.model.bars import Bar
 from projections.model.run import Run
+from projections.model.standard import DEFAULT_TOLERANCE
 from projections.model.texts import note_of
 
 _HOW = {"typed": ", typed in", "name": ", matched by name alone", "source": ""}
 
 
 def explanations(run: Run) -> list[Explanation]:
-    return [_level(run), *_exclusions(run), *_flags(run)]
+    return [_level(run), *_exclusions(run), *_flags(run), *_caveats(run)]
 
 
 def next_level(run: Run) -> Explanation | None:
@@ -51,7 +52,8 @@ def _level(run: Run) -> Explanation:
         text = "its source, its four manifests and its logs or samples are all named"
         entries += [r.entry for d in run.row.parts.values() if (r := run.view.registration(d))]
     else:
-        text = "it was ingested, and no runner has confirmed it"
+        whom = "rerun that counts" if run.reruns and not run.latest_reruns else "runner"
+        text = f"it was ingested, and no {whom} has confirmed it"
     return Explanation(code=level, text=text, entries=sorted(entries))
 
 
@@ -97,6 +99,22 @@ def _flags(run: Run) -> Iterator[Explanation]:
                 f"{view.source(bound['source'])['name']} gives as the speed-of-light bound"
             )
         yield Explanation(code=flag, text=text, entries=entries)
+
+
+def _caveats(run: Run) -> Iterator[Explanation]:
+    for kind, entries in run.caveats.items():
+        if kind == "loose_tolerance":
+            lower = run.stricter.tight.level
+            loose, default = run.view.tolerance(run.row) * 100, DEFAULT_TOLERANCE * 100
+            rests_on, without = f"a tolerance of {loose:g}%", f"at the default of {default:g}%"
+        else:
+            lower = run.stricter.traced.level
+            rests_on, without = "reruns that were typed in or matched by name alone", "without them"
+        if lower == run.level:  # either leniency would do
+            lower = run.stricter.both.level
+            without = "at the default tolerance and on reruns matched by source alone"
+        text = f"{run.level} rests on {rests_on}; {without} it is {lower}"
+        yield Explanation(code=kind, text=text, entries=entries)
 
 
 def _runner(rerun: evidence.Rerun) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from projections.answers import Moment, Transition
-from projections.model import ranking, reach, texts
+from projections.model import beside_level, caveats, ranking, reach, texts
 from projections.model.group import Group
 from projections.model.rank_tracker import RankTracker
 from projections.model.run import Run
@@ -20,7 +20,10 @@ def history(run: Run) -> list[Moment]:
     own = reach.entries_naming(view, run.digest)
     first = min(own)
     own |= {index for index in texts.erasures_for(view, run.digest) if index > first}
-    states = {index: _state(then) for index, then in versions(view, run.row, first)}
+    states, tallies = {}, {}
+    for index, then in versions(view, run.row, first):
+        states[index], tallies[index] = _state(then), beside_level.tally(then) if then else None
+    trust = beside_level.trust(view)
     ranks = dict(_ranks(view, run.row, first))
     before: State = {}
     moments = []
@@ -28,22 +31,32 @@ def history(run: Run) -> list[Moment]:
         after = before | states.get(index, {} if before else _state(None))
         after["rank"] = ranks.get(index, before.get("rank"))
         changes = [
-            Transition(field=name, before=before.get(name), after=value)
+            Transition(
+                field=name,
+                before=before.get(name),
+                after=value,
+                tally=tallies.get(index) if name == "level" else None,
+            )
             for name, value in after.items()
             if value != before.get(name)
         ]
         if changes or index in own:
-            moments.append(Moment(cause=journal.entry(view, index), changes=changes))
+            moments.append(Moment(cause=journal.entry(view, index), changes=changes, trust=trust))
         before = after
     return moments
 
 
 def _state(run: Run | None) -> State:
     if not run:
-        return {"state": "voided", "level": None, "flags": None}
+        return {"state": "voided", "level": None, "caveats": None, "flags": None}
     fallen = {"retracted": run.retraction, "superseded": run.supersession, "barred": run.bars}
     word = next((word for word, cause in fallen.items() if cause), "standing")
-    return {"state": word, "level": run.level, "flags": ", ".join(run.flags) or None}
+    return {
+        "state": word,
+        "level": run.level,
+        "caveats": ", ".join(caveats.kinds(run)) or None,
+        "flags": ", ".join(run.flags) or None,
+    }
 
 
 def _ranks(view: View, own: Ingest, first: int) -> Iterator[tuple[int, int | None]]:

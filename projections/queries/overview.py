@@ -8,6 +8,7 @@ from ledger.events.types import Type
 from ledger.log import ledger_id
 from ledger.signing.note import Verifier
 from projections.answers import Policy, Source, Status
+from projections.model import beside_level
 from projections.model.view import View
 from projections.queries import bars, people
 
@@ -41,6 +42,7 @@ def status(view: View) -> Status:
         open_disputes=len(people.dispute_events(view)),
         clock_warning=times.clock_warning(view.recorded_at(view.size - 1)),
         url=view.policy.get("url"),
+        trust=beside_level.trust(view),
     )
 
 

@@ -77,6 +77,8 @@ def reruns(run: Run) -> list[Rerun]:
             value=event.body.get("value"),
             unit=event.body.get("unit"),
             matched_by=rerun.measured["how"],
+            repeats=rerun.repeats,
+            trusted=rerun.accepted,
             current=rerun.entry in latest,
             barred_by=rerun.barred_by,
             **rerun.judgement._asdict(),

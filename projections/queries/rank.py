@@ -31,6 +31,7 @@ def ranking(group: Group, by: str | None, limit: int | None, offset: int = 0) ->
         gpu=group.view.gpu(group.first),
         by=by,
         total=len(group.rows),
+        trust=group.trust,
         runs=runs,
         lead=_lead(group),
     )

@@ -110,3 +110,9 @@ Rows = dict[str, list[tuple[Any, ...]]]
 
 TEXT_DIGEST = "json_extract(body, '$.text.digest')"
 """Of a row of `entries`. It is indexed, and a query must spell it just so to use the index."""
+# Indexed, to find the records of one measurement. A query must spell them just so.
+# The remainder is taken twice because SQLite's is negative for a time before 1970.
+_SECOND_OF_MINUTE = "({} % 60000 + 60000) % 60000 / 1000"
+INGEST_SECOND = _SECOND_OF_MINUTE.format("observed")
+RERUN_SECOND = _SECOND_OF_MINUTE.format("json_extract(body, '$.observed')")
+RERUN_NS = "json_extract(body, '$.ns')"

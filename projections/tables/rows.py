@@ -4,6 +4,7 @@ Free text is never copied here: rows hold its digest, and erasing the blob erase
 """
 
 from collections.abc import Iterable
+from math import isfinite
 from typing import Any
 
 import orjson
@@ -11,6 +12,7 @@ import orjson
 from ledger.base import times
 from ledger.base.canonical import Json, present
 from ledger.base.errors import BadEntry, BadInput
+from ledger.base.units import convert
 from ledger.events.entry import Entry
 from ledger.events.types import Type
 from ledger.manifests import identity
@@ -93,12 +95,20 @@ def measurement(rerun: Json) -> Json:
             status=typed["status"],
             setup_fault=is_setup_fault(typed) or None,
             observed=times.instant_of(typed["observedAt"]),
+            ns=_nanoseconds(**typed["measured"]) if "measured" in typed else None,
             **typed.get("measured", {}),
         )
-    spec = rerun["traced"]["manifest"]["spec"]
+    files = [file["digest"] for file in rerun.get("files", ())]
+    traced = rerun["traced"]
+    return traced_measurement(traced["manifest"], traced["matchedBy"]) | {"files": files}
+
+
+def traced_measurement(manifest: Json, how: str) -> Json:
+    spec = manifest["spec"]
     primary = identity.primary_of(spec)
     return present(
-        how=rerun["traced"]["matchedBy"],
+        how=how,
+        title=identity.title_of(manifest),
         parts=identity.parts_of(spec),
         status=spec["status"],
         setup_fault=is_setup_fault(spec) or None,
@@ -106,7 +116,24 @@ def measurement(rerun: Json) -> Json:
         metric=identity.metric_of(spec),
         value=primary and primary.value,
         unit=primary and primary.unit,
-        files=[file["digest"] for file in rerun.get("files", ())],
+        ns=_nanoseconds(primary.value, primary.unit) if primary else None,
+        figures=_other_figures(spec),
+    )
+
+
+def _nanoseconds(value: float, unit: str) -> float | None:
+    """None for what is no time, or is too long for JSON to hold."""
+    converted = convert(value, unit, "ns")
+    return float(converted) if converted is not None and isfinite(converted) else None
+
+
+def _other_figures(spec: Json) -> Json:
+    """What else a harness measured, by which two measurements of one value can be told apart."""
+    errors = spec.get("correctness", {})
+    return present(
+        reference=spec.get("sourceNative", {}).get("metrics", {}).get("reference_latency_ms"),
+        absolute_error=errors.get("maximumAbsoluteError"),
+        relative_error=errors.get("maximumRelativeError"),
     )
 
 

@@ -7,7 +7,15 @@ from typing import get_args, get_type_hints
 
 import sqlite_utils
 
-from projections.tables.columns import TABLES, TEXT_DIGEST, Contender, Rows
+from projections.tables.columns import (
+    INGEST_SECOND,
+    RERUN_NS,
+    RERUN_SECOND,
+    TABLES,
+    TEXT_DIGEST,
+    Contender,
+    Rows,
+)
 
 SEARCHED = {
     "ingests": ("title", "project", "solution", "benchmark", "source", "external_id", "gpu"),
@@ -27,6 +35,8 @@ _SPARSE_INDEXES = (
     ("entries", TEXT_DIGEST, TEXT_DIGEST),
     ("ingests", "external_id, workload", "external_id"),
     ("ingests", "catalog_id", "catalog_id"),
+    ("ingests", f"{INGEST_SECOND}, value", INGEST_SECOND),
+    ("entries", f"{RERUN_SECOND}, {RERUN_NS}", RERUN_SECOND),
     ("ingests", "supersedes", "supersedes"),
     ("manifests", "operation", "operation"),
     ("manifests", "gpu", "gpu"),

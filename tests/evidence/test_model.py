@@ -19,10 +19,19 @@ from ledger.events.types import Type
 from ledger.opened.writer import Draft, blobs_of, reasoned, sign_all
 from projections.model import group
 from tests.support import ORIGIN, runs, write_lines
-from tests.support.histories import BARRING, ENVIRONMENT, PROTOCOL, RUNS, THEMES, Actions
-from tests.support.model import CLOSES, REMARKS, RULES, Invalid, Model, Standing, group_of
+from tests.support.histories import (
+    BARRING,
+    ENVIRONMENT,
+    PROTOCOL,
+    RUNS,
+    THEMES,
+    TRACING,
+    Actions,
+    rerun_of,
+)
+from tests.support.model import CLOSES, REMARKS, RULES, Evidence, Invalid, Model, Standing, group_of
 
-HISTORIES = max(6, int(os.environ.get("FUZZ_EXAMPLES", "0")) // 50)
+HISTORIES = max(7, int(os.environ.get("FUZZ_EXAMPLES", "0")) // 50)
 STEPS = 150
 REFUSALS = (NotAllowed, NotFound, BadInput)  # a NotFound is also a BadInput
 FIRST_POLICY = {
@@ -51,6 +60,15 @@ def standings(ledger, size=None):
     return {run.digest: Standing(run.rank, run.evidence, run.flags, run.reasons) for run in found}
 
 
+def evidence(view):
+    return {
+        run.digest: Evidence(
+            run.evidence, run.flags, run.tally and (run.tally.agree, run.tally.of), run.caveats
+        )
+        for run in view.runs()
+    }
+
+
 kept_open = cache(Ledger)
 
 
@@ -75,7 +93,7 @@ class History(ExitStack):
         self.random, self.seen = Random(seed), Counter()
         owner = Key(b"o" * 32)
         theme = BARRING if seed % 6 == 5 else THEMES[seed % len(THEMES)]
-        self.actions = Actions(Random(seed), owner, theme)
+        self.actions = Actions(Random(seed), owner, TRACING if seed % 7 == 6 else theme)
         self.reader = self.enter_context(Ledger.create(self.location, origin=ORIGIN, key=owner))
         self.writers, self.model = {}, Model.created(owner.public, FIRST_POLICY)
         digest, document = ENVIRONMENT
@@ -110,6 +128,39 @@ class History(ExitStack):
         predicted = self.model.at(size).standings
         assert standings(self.reader, size) == predicted
         assert elsewhere.result() == predicted
+        if self.model.at(size).find("rerun-recorded"):
+            self.compare_evidence(size)
+
+    def compare_evidence(self, size):
+        model, trust = self.model.at(size), self.trust_file()
+        predicted = model.evidence(trust)
+        assert evidence(self.reader.view(size, trust=trust)) == predicted, trust
+        for run, (level, _, _, caveats) in predicted.items():
+            self.seen.update([" and ".join(caveats)])
+            if len(trust) == 1 and level != model.standings[run].level:
+                self.seen.update([f"trust in {next(iter(trust))} changed a level"])
+
+    def trust_file(self):
+        random = self.random
+        runners = [e.body["key"] for e in self.model.find("key-granted", role="runner")]
+        choices = {
+            "runners": [key for key in runners if random.random() < 0.6],
+            "tolerance": random.choice([0, 0.04, 0.09, 0.5]),
+            "typed": False,
+        }
+        return {key: value for key, value in choices.items() if random.random() < 0.3}
+
+    def compare_histories(self):
+        """A history adds each rerun to the last state. The model starts afresh at each size."""
+        trust = self.trust_file()
+        view, at = self.reader.view(trust=trust), cache(lambda n: self.model.at(n).evidence(trust))
+        for run in self.model.standings:
+            state = {}
+            for moment in view.history(run):
+                state |= {change.field: change.after for change in moment.changes}
+                if then := at(moment.cause.index + 1).get(run):
+                    said = state["level"], state.get("caveats") or ""
+                    assert said == (then.level, ", ".join(then.caveats)), trust
 
     def send(self, signer, events):
         """Each event's outcome. Where the public call is sure to sign just this event, use it."""
@@ -142,6 +193,9 @@ class History(ExitStack):
             return None
         match kind, body:
             case "rerun-recorded", {"typed": typed}:
+                after, [invalid] = model.commit(ledger.key.public, [(kind, body)])
+                if not invalid and after.repeats(after.entries[-1]):
+                    return None
                 [line] = ledger.rerun_typed(
                     run,
                     gpu=typed["gpu"],
@@ -219,6 +273,7 @@ class History(ExitStack):
         self.reader.rebuild()
         for size in self.random.sample(range(1, self.model.size), 5):
             self.compare(size)
+        self.compare_histories()
         assert self.reader.audit().ok
 
 
@@ -242,6 +297,11 @@ def situations(before, after):
         for entry in appended
         if entry.type in WITH_SOURCE and "source" in entry.body
     )
+    for rerun in after.find("rerun-recorded"):
+        if rerun in appended:
+            yield after.repeats(rerun) or "a new measurement"
+        elif appended[-1].type == "key-revoked" and before.repeats(rerun):
+            yield after.repeats(rerun) or "a compromise freed a measurement"
     for entry in before.unvoided:
         if entry not in after.unvoided:
             yield f"voided {entry.type}"
@@ -273,6 +333,10 @@ EXPECTED = [
     *(f"voided {what}" for what in (*VOIDABLE, "bound-stated", "maintainer", "importer", "runner")),
     *("reported", "reproducible", "verified", "replicated", "rank 1", "rank 2", "rank None"),
     *("contested", "disputed", "faster_than_bound"),
+    *("a new measurement", "repeats a claim", "repeats another runner"),
+    "repeats under other declarations",
+    *("loose_tolerance", "typed_or_named", "loose_tolerance and typed_or_named"),
+    *(f"trust in {key} changed a level" for key in ("runners", "tolerance", "typed")),
     *(f"voided {kind}" for kind in BARS),
     *("BARRED", "a bar changed the level of a run that it does not cover"),
     *("RETRACTED", "SUPERSEDED", "STATUS_TIMEOUT", "MISSING_PRIMARY_METRIC"),
@@ -312,6 +376,26 @@ def test_a_successor_in_another_group_that_comes_back_unseats_the_leader(tmp_pat
         assert standings(history.reader)[leader].rank == 1
         history.act(owner, actions.ingest(successor))
         assert standings(history.reader)[leader] == (None, "reported", [], ["SUPERSEDED"])
+
+
+def test_a_trace_that_is_sent_again_and_again(tmp_path, reading_process):
+    """Chance seldom has one runner repeat itself, or voids an original and not its copy."""
+    first, second, *_ = RUNS
+    with History(tmp_path, 0, reading_process) as history:
+        actions, [owner] = history.actions, history.model.holders("maintainer")
+        actions.model, runners = history.model, {name: actions.new_key() for name in "ab"}
+        for name, key in runners.items():
+            grant = {"key": key, "role": "runner", "name": name, "operator": name, "machine": name}
+            history.act(owner, [("key-granted", grant)])
+        history.act(owner, [*actions.ingest(first), *actions.ingest(second)])
+        sendings = [("a", first), ("b", first), ("a", first), ("b", second), ("a", second)]
+        for hour, (name, run) in enumerate(sendings):
+            spec = RUNS[second]["spec"] | {"observedAt": f"2020-03-01T0{hour}:00:07.123Z"}
+            history.act(runners[name], rerun_of(run, spec, "source"))
+        history.act(owner, [("key-revoked", {"key": runners["a"], "compromisedSince": 0})])
+        history.compare_histories()
+        assert {standing.level for standing in history.model.standings.values()} == {"verified"}
+    assert history.seen["repeats itself"] and history.seen["a compromise freed a measurement"]
 
 
 def test_an_event_counts_once_and_only_in_its_own_ledger(measured):

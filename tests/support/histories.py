@@ -1,7 +1,9 @@
 """Random actions on a small cast of keys and runs, chosen so that they often collide."""
 
+from datetime import datetime, timedelta
+
 from ledger import Key
-from tests.support.model import CLOSES, PARTS, REMARKS, digest_of, group_of, roles_for
+from tests.support.model import CLOSES, PARTS, REMARKS, digest_of, group_of, roles_for, value_of
 
 
 def manifest(kind, **spec):
@@ -54,6 +56,12 @@ def run(workload, nanoseconds, day, status="passed", **more):
     )
 
 
+def rerun_of(run, spec, matched_by):
+    digest, document = manifest("BenchmarkRun", **spec)
+    traced = {"digest": digest, "manifest": document, "matchedBy": matched_by}
+    return [("rerun-recorded", {"run": run, "traced": traced})]
+
+
 LOGS = {"logs": {"uri": "logs.txt", "digest": ELSEWHERE}}
 RUNS = dict(
     [
@@ -76,6 +84,8 @@ THEMES = [
 """Each history does more of a few things, which gets it further with them."""
 BARRING = ("bar", "lift", "rerun")
 """Only this theme has bars, which would leave the others few runs to rank."""
+TRACING = ("trace", "set_policy")
+"""Only this theme has new traces, and traces that are sent again."""
 
 SOURCES = ["board", "board", "board", "vendor"]
 
@@ -104,6 +114,7 @@ class Actions:
             self.ingest: 3 if model.standings else 30,
             self.correct_for_source: 2,
             self.rerun: 3,
+            self.trace: 7 if self.theme == TRACING else 0,
             self.remark: 3,
             self.close: 3,
             self.retract: 1,
@@ -198,7 +209,7 @@ class Actions:
         return [("key-revoked", {"key": entry.signer, "compromisedSince": entry.index + after})]
 
     def set_policy(self):
-        tolerance = self.pick([0, 0.05, 0.1])
+        tolerance = self.pick([0.1, 0.1, 0.05] if self.theme == TRACING else [0, 0.05, 0.1])
         change = self.pick(
             [
                 {"tolerance": tolerance},
@@ -247,6 +258,29 @@ class Actions:
             value = timing["latencyNs"]["median"] * percent // 100
             typed |= {"status": "passed", "measured": {"value": value, "unit": "ns"}}
         return [("rerun-recorded", {"run": run, "typed": {"status": "timeout"} | typed})]
+
+    def trace(self):
+        """A new measurement of a run. Or an earlier one, or the claim, declared anew."""
+        run = self.mostly([run for run in list(RUNS)[:3] if self.model.counts(run)], list(RUNS)[:3])
+        claim = {name: v for name, v in RUNS[run]["spec"].items() if name != "evidence"}
+        sent = [e.body["traced"] for e in self.model.entries if "traced" in e.body]
+        if self.random.random() < 0.5:
+            value = value_of(claim) * self.pick([100, 100, 103, 108, 108, 120]) // 100
+            spec = claim | {
+                "timing": claim["timing"] | {"latencyNs": {"median": value}},
+                "observedAt": f"2020-03-01T00:00:07.{self.model.size:03}Z",
+            }
+        else:
+            spec = self.pick([claim, *(each["manifest"]["spec"] for each in sent[-3:])])
+            shift = timedelta(minutes=self.pick([0, 1, 60, 60, -345, 3 * 1440]))
+            moved = datetime.fromisoformat(spec["observedAt"]) + shift
+            spec = spec | {
+                "observedAt": moved.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+                "protocolDigest": self.pick([PROTOCOL[0]] * 3 + [ELSEWHERE]),
+            }
+        if self.random.random() < 0.1:
+            spec = spec | {"protocolDigest": ELSEWHERE}
+        return rerun_of(run, spec, self.pick(["source", "source", "name"]))
 
     def remark(self):
         attestation = "run-attested", {"run": self.run(), "type": "could_not_reproduce"}

@@ -6,7 +6,7 @@ list of entries. The docs say which entries are invalid. How each is turned down
 """
 
 import json
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import Enum
 from fractions import Fraction
 from functools import cached_property
@@ -22,6 +22,7 @@ CLOSES = {
 }
 NEVER_VOIDED = ("ledger-created", "key-granted", "key-revoked", "policy-set", "manifest-registered")
 CLAIMS = ("externalId", "project", "stated", "disqualified", "supersedes")
+LEVELS = ("reported", "reproducible", "verified", "replicated")
 PARTS = ("implementationDigest", "workloadDigest", "protocolDigest", "environmentDigest")
 
 
@@ -79,6 +80,13 @@ class Standing(NamedTuple):
     level: str
     flags: list[str]
     reasons: list[str]
+
+
+class Evidence(NamedTuple):
+    level: str
+    flags: list[str]
+    tally: tuple[int, int] | None
+    caveats: list[str]
 
 
 class Model:
@@ -351,7 +359,8 @@ class Model:
         for run, spec in specs.items():
             rivals = {value_of(other) for other in eligible if group_of(other) == group_of(spec)}
             rank = None if reasons[run] else sorted(rivals).index(value_of(spec)) + 1
-            found[run] = Standing(rank, self.level(run, spec), self.flags(run, spec), reasons[run])
+            level, flags = self.level(run, spec, {}), self.flags(run, spec, {})
+            found[run] = Standing(rank, level, flags, reasons[run])
         return found
 
     def reasons(self, run, spec):
@@ -364,8 +373,8 @@ class Model:
         }
         return [reason for reason, so in holds.items() if so]
 
-    def level(self, run, spec):
-        agreeing = [runner for runner, agrees in self.words(run, spec).items() if agrees]
+    def level(self, run, spec, trust):
+        agreeing = [runner for runner, agrees in self.words(run, spec, trust).items() if agrees]
         if any(a[0] != b[0] and a[1] != b[1] for a in agreeing for b in agreeing):
             return "replicated"
         if agreeing:
@@ -373,32 +382,104 @@ class Model:
         known = all(self.find("manifest-registered", digest=spec[part]) for part in PARTS)
         return "reproducible" if known and "evidence" in spec else "reported"
 
-    def flags(self, run, spec):
+    def flags(self, run, spec, trust):
         disputes = [each for each in self.find("dispute-opened") if not self.closed(each)]
         bounds = self.find("bound-stated", workload=spec["workloadDigest"])
         bound = bounds[-1].body["latencyNs"] if bounds else 0
         holds = {
-            "contested": not all(self.words(run, spec).values()),
+            "contested": not all(self.words(run, spec, trust).values()),
             "disputed": any(run in self.chain(d.body["run"], by_source=True) for d in disputes),
             "faster_than_bound": value_of(spec) and value_of(spec) < bound,
         }
         return [flag for flag, so in holds.items() if so]
 
-    def words(self, run, spec):
-        """Whether each runner's latest comparable rerun agrees. Only a run that passed has any."""
+    def words(self, run, spec, trust):
+        """Whether each runner's latest rerun that counts agrees."""
+        return {runner: agrees for _, _, runner, agrees in sorted(self.counted(run, spec, trust))}
+
+    def counted(self, run, spec, trust):
+        """The time, entry, runner and agreement of each. Only a run that passed has any."""
         if spec["status"] != "passed":
-            return {}
+            return []
         said = []
         for rerun in self.find("rerun-recorded", run=run):
-            measured = rerun.body.get("typed") or rerun.body["traced"]["manifest"]["spec"]
-            grant, agrees = self.grant(rerun.signer), self.agrees(spec, measured)
+            measured = measured_in(rerun)
+            agrees = self.agrees(spec, measured, trust)
             barred = self.barred(spec["protocolDigest"], measured["observedAt"])
-            if agrees is not None and not barred:
-                runner = grant["operator"], grant["machine"]
-                said.append((measured["observedAt"], rerun.index, runner, agrees))
-        return {runner: agrees for _, _, runner, agrees in sorted(said)}
+            if (
+                agrees is not None
+                and not barred
+                and trusts(trust, rerun)
+                and not self.repeats(rerun)
+            ):
+                said.append((measured["observedAt"], rerun.index, self.runner(rerun), agrees))
+        return said
 
-    def agrees(self, spec, measured):
+    def runner(self, rerun):
+        grant = self.grant(rerun.signer)
+        return grant["operator"], grant["machine"]
+
+    def repeats(self, rerun):
+        """Why a rerun is no new measurement, or None. All manifests here have one title."""
+        run = rerun.body["run"]
+        same = [
+            entry
+            for entry in self.find("run-ingested", "rerun-recorded")
+            if entry.index < rerun.index or (entry.type, entry.body["run"]) == ("run-ingested", run)
+            if self.same_measurement(entry, rerun)
+        ]
+        if any(entry.type == "run-ingested" for entry in same):
+            return "repeats a claim"
+        if same and self.runner(same[0]) != self.runner(rerun):
+            return "repeats another runner"
+        if same and declared_in(same[0]) != declared_in(rerun):
+            return "repeats under other declarations"
+        sender = run, self.runner(rerun), declared_in(rerun)
+        if sender in [(each.body["run"], self.runner(each), declared_in(each)) for each in same]:
+            return "repeats itself"
+        return None
+
+    def same_measurement(self, earlier, rerun):
+        """No typed time here has a fraction of a second, and no trace has other figures."""
+        a, b = measured_in(earlier), measured_in(rerun)
+        if (a["status"], value_of(a)) != (b["status"], value_of(b)):
+            return False
+        times = [datetime.fromisoformat(each["observedAt"]) for each in (a, b)]
+        if "typed" in earlier.body or "typed" in rerun.body:
+            by_another = earlier.type == rerun.type and self.runner(earlier) != self.runner(rerun)
+            on_one_run = earlier.body["run"] == rerun.body["run"]
+            return on_one_run and times[0] == times[1] and not by_another
+        if all(time.microsecond for time in times):
+            shift = abs(times[0] - times[1])
+            return not shift % timedelta(minutes=1) and shift < timedelta(days=2)
+        shift = abs(times[0].replace(microsecond=0) - times[1].replace(microsecond=0))
+        return not shift % timedelta(minutes=15) and shift < timedelta(days=1)
+
+    def evidence(self, trust):
+        """What `runs` must say of each run's evidence, to a reader with this trust file."""
+        found = {}
+        for entry in self.find("run-ingested"):
+            run, spec = entry.body["run"], entry.body["manifest"]["spec"]
+            said = [agrees for *_, agrees in self.counted(run, spec, trust)]
+            found[run] = Evidence(
+                self.level(run, spec, trust),
+                self.flags(run, spec, trust),
+                (sum(said), len(said)) if said else None,
+                self.caveats(run, spec, trust),
+            )
+        return found
+
+    def caveats(self, run, spec, trust):
+        def falls(stricter):
+            levels = self.level(run, spec, trust | stricter), self.level(run, spec, trust)
+            return LEVELS.index(levels[0]) < LEVELS.index(levels[1])
+
+        tight = {"tolerance": min(0.05, trust.get("tolerance", 1))}
+        limits = {"loose_tolerance": tight, "typed_or_named": {"typed": False}}
+        alone = [kind for kind, limit in limits.items() if falls(limit)]
+        return alone or ([*limits] if falls(tight | {"typed": False}) else [])
+
+    def agrees(self, spec, measured, trust):
         """None if the measurement is not comparable."""
         if any(measured.get(part, spec[part]) != spec[part] for part in PARTS):
             return None
@@ -407,6 +488,7 @@ class Model:
         policy = self.policy
         tolerance = policy["protocolTolerances"].get(spec["protocolDigest"], policy["tolerance"])
         tolerance = policy["groupTolerances"].get(group_of(spec), tolerance)
+        tolerance = min(tolerance, trust.get("tolerance", 1))
         return abs(value_of(measured) - value_of(spec)) <= Fraction(str(tolerance)) * value_of(spec)
 
 
@@ -445,6 +527,21 @@ def span_of(bar):
 def measurement_of(rerun):
     body = rerun.body
     return body["traced"]["digest"] if "traced" in body else (rerun.signer, body["typed"])
+
+
+def measured_in(entry):
+    """The spec of an ingest or a traced rerun, or what was typed in."""
+    return entry.body.get("typed") or entry.body.get("traced", entry.body)["manifest"]["spec"]
+
+
+def declared_in(rerun):
+    return [measured_in(rerun).get(part) for part in ("protocolDigest", "environmentDigest")]
+
+
+def trusts(trust, rerun):
+    by_source = rerun.body.get("traced", {}).get("matchedBy") == "source"
+    listed = rerun.signer in trust.get("runners", [rerun.signer])
+    return listed and (by_source or trust.get("typed", True))
 
 
 def value_of(measured):

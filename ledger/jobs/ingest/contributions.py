@@ -10,6 +10,7 @@ from ledger.events.statement import read_envelope
 from ledger.events.text import unseal
 from ledger.events.types import Type
 from ledger.jobs.ingest.spool import Batch
+from ledger.jobs.rerun.known import NewMeasurements
 from ledger.jobs.rerun.record import why_not_evidence
 from ledger.rules import admission
 from ledger.rules.book import decide
@@ -28,6 +29,7 @@ _TRAVELLING = (Type.ATTESTED, Type.DISPUTED, Type.WITHDRAWN, Type.RERUN)
 class Contributions:
     def __init__(self, view: View, facts: Facts) -> None:
         self._view, self._facts = view, facts
+        self._measurements = NewMeasurements(view)
         self.batch = Batch([], {}, Counter())
         self.seen = False  # whether any file held one, new or not
 
@@ -52,6 +54,8 @@ class Contributions:
         run = Run.find(self._view, event.body["run"]) if event.type is Type.RERUN else None
         if run and (reason := why_not_evidence(run, measurement(opened.body))):
             return Skipped(f"reruns of {short(run.digest)} that are no evidence: {reason}")
+        if run and self._measurements.add(run, event.signer, measurement(opened.body)):
+            return False
         admission.check_event(Checked(envelope, event))
         blobs = {digest: _blob(document, digest, size) for digest, size, _ in event.blobs}
         if "text" in event.body:

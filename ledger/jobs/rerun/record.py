@@ -9,6 +9,7 @@ from ledger.base.errors import BadInput, NotAllowed
 from ledger.base.units import convert
 from ledger.events.types import Type
 from ledger.jobs.corrections import quantity
+from ledger.jobs.rerun.known import NewMeasurements
 from ledger.jobs.rerun.matching import Matcher
 from ledger.log import Content
 from ledger.manifests.identity import Manifest
@@ -140,8 +141,7 @@ def _not_comparable(line: Line, log: str) -> Line:
 def record(opened: OpenLedger | None, writer: EventWriter, lines: list[Line]) -> RerunReport:
     """Append the lines that are evidence, in one commit, and say what each changed."""
     if opened:
-        before = opened.view()
-        lines = [judged(before, *line) for line in lines]
+        lines = judged(opened.view(), writer.key.public, lines)
     drafts = [draft for _, draft in lines if draft]
     written = writer.commit(drafts) if drafts else None
     receipts = iter(written.receipts if written else ())
@@ -150,7 +150,8 @@ def record(opened: OpenLedger | None, writer: EventWriter, lines: list[Line]) ->
         if draft and (receipt := next(receipts, None)):
             fields["outcome"] = "appended" if receipt.outcome == "appended" else "known"
             fields |= {"entry": receipt.index, "note": receipt.note}
-        if draft and after and (run := Run.find(after, fields["run"])):
+        is_held = draft or fields["outcome"] == "known"
+        if is_held and after and (run := Run.find(after, fields["run"])):
             fields["level_after"] = run.level
     return RerunReport(
         appended=sum(fields["outcome"] == "appended" for fields, _ in lines),
@@ -159,7 +160,15 @@ def record(opened: OpenLedger | None, writer: EventWriter, lines: list[Line]) ->
     )
 
 
-def judged(view: View, fields: Json, draft: Draft | None) -> Line:
+def judged(view: View, signer: str | None, lines: list[Line]) -> list[Line]:
+    """Each line with its verdict. One that is no evidence, or is known, has nothing to sign."""
+    new = NewMeasurements(view)
+    return [_judged(view, new, signer, *line) for line in lines]
+
+
+def _judged(
+    view: View, new: NewMeasurements, signer: str | None, fields: Json, draft: Draft | None
+) -> Line:
     if not draft or not (run := Run.find(view, draft.body["run"])):
         return fields, draft
     row, measured = run.row, measurement(draft.body)
@@ -178,7 +187,10 @@ def judged(view: View, fields: Json, draft: Draft | None) -> Line:
         return fields | {"outcome": "unmatched", "note": reason, "verdict": "not_comparable"}, None
     observed = min(measured["observed"], times.now())  # as the view will take it
     fields["barred_by"] = view.bars.entry_barring(row.protocol, observed)
-    return fields | {"verdict": judgement.verdict, "difference": judgement.difference}, draft
+    fields |= {"verdict": judgement.verdict, "difference": judgement.difference}
+    if known := new.add(run, signer, measured):
+        return fields | {"outcome": "known", **known._asdict()}, None
+    return fields, draft
 
 
 def _draft(run: str, own: Manifest, by: str, files: _Files) -> Draft:

@@ -3,10 +3,11 @@
 import csv
 import sqlite3
 from collections.abc import Container, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import zip_longest
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from ledger.base import limits
 from ledger.base.canonical import Json, digest_bytes
@@ -21,6 +22,7 @@ from ledger.jobs.snapshots.cover import SnapshotManifest
 from ledger.jobs.snapshots.export import describe, write_data
 from ledger.jobs.snapshots.formats import FORMATS
 from ledger.jobs.snapshots.rows import ERASABLE, Selection
+from ledger.opened import trust_file
 from ledger.opened.ledger import OpenLedger
 from ledger.opened.location import Location
 from ledger.replay.copy import copy_log
@@ -32,12 +34,18 @@ from ledger.signing.note import Verifier
 from ledger.signing.public import fingerprint, verifies
 from ledger.tlog.checkpoint import Checkpoint
 from projections.answers import Citation
+from projections.model.standard import Standard
 from projections.model.view import View
 from projections.queries.cite import citation
 from projections.queries.search import Filters
 
 _COVER = 4 * limits.MIB
 _TRUE = (True, "true")
+
+
+class _Replayed(NamedTuple):
+    erased: int = 0  # rows whose text was erased since
+    outdated: str | None = None  # how it differs from today's rows, if it is release 1.0's
 
 
 def verify_snapshot(
@@ -51,8 +59,10 @@ def verify_snapshot(
     _check_files(folder, manifest)
     packed = not ledger and (folder / cover.LOG).is_dir()
     source = Location(folder / cover.LOG if packed else ledger) if replay else None
-    erased = _replay(folder, manifest, source, progress) if source else 0
+    erased, outdated = _replay(folder, manifest, source, progress) if source else _Replayed()
     spared = f"the text of {erased} of its remarks, which was erased since" if erased else None
+    gave = "release 1.0 computed from the log" if outdated else "the log gives"
+    corrected = outdated and f"that its levels and flags hold today. {outdated}"
     return Verified(
         kind="snapshot",
         origin=manifest.origin,
@@ -60,14 +70,16 @@ def verify_snapshot(
         root=manifest.root,
         vkey=str(trusted),
         trust="given" if key else "ledger" if replay and not packed else "unchecked",
-        proves="its rows are exactly those that the log gives at this size"
+        proves=f"its rows are exactly those that {gave} at this size"
         if replay
         else "its files are as the exporter signed them, and its root is in the signed log",
-        does_not_prove=spared
+        does_not_prove="; ".join(filter(None, (spared, corrected))) or None
         if replay
         else "that its rows, policy or packed log are the ledger's; only --replay does",
         exporter=exporter,
         replayed=replay,
+        trust_file=manifest.trust_file,
+        outdated=outdated,
     )
 
 
@@ -84,6 +96,7 @@ def cite(folder: Path) -> Citation:
         size=manifest.size,
         root=manifest.root,
         url=None,
+        trust=manifest.trust_file,
     )
 
 
@@ -129,7 +142,9 @@ def _check_files(folder: Path, manifest: SnapshotManifest) -> None:
             raise VerificationFailed(f"{path} is not part of the snapshot")
 
 
-def _replay(folder: Path, manifest: SnapshotManifest, source: Location, progress: Progress) -> int:
+def _replay(
+    folder: Path, manifest: SnapshotManifest, source: Location, progress: Progress
+) -> _Replayed:
     """Export again, from a copy that has just been audited: the source's projections may lie."""
     with TemporaryDirectory() as name, closing(source.open()) as log:
         scratch = Path(name)
@@ -143,12 +158,40 @@ def _replay(folder: Path, manifest: SnapshotManifest, source: Location, progress
                     f"{source.label} does not hold the snapshot's {manifest.size} entries: "
                     "it is another ledger, a fork, or an older copy"
                 )
-            with _blaming(folder):
-                filters = validated(Filters, manifest.filters)
-                rows = write_data(scratch, Selection(view, filters, progress), manifest.format)
-            spared = _compare_rows(folder, scratch, manifest.format, view)
-            again = describe(opened, view, filters, manifest.format, rows)
-    for field, value in again:
+            return _replay_in_any_release(folder, manifest, opened, view)
+
+
+def _replay_in_any_release(
+    folder: Path, manifest: SnapshotManifest, opened: OpenLedger, view: View
+) -> _Replayed:
+    """Release 1.0 gave some levels that are corrected now, and its snapshots must still verify.
+
+    A snapshot does not name its release, and could lie if it did. So where today's rows differ,
+    all of it is held against 1.0's instead, and the reader is told what is outdated.
+    """
+    if manifest.trust:  # which 1.0 did not have
+        with _blaming(folder):
+            standard = trust_file.standard_of(manifest.trust.wire())
+        return _Replayed(_export_again(folder, manifest, opened, view.under(standard)))
+    try:
+        return _Replayed(_export_again(folder, manifest, opened, view))
+    except VerificationFailed as today:
+        then = view.under(Standard(as_release_1_0=True))
+        with suppress(VerificationFailed):
+            spared = _export_again(folder, manifest, opened, then)
+            return _Replayed(spared, outdated=str(today))
+        raise
+
+
+def _export_again(folder: Path, manifest: SnapshotManifest, opened: OpenLedger, view: View) -> int:
+    """Raises VerificationFailed if that differs. Returns what `_compare_rows` does."""
+    with TemporaryDirectory() as name:
+        with _blaming(folder):
+            filters = validated(Filters, manifest.filters)
+            selection = Selection(view, filters, opened.progress)
+            rows = write_data(Path(name), selection, manifest.format)
+        spared = _compare_rows(folder, Path(name), manifest.format, view)
+    for field, value in describe(opened, view, filters, manifest.format, rows):
         if field != "files" and value != getattr(manifest, field):
             raise VerificationFailed(f"the manifest's {field} is not what the log gives")
     return spared

@@ -4,13 +4,22 @@ from collections.abc import Iterable
 from typing import Any, Literal
 
 from ledger.base.model import Count, Digest, Natural, Strict
-from projections.answers import Source
+from projections.answers import Source, TrustFile
+from projections.queries import level_words
 from projections.queries.cite import markdown
 
 MANIFEST, SIGNATURE, PROOF, README = "manifest.json", "manifest.sig", "proof.json", "README.md"
 LOG = "log"
 PAYLOAD_TYPE = "application/vnd.kernel-ledger.snapshot+json"
 VERSION = 1
+
+
+class RecordedTrust(Strict):
+    """The exporter's trust file, with its runners as fingerprints."""
+
+    runners: list[str] | None = None
+    tolerance: float | None = None
+    typed: bool
 
 
 class SnapshotManifest(Strict):
@@ -24,9 +33,14 @@ class SnapshotManifest(Strict):
     policy: dict[str, Any]
     filters: dict[str, str]
     observed_before: str | None = None
+    trust: RecordedTrust | None = None
     format: str
     rows: dict[str, Natural]
     files: dict[str, Digest]
+
+    @property
+    def trust_file(self) -> TrustFile | None:
+        return TrustFile(**dict(self.trust)) if self.trust else None
 
 
 def readme(manifest: SnapshotManifest, runs: int, sources: Iterable[Source]) -> str:
@@ -40,6 +54,7 @@ def readme(manifest: SnapshotManifest, runs: int, sources: Iterable[Source]) -> 
         "",
         f"Filters: {chosen or 'none'}. Ranks and records are those of each whole group.",
         "",
+        *_trust_lines(manifest.trust_file),
         "## Check it",
         "",
         "Get the log's public key from the ledger's maintainers, not from this folder. Then:",
@@ -59,3 +74,10 @@ def readme(manifest: SnapshotManifest, runs: int, sources: Iterable[Source]) -> 
         cells = name, source.credit or source.name, source.licence or "not stated", source.terms
         lines.append("| " + " | ".join(markdown(cell or "") for cell in cells) + " |")
     return "\n".join(lines) + "\n"
+
+
+def _trust_lines(trust: TrustFile | None) -> list[str]:
+    if not trust:
+        return []
+    asked = markdown(level_words.trust(trust, in_full=True))
+    return [f"Levels and flags follow the exporter's trust file: {asked}.", ""]

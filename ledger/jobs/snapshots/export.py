@@ -19,6 +19,7 @@ from ledger.opened.ledger import OpenLedger
 from ledger.reports import Snapshot
 from ledger.signing import dsse
 from ledger.signing.keys import Key
+from projections.model import beside_level
 from projections.model.view import View
 from projections.queries import overview
 from projections.queries.search import Filters
@@ -67,6 +68,7 @@ def export(
         root=manifest.root,
         format=format,
         rows=rows,
+        trust=manifest.trust_file,
     )
 
 
@@ -89,6 +91,7 @@ def describe(
     opened: OpenLedger, view: View, filters: Filters, format: str, rows: dict[str, int]
 ) -> cover.SnapshotManifest:
     """The manifest, but for the digests of its files."""
+    trust = beside_level.trust(view)
     fields = present(
         snapshot=cover.VERSION,
         origin=view.created.body["origin"],
@@ -100,6 +103,7 @@ def describe(
         policy=view.policy,
         filters=filters.model_dump(exclude_none=True),
         observedBefore=None if view.before is None else times.iso(view.before),
+        trust=trust and trust.model_dump(exclude_none=True),
         format=format,
         rows=rows,
         files={},

@@ -1,0 +1,42 @@
+"""Keeping a measurement out of the log where the log, or the same commit, holds it already."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from ledger.base.canonical import Json
+from projections.model import repeats
+from projections.model.evidence import Runner
+from projections.model.repeats import Recorded
+from projections.model.run import Run
+from projections.model.view import View
+
+
+class Known(NamedTuple):
+    entry: int | None  # None for an earlier line of the same commit
+    note: str
+
+
+class NewMeasurements:
+    """The reruns of one commit. It asks the view's own rule, so it drops what would not count."""
+
+    def __init__(self, view: View) -> None:
+        self._view, self._next_entry = view, view.size
+        self._pending: dict[int, list[Recorded]] = defaultdict(list)
+
+    def add(self, run: Run, signer: str | None, measured: Json) -> Known | None:
+        """None if the measurement is new. Later lines are then held against it too.
+
+        With no signer, as in a dry run with no key, the runner is one that has sent nothing yet.
+        """
+        view = self._view
+        runner = view.runner(signer).normalised() if signer else Runner("", "")
+        rerun = Recorded(self._next_entry, run.digest, runner, measured)
+        pending = self._pending[repeats.second_of(measured["observed"])]
+        entry = repeats.original(view, run.row, rerun, pending)
+        if entry is None:
+            pending.append(rerun)
+            self._next_entry += 1
+            return None
+        if entry >= view.size:
+            return Known(None, "an earlier line holds the same measurement")
+        return Known(entry, f"entry {entry} holds this measurement already")

@@ -1,0 +1,122 @@
+"""Which reruns repeat a measurement that the log already held.
+
+A measurement belongs to the first entry that holds it. If that is an ingest, it is a claim, and
+confirms nothing. If it is a rerun, it is that runner's, under the protocol and environment that
+were declared then. It may still confirm several runs of one implementation, each of them once.
+
+Only earlier entries matter, so no later one can take a level away, short of a compromise, which
+frees the measurements that it voids. Neither a reader's standard nor `before` hides an original.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import orjson
+
+from ledger.base.canonical import Json
+from ledger.events.types import Type
+from projections.model.evidence import Runner
+from projections.model.sameness import ROUNDING_NS, same_measurement
+from projections.tables import columns
+from projections.tables.columns import Ingest
+from projections.tables.rows import traced_measurement
+
+if TYPE_CHECKING:
+    from projections.model.view import View
+
+_DECLARED_PARTS = ("protocol", "environment")
+
+
+class Recorded(NamedTuple):
+    """A rerun that is in the log, or is about to be."""
+
+    entry: int
+    run: str
+    runner: Runner  # normalised
+    measured: Json
+
+
+def original(
+    view: "View", run: Ingest, rerun: Recorded, pending: Sequence[Recorded] = ()
+) -> int | None:
+    """The entry whose measurement `rerun` repeats, if any.
+
+    `pending` are the reruns that will be appended between the view's last entry and this one.
+    """
+    for claim in _claims(view, run, rerun):
+        measured = traced_measurement(view.body(claim.entry)["manifest"], "source")
+        if _is_same(rerun, measured, on_its_run=claim.run == rerun.run, by_one_runner=True):
+            return claim.entry
+    earlier = [
+        each
+        for each in (*_reruns(view, rerun), *pending)
+        if _is_same(rerun, each.measured, each.run == rerun.run, each.runner == rerun.runner)
+    ]
+    if earlier and _owner(earlier[0]) != _owner(rerun):
+        return earlier[0].entry
+    counted = (each for each in earlier if each.run == rerun.run and _owner(each) == _owner(rerun))
+    return next((each.entry for each in counted), None)
+
+
+def _owner(rerun: Recorded) -> tuple[object, ...]:
+    """Who sent a measurement, and under which declarations. A typed one declares nothing."""
+    parts = rerun.measured.get("parts", {})
+    return rerun.runner, *(parts.get(part) for part in _DECLARED_PARTS)
+
+
+def _is_same(rerun: Recorded, other: Json, on_its_run: bool, by_one_runner: bool) -> bool:
+    if not (on_its_run or _of_one_case(rerun.measured, other)):
+        return False
+    return same_measurement(rerun.measured, other, by_one_runner=by_one_runner)
+
+
+def _of_one_case(a: Json, b: Json) -> bool:
+    """Keeps out the chance matches that a large ledger would have between unrelated runs.
+
+    A trace's title names its solution, definition and axes, however it was declared. A failure has
+    no value to tell it from another solution's, so its workload alone is not enough.
+    """
+    if "typed" in (a["how"], b["how"]):
+        return False
+    same_workload = a["parts"]["workload"] == b["parts"]["workload"]
+    return a["title"] == b["title"] or (same_workload and "value" in a)
+
+
+def _claims(view: "View", run: Ingest, rerun: Recorded) -> Iterator[Ingest]:
+    """The run itself, and the earlier ingests, that may hold the same measurement."""
+    if second_of(run.observed) == second_of(rerun.measured["observed"]):
+        yield run
+    if rerun.measured["how"] == "typed":
+        return
+    where, parameters = _near(view, rerun, columns.INGEST_SECOND, "value")
+    # As `_of_one_case` will, so that no unrelated entry has to be read from the log.
+    sql = f"SELECT * FROM ingests WHERE {where} AND (title = ? OR workload = ?)"
+    case = rerun.measured["title"], rerun.measured["parts"]["workload"]
+    for row in sorted(map(Ingest._make, view.query(sql, (*parameters, *case)))):
+        if not view.voided(Type.INGESTED, row.signer, row.entry):
+            yield row
+
+
+def _reruns(view: "View", rerun: Recorded) -> Iterator[Recorded]:
+    """The earlier reruns, of any run, that may hold the same measurement. In log order."""
+    where, parameters = _near(view, rerun, columns.RERUN_SECOND, columns.RERUN_NS)
+    if rerun.measured["how"] == "typed":
+        where, parameters = f"{where} AND +subject = ?", [*parameters, rerun.run]
+    sql = f"SELECT entry, signer, subject, body FROM entries WHERE {where}"
+    for entry, signer, run, body in sorted(view.query(sql, parameters)):
+        if not view.voided(Type.RERUN, signer, entry):
+            yield Recorded(entry, run, view.runner(signer).normalised(), orjson.loads(body))
+
+
+def _near(view: "View", rerun: Recorded, second: str, nanoseconds: str) -> tuple[str, list[Any]]:
+    """A condition that an index answers: earlier, in the same second of a minute, and as long."""
+    where = f"+entry < ? AND {second} = ? AND {nanoseconds}"
+    parameters = [min(rerun.entry, view.size), second_of(rerun.measured["observed"])]
+    if (ns := rerun.measured.get("ns")) is None:
+        return f"{where} IS NULL", parameters
+    return f"{where} BETWEEN ? AND ?", [*parameters, ns - ROUNDING_NS, ns + ROUNDING_NS]
+
+
+def second_of(instant: int) -> int:
+    """Its second within the minute, which every record of one measurement shares."""
+    return instant // 1000 % 60
