@@ -127,9 +127,12 @@ class Run:
 
     def how_matched(self, claimed: str) -> str:
         """A run with no code can be matched only by name, whatever its rerun says."""
+        return "name" if claimed == "source" and self.has_no_code else claimed
+
+    @property
+    def has_no_code(self) -> bool:
         implementation = self.view.registration(self.row.implementation)
-        has_no_code = implementation and not implementation.sourced
-        return "name" if claimed == "source" and has_no_code else claimed
+        return bool(implementation and not implementation.sourced)
 
     def lacks(self) -> list[str]:
         """What keeps the run from being `reproducible`."""

@@ -26,7 +26,7 @@ def entry(view: View, index: int) -> LogEntry:
         type=kind.value,
         event_id=stored.envelope.event_id,
         signer=people.signer(view, signer),
-        summary=_erasure(view, erases) if erases else summary(kind, body),
+        summary=_erasure(view, erases) if erases else summary(view, kind, body),
         run=body.get("run"),
         voided=view.voided(kind, signer, index),
         body=body,
@@ -40,7 +40,7 @@ def _erasure(view: View, holders: list[int]) -> str:
     kind, _, body = plain_event(view.log.entries(holders[0], holders[0] + 1)[0])
     what = {Type.CAPTURED: "file", Type.RERUN: "log"}.get(kind, "text")
     others = f" and {len(holders) - 1} more" if holders[1:] else ""
-    return f"erased the {what} of entry {holders[0]}{others} ({summary(kind, body)})"
+    return f"erased the {what} of entry {holders[0]}{others} ({summary(view, kind, body)})"
 
 
 def indexes(

@@ -50,6 +50,8 @@ def _task(group: Group, run: Run) -> Task:
 
 
 def _solution(run: Run) -> str | None:
+    if run.has_no_code:
+        return None
     bodies = [run.view.body(row.entry) for row in run.ingests]
     return next((a.held for a in artifacts(run, bodies, None) if a.role == "solution"), None)
 

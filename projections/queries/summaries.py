@@ -6,10 +6,12 @@ from ledger.events.types import Type
 from ledger.manifests.identity import title_of
 from ledger.signing.public import fingerprint
 from projections.model.bars import Bar
+from projections.model.run import Run
+from projections.model.view import View
 from projections.tables.rows import measurement
 
 
-def summary(kind: Type, body: Json) -> str:
+def summary(view: View, kind: Type, body: Json) -> str:
     run = short(body.get("run", ""))
     match kind:
         case Type.CREATED:
@@ -39,7 +41,9 @@ def summary(kind: Type, body: Json) -> str:
         case Type.RERUN:
             found = measurement(body)
             value = format_quantity(found.get("value"), found.get("unit"))
-            how = {"typed": " (typed in)", "name": " (matched by name)"}.get(found["how"], "")
+            repeated = Run.find(view, body["run"])
+            matched = repeated.how_matched(found["how"]) if repeated else found["how"]
+            how = {"typed": " (typed in)", "name": " (matched by name)"}.get(matched, "")
             return f"reran {run}: {value if found['status'] == 'passed' else found['status']}{how}"
         case Type.ATTESTED:
             return f"attested {run}: {body['type']}"

@@ -149,3 +149,11 @@ def test_an_old_run_that_lacks_one_file_of_two_is_matched_by_name(book, runner):
     assert runner.rerun(with_helper("same", measured_again())).lines[0].matched_by == "name"
     changed = with_helper("changed", measured_again(second=2), MAIN | {"content": "other"})
     assert runner.rerun(changed).lines[0].outcome == "unmatched"
+
+
+def test_the_log_and_the_queue_know_that_an_old_run_has_no_code(book, runner):
+    with as_release_1_0():
+        book.ingest(beside("claim"))
+        assert [task.source for task in book.view().queue()] == ["unknown"]
+        entry = runner.rerun(beside("again", measured_again())).lines[0].entry
+    assert book.view().entry(entry).summary.endswith("(matched by name)")

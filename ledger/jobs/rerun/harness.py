@@ -150,10 +150,11 @@ def _no_trace(command: HarnessCommand, status: int, log: Path) -> BadInput:
         cause = "It added none under traces/ either, as with --no-save-results or --resume."
     if not cause and not command.has("--json", "--output", "-o"):
         cause = "SOL-ExecBench prints them with --json."
+    last = "\n".join(words.splitlines()[-12:])[-2000:]
     return BadInput(
         f"{command.words[0]} exited with status {status} and printed no trace, so nothing was "
         f"appended. {cause or 'A crash, a compile error or a timeout prints none.'}"
-        + (f" Its last words:\n{words[-1000:]}" if words else "")
+        + (f" Its last words:\n{last}" if last else "")
     )
 
 
