@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from ledger import BadInput, Key
+from ledger import BadInput, Declared, Key
 from ledger.sources.side_files import fill
 from ledger.sources.traces.lines import Trace
 from tests.support import granted, runs
@@ -121,6 +121,7 @@ def test_what_release_1_0_ingested_is_not_added_again(book, runner):
         book.ingest(traces)
     assert [run.digest for run in runs(book)] == [RUN_OF_1_0]
     assert book.ingest(traces).appended == 0
+    assert book.ingest(traces, declared=Declared(source="another")).new == 0
     assert runner.rerun(traces).appended == 0
     found = book.view().checkout(RUN_OF_1_0, "work")
     assert (found.command, found.missing[0][:11]) == (None, "the code of")
