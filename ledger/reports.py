@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from ledger.base.errors import VerificationFailed
 from ledger.log import Receipt
-from projections.answers import Act, Answer, Finding, TrustFile
-from projections.model.evidence import Level, Verdict
+from projections.answers import Act, Answer, Finding, Tally, TrustFile
+from projections.model.evidence import Caveat, Level, Verdict
 
 
 class Written(Answer):
@@ -74,6 +74,8 @@ class RerunLine(Answer):
     verdict: Verdict | None = None
     level_before: Level | None = None
     level_after: Level | None = None
+    tally: Tally | None = None  # afterwards, as are the caveats
+    caveats: list[Caveat] = []
     barred_by: int | None = None  # the entry of a bar that keeps it from counting
 
 

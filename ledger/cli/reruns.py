@@ -173,7 +173,6 @@ def _print_report(report: "RerunReport") -> None:
 
 
 def _cells(line: "RerunLine") -> tuple[object, ...]:
-    before, after = line.level_before, line.level_after
     barred = words.barred(line.barred_by) if line.barred_by else ""
     notes = words.how_matched(line.matched_by), "known" if line.outcome == "known" else ""
     return (
@@ -183,6 +182,6 @@ def _cells(line: "RerunLine") -> tuple[object, ...]:
         format_quantity(line.measured, line.unit) if line.measured else words.spaced(line.status),
         words.percent(line.difference),
         line.verdict and words.spaced(line.verdict),
-        f"{before} → {after}" if after and before != after else before,
+        words.level_change(line),
         "; ".join(filter(None, (*notes, barred))),
     )

@@ -14,6 +14,7 @@ from ledger.base.units import format_quantity
 from projections.queries import level_words
 
 if TYPE_CHECKING:
+    from ledger import reports
     from projections import answers
 
 _MATCHED = {"typed": "typed in", "name": "matched by name alone"}
@@ -73,6 +74,14 @@ def notes(run: answers.RunSummary) -> list[str]:
 
 def level(run: answers.RunSummary | answers.Record) -> str:
     return level_words.qualified(run.evidence, run.tally, run.caveats)
+
+
+def level_change(line: reports.RerunLine) -> str | None:
+    before, after = line.level_before, line.level_after
+    if not after:
+        return before
+    qualified = level_words.qualified(after, line.tally, line.caveats)
+    return qualified if before == after else f"{before} → {qualified}"
 
 
 def doubts(run: answers.RunSummary | answers.Record) -> list[str]:

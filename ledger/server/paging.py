@@ -9,6 +9,8 @@ from fastapi import Depends, Query
 from pydantic import BaseModel
 
 from ledger.base.errors import BadInput
+from projections.answers import TrustFile
+from projections.model import beside_level
 from projections.model.group import Group
 from projections.model.run import Run
 from projections.model.view import View
@@ -21,6 +23,7 @@ class Page(BaseModel, Generic[T]):
     size: int
     items: list[T]
     next: str | None  # give it as `cursor`, with the same other parameters
+    trust: TrustFile | None = None  # of runs and records, even where there are none
 
 
 class Window(NamedTuple):
@@ -60,12 +63,16 @@ def of_groups(
     items: Callable[[Group, Iterator[Run]], Iterable[T]],
 ) -> Page[T]:
     found: list[T] = []
+    trust = beside_level.trust(view)
     for offset, pair in enumerate(select(view, filters, window.offset), window.offset):
         first = window.within if offset == window.offset else 0
         for within, item in enumerate(islice(items(*pair), first, None), first):
             if len(found) == window.limit:
                 return Page(
-                    size=view.size, items=found, next=window.after(view.size, offset, within)
+                    size=view.size,
+                    items=found,
+                    next=window.after(view.size, offset, within),
+                    trust=trust,
                 )
             found.append(item)
-    return Page(size=view.size, items=found, next=None)
+    return Page(size=view.size, items=found, next=None, trust=trust)

@@ -5,7 +5,9 @@ confirms nothing. If it is a rerun, it is that runner's, under the protocol and 
 were declared then. It may still confirm several runs of one implementation, each of them once.
 
 Only earlier entries matter, so no later one can take a level away, short of a compromise, which
-frees the measurements that it voids. Neither a reader's standard nor `before` hides an original.
+frees the measurements that it voids. A view's `before` hides no original, since a copy may be dated
+earlier. A reader's list of runners does hide the reruns of other keys, which could otherwise
+silence a listed runner by sending its trace first.
 """
 
 from collections.abc import Iterator, Sequence
@@ -104,7 +106,7 @@ def _reruns(view: "View", rerun: Recorded) -> Iterator[Recorded]:
         where, parameters = f"{where} AND +subject = ?", [*parameters, rerun.run]
     sql = f"SELECT entry, signer, subject, body FROM entries WHERE {where}"
     for entry, signer, run, body in sorted(view.query(sql, parameters)):
-        if not view.voided(Type.RERUN, signer, entry):
+        if view.standard.trusts(signer) and not view.voided(Type.RERUN, signer, entry):
             yield Recorded(entry, run, view.runner(signer).normalised(), orjson.loads(body))
 
 

@@ -17,10 +17,11 @@ class Standard(NamedTuple):
     # Only to replay its snapshots: none of the corrections made to levels since that release.
     as_release_1_0: bool = False
 
+    def trusts(self, signer: str) -> bool:
+        return self.runners is None or fingerprint(signer) in self.runners
+
     def accepts(self, signer: str, how: str) -> bool:
-        if self.runners is not None and fingerprint(signer) not in self.runners:
-            return False
-        return self.typed or how == "source"
+        return self.trusts(signer) and (self.typed or how == "source")
 
     def capped(self, tolerance: float) -> float:
         return tolerance if self.tolerance is None else min(tolerance, self.tolerance)

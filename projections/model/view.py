@@ -76,10 +76,12 @@ class View:
     def under(self, standard: Standard) -> "View":
         """The same point, judged by another standard.
 
-        The two share what they have looked up, so no lookup may depend on the standard.
+        The two share what they have looked up, but for the one lookup that a standard changes.
         """
         view = copy(self)
         view.standard = standard
+        if standard.runners != self.standard.runners:
+            view._originals = {}
         return view
 
     def size_at(self, point: Point) -> int:

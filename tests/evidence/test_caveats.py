@@ -74,6 +74,16 @@ def test_a_level_that_needs_one_leniency_or_the_other(measured, labs):
     }
 
 
+def test_rerun_prints_the_level_with_its_doubts(measured, labs, kledger):
+    a, _ = labs
+    a.types(2)
+    a.runner.key.save("a.key")
+    typed = "--run", a.run.digest, "--gpu", "H100", "--latency", f"{a.run.value}ns"
+    for options in (["--dry-run"], []):
+        said = kledger("rerun", "--key", "a.key", *typed, *options).out
+        assert "reported → verified (typed or name-matched, 1 of 2 reruns agree)" in said
+
+
 def test_the_tally_counts_every_try(measured, labs):
     a, _ = labs
     entries = [a.traces(factor) for factor in (1.2, 1.3, 1.4, 1.5, 1.6, 1.01)]

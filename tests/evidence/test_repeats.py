@@ -14,6 +14,7 @@ from ledger import Declared, Ledger, Outbox, VerificationFailed, verify
 from ledger.jobs.rerun.known import NewMeasurements
 from projections.model.run import Run
 from projections.model.sameness import same_measurement
+from projections.model.standard import Standard
 from tests.support import DATA, ROOT, TRACES, granted, lines_of, run_of, runs, write_lines
 
 OWN, SECOND = (TRACES / f"h100-card-a-pass-{n}.jsonl" for n in (1, 2))
@@ -145,6 +146,16 @@ def test_a_compromise_frees_a_measurement_from_then_on(measured, a, b):
     assert [rerun.operator for rerun in measured.view().show(run).reruns if rerun.current] == ["b"]
     steps = [c.after for m in measured.view().history(run) for c in m.changes if c.field == "level"]
     assert steps == ["reported", "verified"]
+
+
+def test_a_key_that_a_reader_does_not_list_cannot_silence_one_that_it_does(measured, a, b):
+    a.rerun(SECOND, declared=BERLIN)
+    with unchecked():
+        b.rerun(SECOND)
+    view, run = measured._opened.view(), run_of(measured, "torch_fused")
+    assert Run.find(view, run).repeats
+    only_b = view.under(Standard(runners=frozenset([b.key.fingerprint])))
+    assert (Run.find(only_b, run).level, Run.find(only_b, run).repeats) == ("verified", [])
 
 
 def test_hiding_the_original_by_its_time_does_not_free_its_copy(measured, a):

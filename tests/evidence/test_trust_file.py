@@ -123,6 +123,8 @@ def test_over_http_it_is_one_visitors_alone(rigged, ask, web):
     assert "/records?trust=tolerance+%3D+0.05%0Atyped+%3D+false" in page
     badge = web.get(f"/runs/{rigged.run}/badge.svg", params=trust).text
     assert "reported, contested, by a trust file" in badge
+    none = web.get("/api/v1/runs", params=trust | {"level": "replicated"}).json()
+    assert (none["items"], none["trust"]) == ([], expected["trust"])
     refused = web.get(route, params={"trust": "typed = 0"})
     assert (refused.status_code, "typed" in refused.json()["detail"]) == (400, True)
 

@@ -410,7 +410,7 @@ class Model:
                 agrees is not None
                 and not barred
                 and trusts(trust, rerun)
-                and not self.repeats(rerun)
+                and not self.repeats(rerun, trust.get("runners"))
             ):
                 said.append((measured["observedAt"], rerun.index, self.runner(rerun), agrees))
         return said
@@ -419,13 +419,14 @@ class Model:
         grant = self.grant(rerun.signer)
         return grant["operator"], grant["machine"]
 
-    def repeats(self, rerun):
+    def repeats(self, rerun, runners=None):
         """Why a rerun is no new measurement, or None. All manifests here have one title."""
         run = rerun.body["run"]
         same = [
             entry
             for entry in self.find("run-ingested", "rerun-recorded")
             if entry.index < rerun.index or (entry.type, entry.body["run"]) == ("run-ingested", run)
+            if entry.type == "run-ingested" or runners is None or entry.signer in runners
             if self.same_measurement(entry, rerun)
         ]
         if any(entry.type == "run-ingested" for entry in same):

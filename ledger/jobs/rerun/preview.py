@@ -6,6 +6,7 @@ from ledger.jobs.rerun.record import Line, judged
 from ledger.opened.ledger import OpenLedger
 from ledger.reports import RerunLine, RerunReport
 from ledger.signing.keys import Key
+from projections.model import beside_level
 from projections.model.run import Run
 from projections.model.view import Event, View
 from projections.tables.rows import measurement
@@ -37,4 +38,5 @@ def _predict_levels(view: View, runner: Key, lines: list[Line]) -> None:
         runs[run.digest] = run
     for fields, _ in lines:
         if fields["outcome"] in ("planned", "known") and fields["run"] in runs:
-            fields["level_after"] = runs[fields["run"]].level
+            run = runs[fields["run"]]
+            fields |= {"level_after": run.level, **beside_level.doubts(run)}

@@ -27,7 +27,7 @@ from ledger.sources.traces.lines import Trace
 from ledger.sources.traces.manifests import result_of
 from ledger.sources.traces.reader import TraceReader, is_trace
 from ledger.sources.values import clip
-from projections.model import evidence
+from projections.model import beside_level, evidence
 from projections.model.run import Run
 from projections.model.view import View
 from projections.queries import rivals
@@ -152,7 +152,7 @@ def record(opened: OpenLedger | None, writer: EventWriter, lines: list[Line]) ->
             fields |= {"entry": receipt.index, "note": receipt.note}
         is_held = draft or fields["outcome"] == "known"
         if is_held and after and (run := Run.find(after, fields["run"])):
-            fields["level_after"] = run.level
+            fields |= {"level_after": run.level, **beside_level.doubts(run)}
     return RerunReport(
         appended=sum(fields["outcome"] == "appended" for fields, _ in lines),
         lines=[RerunLine(**fields) for fields, _ in lines],
