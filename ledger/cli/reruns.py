@@ -174,7 +174,8 @@ def _print_report(report: "RerunReport") -> None:
 
 def _cells(line: "RerunLine") -> tuple[object, ...]:
     barred = words.barred(line.barred_by) if line.barred_by else ""
-    notes = words.how_matched(line.matched_by), "known" if line.outcome == "known" else ""
+    known = f"known: {line.note or f'it is entry {line.entry}'}" if line.outcome == "known" else ""
+    notes = words.how_matched(line.matched_by), known
     return (
         short(line.run or ""),
         line.title,

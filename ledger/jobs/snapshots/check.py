@@ -62,7 +62,10 @@ def verify_snapshot(
     erased, outdated = _replay(folder, manifest, source, progress) if source else _Replayed()
     spared = f"the text of {erased} of its remarks, which was erased since" if erased else None
     gave = "release 1.0 computed from the log" if outdated else "the log gives"
-    corrected = outdated and f"that its levels and flags hold today. {outdated}"
+    corrected = outdated and (
+        "that its levels and flags hold today, since some are corrected now. "
+        f"The first difference from a new export is in {outdated}"
+    )
     return Verified(
         kind="snapshot",
         origin=manifest.origin,
