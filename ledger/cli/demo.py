@@ -14,6 +14,7 @@ from ledger.base.errors import BadInput
 from ledger.base.files import draft_folder
 from ledger.cli import tables
 from ledger.cli.audit import print_audit
+from ledger.cli.demo_forgery import audit_of_a_forgery
 from ledger.cli.shell import Shell, command
 from ledger.cli.terminal import heading, say
 from ledger.home import Home
@@ -21,6 +22,7 @@ from ledger.present import words
 
 _ORIGIN = "demo.example.org/kernels"
 _RMSNORM = Filters(words="rmsnorm_w2048")
+_FIRST_PASS = "h100-card-a-pass-1.jsonl"
 _RUNNERS = {"runner-a": "h100-card-a-pass-2", "runner-b": "h100-card-b-pass-1"}
 
 
@@ -43,12 +45,13 @@ def demo(shell: Shell, folder: str | None) -> None:
     shell.location = where
     if not (path / "log.db").exists() or shell.view.status().origin != _ORIGIN:
         raise BadInput(f"{where} holds something else; name another folder: kledger demo FOLDER")
-    report = shell.ledger.audit(full=True, vkey=shell.view.status().first_vkey)
+    report = shell.ledger.audit(full=True, vkey=shell.view.status().first_vkey, sources=True)
 
     def tell(_: object) -> None:
         run = _tell(shell.ledger)
         heading("6. An audit replays all of it, trusting only the log's public key")
         print_audit(report)
+        _tell_of_a_forgery()
         _suggest(where, run)
 
     shell.answer({"ledger": where, **vars(shell.view.status()), "audit": report}, tell)
@@ -69,7 +72,7 @@ def _write_history(folder: Path) -> None:
             keys = Home().keys(created.view().status().id)
         with Ledger(draft, key=keys.default_key) as maintainer:
             maintainer.ingest(data / "kernelindex")
-            maintainer.ingest(traces / "h100-card-a-pass-1.jsonl", public=True)
+            maintainer.ingest(traces / _FIRST_PASS, public=True)
             for name, trace in _RUNNERS.items():
                 key, place = (
                     Key(),
@@ -126,6 +129,14 @@ def _tell(book: Ledger) -> str:
         changes = "; ".join(map(words.transition, moment.changes))
         say(f"  entry {moment.cause.index}: {moment.cause.summary} ({changes})")
     return name
+
+
+def _tell_of_a_forgery() -> None:
+    heading("7. In another ledger, a maintainer signs a faster time than the file gives")
+    say("  Every signature and hash is valid. `audit --sources` reads the file again:", dim=True)
+    report = audit_of_a_forgery(bundled_data() / "rmsnorm" / "traces" / _FIRST_PASS)
+    for mismatch in report.sources.mismatches if report.sources else ():
+        say(f"  entry {mismatch.entry}: {mismatch.text}", fg="red")
 
 
 def _suggest(where: str, run: str) -> None:

@@ -74,6 +74,9 @@ def test_the_demo_runs_twice_and_its_suggestions_work(kledger, monkeypatch):
     told = kledger("demo").out
     assert "1 verified, 13 replicated, 3 contested" in told
     assert "made up" in told
+    assert "25 matched, 0 mismatched, 0 unchecked, 0 omitted" in told
+    assert "No findings." in told
+    assert re.search(r"50.0 µs, but .* says 90.7 µs", told)
     monkeypatch.setenv("KLEDGER_LEDGER", "kledger-demo")
     for suggestion in re.findall(r"(?m)^  kledger (?!serve)(.*)", told):
         assert kledger(*suggestion.split()).out
