@@ -5,7 +5,7 @@ the known key sinks the note.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -15,10 +15,10 @@ from ledger.base.errors import BadInput, VerificationFailed
 from ledger.base.strict import b64, unb64
 from ledger.signing.public import key_bytes, verifies
 
-_ED25519 = b"\x01"
+ED25519 = b"\x01"
 _NAME = rf"[^{WHITESPACE}+\ud800-\udfff]+"
 _SIGNATURE_LINE = re.compile(f"— ({_NAME}) ([A-Za-z0-9+/=]+)")
-_VKEY = re.compile(rf"({_NAME})\+([0-9a-f]{{8}})\+([A-Za-z0-9+/]{{44}})")
+_VKEY = re.compile(rf"({_NAME})\+([0-9a-f]{{8}})\+([A-Za-z0-9+/=]+)")
 
 
 class Verifier(NamedTuple):
@@ -29,37 +29,71 @@ class Verifier(NamedTuple):
 
     @property
     def key_id(self) -> bytes:
-        return sha256(self.name.encode() + b"\n" + _ED25519 + key_bytes(self.key)).digest()[:4]
+        return key_id(self.name, ED25519, self.key)
 
     def __str__(self) -> str:
-        return f"{self.name}+{self.key_id.hex()}+{b64(_ED25519 + key_bytes(self.key))}"
+        return vkey_text(self.name, ED25519, self.key)
 
     @classmethod
     def parse(cls, vkey: str) -> "Verifier":
-        parts = _VKEY.fullmatch(trim(vkey))
-        if not parts or (raw := unb64(parts[3], 33))[:1] != _ED25519:
-            raise BadInput("not an Ed25519 verifier key; `kledger status` prints one as `vkey`")
-        verifier = cls(parts[1], b64(raw[1:]))
-        if verifier.key_id.hex() != parts[2]:
-            raise BadInput("the verifier key is damaged: its id does not match its name and key")
-        return verifier
+        name, kind, key = vkey_parts(vkey)
+        if kind != ED25519:
+            raise BadInput(
+                f"a log's key has type 0x01, not 0x{kind.hex()}; `kledger status` prints its `vkey`"
+            )
+        key_bytes(key)
+        return cls(name, key)
+
+
+def key_id(name: str, kind: bytes, key: str) -> bytes:
+    return sha256(name.encode() + b"\n" + kind + unb64(key)).digest()[:4]
+
+
+def vkey_text(name: str, kind: bytes, key: str) -> str:
+    return f"{name}+{key_id(name, kind, key).hex()}+{b64(kind + unb64(key))}"
+
+
+def vkey_parts(vkey: str) -> tuple[str, bytes, str]:
+    """A vkey's name, its type, and its key in base64. Raises BadInput."""
+    if not (parts := _VKEY.fullmatch(trim(vkey))):
+        raise BadInput("not an Ed25519 verifier key; `kledger status` prints one as `vkey`")
+    name, raw = parts[1], unb64(parts[3])
+    kind, key = raw[:1], b64(raw[1:])
+    if key_id(name, kind, key).hex() != parts[2]:
+        raise BadInput("the verifier key is damaged: its id does not match its name and key")
+    return name, kind, key
+
+
+def signature_line(name: str, signature: bytes) -> bytes:
+    """`signature` starts with its key's id."""
+    return f"— {name} {b64(signature)}\n".encode()
 
 
 def sign_note(text: str, verifier: Verifier, sign: Callable[[bytes], bytes]) -> bytes:
-    return f"{text}\n— {verifier.name} {b64(verifier.key_id + sign(text.encode()))}\n".encode()
+    signature = verifier.key_id + sign(text.encode())
+    return f"{text}\n".encode() + signature_line(verifier.name, signature)
 
 
-def open_note(note: bytes, verifier: Verifier) -> str:
-    """The text, if `verifier` signed it. Raises VerificationFailed."""
+def with_lines(note: bytes, others: Iterable[bytes]) -> bytes:
+    """The note, with the signature lines that it lacks of other notes of the same text."""
+    text = note.rpartition(b"\n\n")[0]
+    blocks = (each.rpartition(b"\n\n")[2] for each in (note, *others))
+    lines = dict.fromkeys(line for block in blocks for line in block.splitlines(keepends=True))
+    return text + b"\n\n" + b"".join(lines)
+
+
+def signatures_by(note: bytes, name: str, key_id: bytes) -> tuple[str, list[bytes]]:
+    """A note's text, and its unchecked signatures under one name and key id."""
     try:
         text, signatures = _split(note)
     except BadInput as error:
         raise VerificationFailed(f"malformed signed note: {error}") from None
-    known = [
-        signature[4:]
-        for name, signature in signatures
-        if name == verifier.name and signature[:4] == verifier.key_id
-    ]
+    return text, [each[4:] for signer, each in signatures if (signer, each[:4]) == (name, key_id)]
+
+
+def open_note(note: bytes, verifier: Verifier) -> str:
+    """The text, if `verifier` signed it. Raises VerificationFailed."""
+    text, known = signatures_by(note, verifier.name, verifier.key_id)
     if not known:
         raise VerificationFailed(f"it is not signed by {verifier}")
     if not all(verifies(verifier.key, text.encode(), signature) for signature in known):

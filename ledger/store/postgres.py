@@ -112,8 +112,11 @@ class PostgresRecorder(LedgerTables, PostgresApplicationRecorder):
                 cursor.execute(statement)
 
     def exists(self) -> bool:
-        sql = "SELECT 1 FROM pg_tables WHERE schemaname = 'public' AND tablename = 'checkpoints'"
-        return bool(self.query(sql))
+        return self.has_table("checkpoints")
+
+    def has_table(self, name: str) -> bool:
+        sql = "SELECT 1 FROM pg_tables WHERE schemaname = 'public' AND tablename = ?"
+        return bool(self.query(sql, (name,)))
 
     def scrub(self) -> None:
         """Frees the rows. PostgreSQL's own WAL and backups keep them until those are recycled."""

@@ -7,6 +7,8 @@ Beside eventsourcing's table of events there are five, written in the same trans
     facts        what the rules remember
     blobs        compressed parts; a part -1 marks a private blob that a copy was not given
     about        the storage format
+
+A ledger that has been witnessed also has `cosignatures`, which is written apart from any commit.
 """
 
 import threading
@@ -51,6 +53,9 @@ class LedgerTables:
 
     @abstractmethod
     def exists(self) -> bool: ...
+
+    @abstractmethod
+    def has_table(self, name: str) -> bool: ...
 
     @abstractmethod
     def scrub(self) -> None:

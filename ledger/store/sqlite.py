@@ -78,6 +78,9 @@ class SqliteRecorder(LedgerTables, SQLiteApplicationRecorder):
     def exists(self) -> bool:
         return self._path.exists() and bool(self.query("SELECT 1 FROM sqlite_master LIMIT 1"))
 
+    def has_table(self, name: str) -> bool:
+        return bool(self.query("SELECT 1 FROM sqlite_master WHERE name = ?", (name,)))
+
     def scrub(self) -> None:
         self._scrub(wait=True)
         if self._scrub_due.exists():

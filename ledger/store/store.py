@@ -16,6 +16,7 @@ from ledger.store.application import (
     StoredRows,
     without_gaps,
 )
+from ledger.store.cosignatures import Cosignatures
 from ledger.store.recorder import EVENTS, FORMAT, WITHHELD, Commit, LedgerTables
 from ledger.tlog.merkle import Node, stored_count, stored_position
 
@@ -23,6 +24,7 @@ from ledger.tlog.merkle import Node, stored_count, stored_position
 class Store:
     def __init__(self, recorder: LedgerTables) -> None:
         self.recorder = recorder
+        self.cosignatures = Cosignatures(recorder)
         self._application = LogApplication(recorder)
 
     def session(self, *, write: bool = False) -> AbstractContextManager[Any]:

@@ -1,0 +1,1 @@
+"""The C2SP formats of witnessing: requests, policies and cosigned checkpoints. No I/O."""

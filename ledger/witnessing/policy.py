@@ -1,0 +1,137 @@
+"""A C2SP tlog-policy: the logs and witnesses that a reader knows, and how many must cosign."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ledger.base.errors import BadInput
+from ledger.signing.cosignature import Cosigner
+from ledger.signing.note import Verifier
+
+_SHAPES = {
+    "log": "log VKEY [URL]",
+    "witness": "witness NAME VKEY [URL]",
+    "group": "group NAME COUNT|any|all MEMBER...",
+    "quorum": "quorum NAME|none",
+}
+
+
+class Witness(NamedTuple):
+    name: str  # in this policy; its key has a name of its own
+    cosigner: Cosigner
+    url: str | None
+
+
+class Group(NamedTuple):
+    needed: int
+    members: tuple["Group | Witness", ...]
+
+
+class Policy(NamedTuple):
+    logs: tuple[Verifier, ...]
+    witnesses: tuple[Witness, ...]
+    quorum: Group | Witness | None  # None asks for no cosignature
+
+    def met_by(self, times: Mapping[Cosigner, int]) -> int | None:
+        """The earliest time by which cosignatures made at these times meet the quorum, if they do.
+
+        For three of four witnesses, it is the third smallest time.
+        """
+        return _time_met(self.quorum, times, latest=False) if self.quorum else None
+
+    def met_since(self, times: Mapping[Cosigner, int]) -> int | None:
+        """The latest time since which they meet it. For three of four, the third largest."""
+        return _time_met(self.quorum, times, latest=True) if self.quorum else None
+
+    @classmethod
+    def parse(cls, text: str) -> "Policy":
+        """Raises BadInput, which names the line and the cause."""
+        reader = _Reader()
+        for number, line in enumerate(text.split("\n"), 1):
+            try:
+                reader.take(line.removesuffix("\r"))
+            except BadInput as error:
+                raise BadInput(f"line {number}: {error}") from None
+        return reader.policy()
+
+
+def _time_met(who: Group | Witness, times: Mapping[Cosigner, int], *, latest: bool) -> int | None:
+    if isinstance(who, Witness):
+        return times.get(who.cosigner)
+    found = (_time_met(member, times, latest=latest) for member in who.members)
+    met = sorted((time for time in found if time is not None), reverse=latest)
+    return met[who.needed - 1] if len(met) >= who.needed else None
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self._logs: list[Verifier] = []
+        self._witnesses: list[Witness] = []
+        self._named: dict[str, Group | Witness] = {}
+        self._members: set[str] = set()
+        self._quorums: list[Group | Witness | None] = []
+
+    def policy(self) -> Policy:
+        if not self._quorums:
+            raise BadInput("there is no `quorum` line to say which witness or group must cosign")
+        return Policy(tuple(self._logs), tuple(self._witnesses), self._quorums[0])
+
+    def take(self, line: str) -> None:
+        if control := re.search(r"[\x00-\x08\x0b-\x1f\x7f]", line):
+            raise BadInput(f"it holds the control character U+{ord(control[0]):04X}")
+        match re.findall(r"[^ \t]+", line):
+            case []:
+                pass
+            case [first, *_] if first.startswith("#"):
+                pass
+            case ["log", vkey] | ["log", vkey, _]:
+                self._add_log(Verifier.parse(vkey))
+            case ["witness", name, vkey, *url] if len(url) <= 1:
+                self._add_witness(Witness(name, Cosigner.parse(vkey), url[0] if url else None))
+            case ["group", name, count, *members] if members:
+                group = Group(_needed(count, len(members)), tuple(map(self._member, members)))
+                self._define(name, group)
+            case ["quorum", name]:
+                if self._quorums:
+                    raise BadInput("there can be only one `quorum` line")
+                self._quorums.append(None if name == "none" else self._defined(name))
+            case [keyword, *_] if keyword in _SHAPES:
+                raise BadInput(f"expected `{_SHAPES[keyword]}`, with any comment on its own line")
+            case [keyword, *_]:
+                raise BadInput(f"{keyword[:40]!r} is not one of {', '.join(_SHAPES)}")
+
+    def _add_log(self, log: Verifier) -> None:
+        if any(log.key == other.key for other in self._logs):
+            raise BadInput("an earlier log has the same public key")
+        self._logs.append(log)
+
+    def _add_witness(self, witness: Witness) -> None:
+        """A cosignature does not sign its witness's name, so one key must never count twice."""
+        for other in self._witnesses:
+            if other.cosigner.key == witness.cosigner.key:
+                raise BadInput(f"the witness {other.name} has the same public key")
+        self._define(witness.name, witness)
+        self._witnesses.append(witness)
+
+    def _define(self, name: str, who: Group | Witness) -> None:
+        if name == "none" or name in self._named:
+            raise BadInput(f"the name {name} is taken")
+        self._named[name] = who
+
+    def _defined(self, name: str) -> Group | Witness:
+        if name not in self._named:
+            raise BadInput(f"no earlier line defines a witness or group called {name}")
+        return self._named[name]
+
+    def _member(self, name: str) -> Group | Witness:
+        if name in self._members:
+            raise BadInput(f"{name} is a member already, and would count twice")
+        self._members.add(name)
+        return self._defined(name)
+
+
+def _needed(count: str, members: int) -> int:
+    allowed = {"any": 1, "all": members} | {str(n): n for n in range(1, members + 1)}
+    if count not in allowed:
+        raise BadInput(f"a group's count is any, all, or from 1 to its {members} members")
+    return allowed[count]
