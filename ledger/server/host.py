@@ -1,7 +1,8 @@
 """The ledger that a server hosts, and the point in its history that a request asks for."""
 
 import logging
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import lru_cache
 from typing import Annotated
 
@@ -39,9 +40,14 @@ class Host:
         """Requests share one view, and what it has looked up, until the next commit."""
         return self._view_of(self.opened.mended(self.opened.projections.catch_up))
 
-    def one_transaction(self) -> AbstractContextManager[object]:
-        """For many reads of the store. A mirror has none, as it stores texts while reading."""
-        return nullcontext() if self.opened.location.is_remote else self.opened.store.session()
+    @contextmanager
+    def one_transaction(self) -> Iterator[None]:
+        """For many reads of a view that is made already."""
+        opened = self.opened
+        # A mirror's store has none, as it stores texts while reading.
+        in_store = nullcontext() if opened.location.is_remote else opened.store.session()
+        with in_store, opened.projections.reading():
+            yield
 
     def checkpoint(self) -> bytes:
         return self.opened.store.checkpoint()

@@ -71,8 +71,9 @@ def run_page(request: Request, read: Read, name: str) -> Response:
     if name != run.digest:
         query = request.url.query
         return RedirectResponse(f"/runs/{run.digest}" + (f"?{query}" if query else ""), 302)
+    writable = read.host.appender() is not None
     with read.host.one_transaction():
-        return page_of(request, read, run, writable=read.host.appender() is not None)
+        return page_of(request, read, run, writable=writable)
 
 
 @router.get("/groups/{name}")

@@ -53,6 +53,19 @@ class ProjectionFile(SQLiteTrackingRecorder):
         except sqlite3.Error as error:
             raise self._explained(error) from None
 
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """One transaction for this thread's queries, so that each need not take the file's locks.
+
+        They see no row that is added meanwhile, so catch up first.
+        """
+        self.query("BEGIN")
+        reader = self._reader()
+        try:
+            yield
+        finally:
+            reader.connection.rollback()
+
     def stream(self, sql: str, parameters: Sequence[Any] = ()) -> Iterator[Any]:
         """On a connection of its own: an unfinished read would hold the others in its past."""
         try:
