@@ -20,7 +20,7 @@ DIGEST_PATTERN = r"^sha256:[0-9a-f]{64}$"
 _SORTED_AND_STRICT = orjson.OPT_SORT_KEYS | orjson.OPT_STRICT_INTEGER
 _WHOLE_OR_TINY = re.compile(rb"\.0(?:[,}\]]|000)").search
 _COMMAS = bytes.maketrans(b":[]}", b",,,,")
-_BEYOND_BMP = re.compile(rb"[\xf0-\xf4]")
+_BEYOND_BMP = b"\xf0\xf1\xf2\xf3\xf4"  # in UTF-8, each such character starts with one of these
 
 
 def canonical(value: Any) -> bytes:
@@ -29,7 +29,7 @@ def canonical(value: Any) -> bytes:
         data = _unless_doubtful(value) or orjson.dumps(
             _with_numbers(value, _spelled), option=orjson.OPT_SORT_KEYS
         )
-        if data.isascii() or not _BEYOND_BMP.search(data):
+        if data.isascii() or not any(byte in data for byte in _BEYOND_BMP):
             return data
         return rfc8785.dumps(_with_numbers(value, float))
     except (TypeError, ValueError, OverflowError, RecursionError) as error:

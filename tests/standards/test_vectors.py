@@ -109,6 +109,12 @@ def test_the_fast_path_is_rfc8785(value):
     assert canonical(value) == rfc8785.dumps(value)
 
 
+@pytest.mark.parametrize("plane", range(1, 17))
+def test_a_key_beyond_the_first_plane_sorts_as_in_utf_16(plane):
+    value = {"\ufb33": 1, chr(plane << 16): 2}
+    assert list(json.loads(canonical(value)).values()) == [2, 1]
+
+
 @pytest.mark.parametrize("value", [float("nan"), float("inf"), "\ud800"])
 def test_what_json_cannot_hold_is_refused(value):
     with pytest.raises(BadInput):
