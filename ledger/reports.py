@@ -127,6 +127,7 @@ class CheckedFile(Answer):
     mismatched: int
     unchecked: int
     omitted_rows: list[str]
+    invalid_rows: list[str]  # those that cannot be read, which `--skip-invalid` passes over
     declared: list[dict[str, Any]]  # what its matching runs owe to their importer, not to the file
     solutions_by_name: bool  # whether private code kept some solutions from being read again
 

@@ -29,6 +29,9 @@ def print_sources(report: "SourcesReport") -> None:
         entries += ", …" if each.runs > _ENTRIES_NAMED else ""
         where = f"{'entry' if each.runs == 1 else 'entries'} {entries}"
         say(f"  {count(each.runs, 'run')} unchecked ({where}): {each.reason}", fg="yellow")
+    for file in _first([file for file in report.files if file.invalid_rows]):
+        rows = count(len(file.invalid_rows), "invalid row")
+        say(f"  {file.name} has {rows} with no run, starting at {file.invalid_rows[0]}")
     for file in _first([file for file in report.files if file.declared]):
         for declared in file.declared:
             say(f"  {file.name} was read with {json.dumps(declared, ensure_ascii=False)}")

@@ -17,6 +17,8 @@ from ledger.sources import formats
 from ledger.sources.bundles import result_of
 from ledger.sources.items import Result
 from ledger.sources.reading import ValueReader
+from ledger.sources.recorded import NOTHING_DECLARED_DIGEST
+from ledger.sources.tables.mapping import LIGER
 from tests.ingest.test_leaderboard import DETAIL, board, listed
 from tests.support import DATA, ROOT, TRACES, lines_of, run_document, runs, write_lines
 from tests.support.claims import forge_claim, ingest_of
@@ -193,6 +195,7 @@ def test_a_claim_that_hides_from_the_check_is_seen_to(book):
     [
         (TABLE, mapped(constants={"value": "50"}), "value as a constant"),
         (TABLE.replace("ok", "fail"), mapped(), "column 'status'"),
+        (TABLE.replace("ok", "fail"), mapped({"figures": "status"}), "column 'status'"),
         (TABLE, mapped(constants={"implementation": "ours"}), "column 'impl'"),
         (TABLE, mapped(constants={"unit": "GB/s"}), "as GB/s"),
         (
@@ -347,6 +350,56 @@ def test_an_erased_file_or_record_is_no_contradiction(book):
     assert "not recorded" in audited(book).sources.reasons[0].reason
     book.erase(body["provenance"]["file"], "So did this.")
     assert "erased" in audited(book).sources.reasons[0].reason
+
+
+def test_a_solution_that_is_at_hand_must_be_the_one_that_the_line_names(book):
+    first, _, third = trace(book)
+    other = ingest_of(book, third)["files"]["solution"]
+
+    def credit_another(body):
+        body["files"]["solution"], body["project"] = other, "someone else"
+
+    forge_claim(book, first, edit=credit_another)
+    assert [mismatch.field for mismatch in audited(book).sources.mismatches] == ["solution"]
+
+
+@pytest.mark.parametrize("release", [as_release_1_0, nullcontext], ids=["1.0", "today"])
+def test_a_solution_with_side_files_is_checked_without_them(book, release):
+    solution = json.loads((LIBRARY[1] / "torch_eager.json").read_text())
+    [source] = solution["sources"]
+    saved(source["path"], source["content"])
+    saved("solution.json", json.dumps(solution | {"sources": [source | {"content": ""}]}))
+    with release():
+        trace(book, [0], library=LIBRARY[:1], public=True)
+    Path(source["path"]).unlink()
+    with published(book) as copy:
+        [file] = audited(copy).sources.files
+    assert (file.matched, file.solutions_by_name) == (1, False)
+
+
+def test_a_record_that_does_not_fit_its_table_excuses_no_value(book):
+    book.ingest(saved("t.csv", TABLE), declared=mapped())
+    nothing = {DECLARED: NOTHING_DECLARED_DIGEST}
+    forge_claim(book, runs(book)[0].digest, 50_000, edit=lambda body: body.update(files=nothing))
+    assert counts(book) == {"matched": 2, "mismatched": 1}
+
+
+def test_invalid_rows_are_listed_and_are_no_finding(book):
+    book.ingest(
+        saved("t.csv", TABLE + "scale,odd,8,1x2,ok\n"), declared=mapped(), skip_invalid=True
+    )
+    report = book.audit(sources=True)
+    assert (report.sources.files[0].invalid_rows, report.findings) == (["line 4"], [])
+
+
+def test_an_old_mapping_of_a_known_table_omits_nothing(book):
+    header = ",".join(dict.fromkeys(c for c in LIGER["columns"].values() if isinstance(c, str)))
+    row = "scale,ours,full,speed,ms,n,8,{},1.5,H100,2026-07-01,1"
+    saved("liger.csv", f"{header},y_value_20,y_value_80\n{row},1.4,1.6\n")
+    columns = {"operation": "kernel_name", "implementation": None, "axes": None, "value": None}
+    with as_release_1_0():
+        book.ingest("liger.csv", declared=mapped(columns, values={"y_value_20": "ours"}))
+    assert counts(book) == {"unchecked": 1}
 
 
 def test_a_new_reader_is_checked_with_no_further_code(book, monkeypatch):

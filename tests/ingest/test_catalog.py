@@ -10,6 +10,8 @@ import pytest
 import zstandard
 
 from ledger import BadInput, Declared, Filters, Ledger
+from ledger.base.progress import silent
+from ledger.jobs.audit.sources.job import check_sources
 from ledger.sources import formats
 from ledger.sources.inputs import Input
 from ledger.sources.items import Register
@@ -60,6 +62,11 @@ def test_every_run_has_the_exports_digest_key_and_value(imported, rows):
     assert len({run.comparison_key for run in ours.values()}) == 1912
     assert len({run.comparison_key for run in ours.values() if run.eligible}) == 1828
     assert Counter(run.evidence for run in ours.values()) == {"reproducible": 175, "reported": 7682}
+
+
+def test_every_run_matches_the_export_when_it_is_read_again(imported):
+    report, findings = check_sources(imported._view, [], silent)
+    assert (report.matched, report.mismatched, report.unchecked, findings) == (8579, 0, 0, [])
 
 
 def test_serving_runs_have_the_exports_keys(imported, rows):

@@ -95,6 +95,13 @@ def test_a_run_page_has_its_banners_credit_and_badge(web, story):
     assert ">verified<" in web.get(f"/runs/{story.run}/badge.svg").text
 
 
+def test_a_run_page_links_its_file_only_if_that_is_public(web, story):
+    link = re.compile(r'href="(/blobs/[^"]+)" download="[^"]+">The file that it cites')
+    [path] = link.findall(web.get(f"/runs/{story.run}").text)
+    assert b'"latency_ms"' in web.get(path).content
+    assert not link.search(web.get("/runs/submission/21578", follow_redirects=True).text)
+
+
 @pytest.mark.parametrize(
     ("path", "status"),
     [

@@ -26,14 +26,18 @@ _PLAIN_NAMES = {
 class Overruling:
     def __init__(self, columns: Columns) -> None:
         self._columns = columns
-        in_use = {key for keys in columns.keys.values() for key in keys}
+        # A column of words that is mapped under `figures` is ignored, so that is no use of it.
+        in_use = {key for f, keys in columns.keys.items() if f != "figures" for key in keys}
         # For each field that no cell decides, the columns that could have.
         self._set_aside: list[tuple[str, str]] = []
         for field, plain in _PLAIN_NAMES.items():
             mapped = columns.keys.get(field, [])
-            if field in columns.constants or not mapped:
-                keys = map(column_key, (*plain, LIGER["columns"].get(field, field)))
-                unused = [key for key in keys if key in columns.names and key not in in_use]
+            keys = map(column_key, (*plain, LIGER["columns"].get(field, field)))
+            named = [key for key in keys if key in columns.names]
+            if field == "status":  # a failure counts, whatever else its column is used for
+                self._set_aside += [(field, key) for key in dict.fromkeys(mapped + named)]
+            elif field in columns.constants or not mapped:
+                unused = [key for key in named if key not in in_use]
                 self._set_aside += [(field, key) for key in dict.fromkeys(mapped + unused)]
 
     def of(self, row: Row, given: Row, value_key: str | None) -> str | None:

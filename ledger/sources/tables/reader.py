@@ -57,7 +57,9 @@ def sheet_of(reading: Reading) -> Sheet | None:
 def _items(sheet: Sheet, declared: Declared) -> Iterator[Located]:
     mapping = declared.mapping or {}
     if is_liger(sheet) and not mapping.get("columns") and not mapping.get("values"):
-        mapping = {**LIGER, "constants": LIGER["constants"] | mapping.get("constants", {})}
+        if not isinstance(given := mapping.get("constants", {}), dict):
+            raise BadInput("the mapping: constants: expected a table of FIELD = VALUE")
+        mapping = {**LIGER, "constants": LIGER["constants"] | given}
         yield "", Described(_LIGER_SOURCE)
     if not mapping:
         raise BadInput(suggest_mapping(sheet))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 
 from ledger.base.canonical import Json, digest_bytes
@@ -22,7 +23,7 @@ class NotAtHand(Exception):
 class Files:
     def __init__(self, view: View, own_copies: Sequence[Path]) -> None:
         """The auditor's own copies are told by their digests, never by their names."""
-        self._view = view
+        self._view, self._blob = view, lru_cache(256)(view.blob)
         self._own: dict[str, Path] = {}
         self._own_companions: dict[str, bytes] = {}  # definitions and solutions
         self._known_as: dict[Path, set[str]] = {}  # the digests that a ledger may have for each
@@ -55,7 +56,7 @@ class Files:
 
     def small(self, digest: str) -> bytes | None:
         """A definition, a solution or a record of declarations, if it is to be had."""
-        return self._own_companions.get(digest) or self._view.blob(digest)
+        return self._own_companions.get(digest) or self._blob(digest)
 
     def document(self, digest: str) -> Json | None:
         with suppress(BadInput):

@@ -1,7 +1,7 @@
 """`audit --sources`: every run against the file that it cites, and every file against the runs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,14 +9,15 @@ from ledger.base.canonical import Json, short
 from ledger.base.progress import Progress
 from ledger.events.types import DECLARED, Type
 from ledger.jobs.audit.sources import omissions
+from ledger.jobs.audit.sources.bodies import Bodies
 from ledger.jobs.audit.sources.citations import Citation, Verdict, unchecked
 from ledger.jobs.audit.sources.files import Files, NotAtHand
 from ledger.jobs.audit.sources.rereading import Rereading
 from ledger.jobs.audit.sources.setups import Setups
+from ledger.jobs.audit.sources.twice import counted_twice
 from ledger.reports import CheckedFile, Mismatch, SourcesReport, UncheckedRuns
 from ledger.sources.recorded import members_of
 from projections.answers import Finding
-from projections.model.run import Run
 from projections.model.view import View
 from projections.queries.citations import ingests_by_file, ingests_in
 from projections.tables.columns import Ingest
@@ -45,7 +46,7 @@ def failure_of(report: SourcesReport) -> str:
 class _Sources:
     def __init__(self, view: View, files: Files, progress: Progress) -> None:
         self._view, self._files, self._progress = view, files, progress
-        self._setups = Setups(view, files)
+        self._setups, self._bodies = Setups(view, files), Bodies(view)
         self._outcomes: dict[str, set[str]] = defaultdict(set)  # of each run's ingests
         self._mismatches: list[Mismatch] = []
         self._unchecked: dict[str, tuple[int, str]] = {}  # each run's first such entry, and why
@@ -64,7 +65,7 @@ class _Sources:
                 if not is_void:
                     self._count(row.entry, row.run, unchecked("its ingest cites no file"))
                 continue
-            body = self._view.body(row.entry)
+            body = self._bodies[row.entry]
             cited[body["provenance"]["row"]].add(row.run)
             if not is_void:
                 citations.append(Citation.of(row, body))
@@ -80,8 +81,9 @@ class _Sources:
             verdicts = {citation.entry: unchecked(str(absence)) for citation in citations}
             self._count_file(digest, name, citations, verdicts, None)
             return
-        verdicts = reread.verdicts | dict(self._counted_twice(citations, reread))
-        self._candidates[digest] = omissions.candidates(reread.readings, cited)
+        verdicts = reread.verdicts | dict(counted_twice(self._view, citations, reread))
+        if reread.knows_all_rows:
+            self._candidates[digest] = omissions.candidates(reread.readings, cited)
         self._first_entries[digest] = min(
             [event.entry for event in self._view.events(digest)][:1] + entries[:1]
         )
@@ -93,26 +95,6 @@ class _Sources:
             self._recording_since[row.signer] = min(since, row.entry)
         else:
             self._unrecorded[row.entry] = row.signer
-
-    def _counted_twice(
-        self, citations: list[Citation], reread: Rereading
-    ) -> Iterator[tuple[int, Verdict]]:
-        """Two readings of one row can give two runs that each match it. In one group they would
-        pass for two measurements, and the row can vouch for only one."""
-        by_row: dict[str, dict[str, int]] = defaultdict(dict)
-        for citation in citations:
-            if reread.verdicts[citation.entry].outcome != "mismatched":
-                by_row[citation.row].setdefault(citation.run, citation.entry)
-        for place, entries in by_row.items():
-            if len(entries) == 1 or any(rows.results[place] > 1 for rows in reread.readings):
-                continue
-            seen = set()
-            for digest, entry in entries.items():
-                if (run := Run.find(self._view, digest)) and run.stands:
-                    if (run.row.grp, run.row.value) in seen:
-                        reason = "its row already gave another run that stands in the same group"
-                        yield entry, unchecked(reason)
-                    seen.add((run.row.grp, run.row.value))
 
     def _count(self, entry: int, run: str, verdict: Verdict) -> None:
         self._outcomes[run].add(verdict.outcome)
@@ -142,6 +124,7 @@ class _Sources:
                 name=name,
                 **_tally(outcomes.values()),
                 omitted_rows=[],
+                invalid_rows=reread.invalid_rows(citations) if reread else [],
                 declared=[each for n, each in enumerate(shown) if each and each not in shown[:n]],
                 solutions_by_name=bool(reread and reread.by_name_only),
             )

@@ -52,11 +52,7 @@ def judge(view: View, attempt: Attempt, claimed: Json, result: Result) -> Verdic
         return mismatched(Difference("standing", "never retracted", "disqualified"))
     if result.overruled:
         return unchecked(result.overruled)
-    implementation = claimed["manifest"]["spec"].get("implementationDigest")
-    if lacks_solution(claimed, result) and _title(view, implementation) not in (
-        result.solution,
-        None,
-    ):
+    if lacks_solution(claimed, result) and not _has_its_name(view, claimed):
         return unchecked(
             "its solution is private, and the ledger knows that code by another name than the "
             "file gives; give your own copy of the solution with --file"
@@ -68,6 +64,13 @@ def lacks_solution(claimed: Json, result: Result) -> bool:
     """Whether the ingest had a solution's file that the auditor has not."""
     is_found = any(file.kind == "solution" for file in result.files)
     return "solution" in claimed.get("files", ()) and not is_found
+
+
+def _has_its_name(view: View, claimed: Json) -> bool:
+    """Whether the ledger knows the run's implementation by its solution's name. With no
+    definition an implementation has no manifest, and so no name."""
+    title = _title(view, claimed["manifest"]["spec"].get("implementationDigest"))
+    return title == claimed.get("solution") if title else "definition" not in claimed["files"]
 
 
 def _compared(body: Json) -> Json:

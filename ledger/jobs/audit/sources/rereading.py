@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ledger.base.canonical import Json
+from ledger.base.canonical import Json, short
 from ledger.base.errors import BadInput
 from ledger.base.progress import Progress
 from ledger.jobs.audit.sources import guesses
+from ledger.jobs.audit.sources.bodies import Bodies
 from ledger.jobs.audit.sources.citations import Citation, Difference, Verdict, mismatched, unchecked
 from ledger.jobs.audit.sources.differences import differing, outcome_difference, value_text
 from ledger.jobs.audit.sources.judge import judge, lacks_solution
@@ -50,11 +51,13 @@ class Rereading:
         self, view: View, setups: Setups, path: Path, digest: str, name: str, progress: Progress
     ) -> None:
         self._view, self._setups, self._progress = view, setups, progress
+        self._bodies = Bodies(view)
         self._path, self._digest, self._name = path, digest, name
         self.verdicts: dict[int, Verdict] = {}  # by entry
         self.matched_under: list[Declared] = []
         self.readings: list[Rows] = []
         self.by_name_only = False  # whether some solution's code was not to be had
+        self.knows_all_rows = True  # it does not, where some mapping is unknown
         self._again: list[Attempt] = []
         self._unmapped: list[Citation] = []
 
@@ -71,8 +74,20 @@ class Rereading:
                 reason = f"its file was read in more than {_MOST_READINGS} ways"
                 self.verdicts[attempt.citation.entry] = unchecked(reason)
         if self._unmapped:
-            found = check_unmapped(self._view, self._input(), self._unmapped)
-            self.verdicts.update((citation.entry, verdict) for citation, verdict in found)
+            for citation, verdict in check_unmapped(self._bodies, self._input(), self._unmapped):
+                if verdict.outcome == "mismatched":
+                    self.verdicts[citation.entry] = verdict
+                else:
+                    self.verdicts.setdefault(citation.entry, verdict)
+                    self.knows_all_rows = False
+
+    def invalid_rows(self, citations: list[Citation]) -> list[str]:
+        """The places that gave no run however the file was read, and that no run cites."""
+        if not self.readings or not self.knows_all_rows:
+            return []
+        cited = {place for each in citations for place in formats.places_around(each.row)}
+        first, *others = (rows.invalid for rows in self.readings)
+        return [p for p in first if p not in cited and all(p in other for other in others)]
 
     def _input(self) -> Input:
         return Input(self._path, self._name, copy=False)
@@ -123,7 +138,7 @@ class Rereading:
     def _settle_odd(self, attempt: Attempt, results: list[Result], rows: Rows) -> None:
         """A run whose digest its row did not give."""
         citation = attempt.citation
-        spec = self._view.body(citation.entry)["manifest"]["spec"]
+        spec = self._bodies[citation.entry]["manifest"]["spec"]
         if results:  # a bundle has many at one place, and the likest is the one that was meant
             likest = min(results, key=lambda r: sum(1 for _ in differing(spec, r.manifest.spec)))
             self._settle(attempt, likest)
@@ -140,16 +155,27 @@ class Rereading:
             verdict = _no_run(spec, f"no run (it is one of the {rows.skipped[citation.row]})")
         elif rows.fault:
             verdict = unchecked(f"its file cannot be read as its ingest says: {rows.fault}")
+            if citation.names_a_table and attempt.is_recorded:
+                self._unmapped.append(citation)  # a mapping that does not fit excuses no value
         else:
             verdict = _no_run(spec, "no run (no result is there)")
         self._conclude(attempt, verdict)
 
     def _settle(self, attempt: Attempt, result: Result) -> None:
-        claimed = self._view.body(attempt.citation.entry)
+        claimed = self._bodies[attempt.citation.entry]
         spec = claimed["manifest"]["spec"]
         verdict = judge(self._view, attempt, claimed, result)
+        by_name = lacks_solution(claimed, result)
+        if (
+            by_name
+            and verdict.outcome != "mismatched"
+            and self._setups.has(claimed["files"]["solution"])
+        ):
+            # The file is here, so it is some other solution, or none.
+            named = f"the file {short(claimed['files']['solution'])}"
+            verdict = mismatched(Difference("solution", named, result.solution or "nothing"))
         if verdict.outcome == "matched":
-            self.by_name_only |= lacks_solution(claimed, result)
+            self.by_name_only |= by_name
             if attempt.declared not in self.matched_under:
                 self.matched_under.append(attempt.declared)
         elif not outcome_difference(spec, result.manifest.spec):
@@ -192,7 +218,7 @@ class Rereading:
                     unaided[place].append(item)
         for place, results in unaided.items():
             for entry in matched[place]:
-                spec = self._view.body(entry)["manifest"]["spec"]
+                spec = self._bodies[entry]["manifest"]["spec"]
                 differences = [outcome_difference(spec, each.manifest.spec) for each in results]
                 if all(differences) and (first := differences[0]):
                     self.verdicts[entry] = unchecked(

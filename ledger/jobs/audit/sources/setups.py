@@ -95,6 +95,10 @@ class Setups:
                     operations[benchmark] = operation.manifest
         return CitedLibrary(documents, operations)
 
+    def has(self, digest: str) -> bool:
+        """Whether the auditor has this definition or solution."""
+        return self._files.small(digest) is not None
+
     def problems(self, setup: Setup) -> Problems:
         problems = self._held_problems.afresh()
         for name, workload in setup.named.items():

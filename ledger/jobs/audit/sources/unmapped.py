@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ledger.base.errors import BadInput
+from ledger.jobs.audit.sources.bodies import Bodies
 from ledger.jobs.audit.sources.citations import Citation, Difference, Verdict, mismatched, unchecked
 from ledger.jobs.audit.sources.differences import value_text
 from ledger.manifests.identity import primary_of
@@ -15,13 +16,12 @@ from ledger.sources.inputs import Input
 from ledger.sources.items import Invalid
 from ledger.sources.tables.unmapped import Cells, cells_by_place, could_give
 from ledger.sources.values import clip, finite
-from projections.model.view import View
 
 _NO_MAPPING = "its table's mapping was not recorded"
 
 
 def check_unmapped(
-    view: View, file: Input, citations: list[Citation]
+    bodies: Bodies, file: Input, citations: list[Citation]
 ) -> Iterator[tuple[Citation, Verdict]]:
     by_row = defaultdict(list)
     for citation in citations:
@@ -29,18 +29,18 @@ def check_unmapped(
     try:
         for place, cells in cells_by_place(file):
             for citation in by_row.pop(clip(place), ()):
-                yield citation, _judge(view, citation, cells)
+                yield citation, _judge(bodies, citation, cells)
     except BadInput as error:
         for citation in (each for some in by_row.values() for each in some):
             yield citation, unchecked(f"{_NO_MAPPING}, and the file cannot be read: {error}")
         return
     for citation in (each for some in by_row.values() for each in some):
-        claimed = value_text(view.body(citation.entry)["manifest"]["spec"])
+        claimed = value_text(bodies[citation.entry]["manifest"]["spec"])
         yield citation, mismatched(Difference("value", claimed, "no such row"))
 
 
-def _judge(view: View, citation: Citation, cells: Cells | Invalid) -> Verdict:
-    spec = view.body(citation.entry)["manifest"]["spec"]
+def _judge(bodies: Bodies, citation: Citation, cells: Cells | Invalid) -> Verdict:
+    spec = bodies[citation.entry]["manifest"]["spec"]
     if isinstance(cells, Invalid):
         return unchecked(f"{_NO_MAPPING}, and its row cannot be read")
     if not (primary := primary_of(spec)):
