@@ -24,11 +24,13 @@ from tests.support.histories import (
     ENVIRONMENT,
     PROTOCOL,
     RUNS,
+    SMALL,
     THEMES,
     TRACING,
     Actions,
     rerun_of,
 )
+from tests.support.histories import run as new_run
 from tests.support.model import CLOSES, REMARKS, RULES, Evidence, Invalid, Model, Standing, group_of
 
 HISTORIES = max(7, int(os.environ.get("FUZZ_EXAMPLES", "0")) // 50)
@@ -261,12 +263,25 @@ class History(ExitStack):
         """Nor have one key lift a bar and set another, and then void both."""
         owner, thief = next(iter(self.actions.keys)), self.actions.new_key()
         self.act(owner, [("key-granted", {"key": thief, "role": "maintainer", "name": "thief"})])
+        self.lift_all_bars_and_verify_a_run(owner)
         whole = {"protocol": PROTOCOL[0]}
         self.act(owner, [("protocol-barred", whole)] * 2)
         lifting = "bar-lifted", whole | {"bar": self.model.bars(PROTOCOL[0])[-1].index}
         self.act(thief, [lifting] * 2)
         self.act(thief, [("protocol-barred", whole | {"from": "2020-02-01T00:00:00.000Z"})])
         self.act(owner, [("key-revoked", {"key": thief, "compromisedSince": 0})])
+
+    def lift_all_bars_and_verify_a_run(self, owner):
+        """It leaves a level that a bar from February on takes away."""
+        for bar in self.model.bars(PROTOCOL[0]):
+            self.act(owner, [("bar-lifted", {"protocol": PROTOCOL[0], "bar": bar.index})])
+        runner, (digest, document) = self.actions.new_key(), new_run(SMALL, 900, 5)
+        grant = {"key": runner, "role": "runner", "name": "new", "operator": "d", "machine": "w"}
+        self.act(owner, [("key-granted", grant)])
+        self.act(owner, [("run-ingested", {"run": digest, "manifest": document, "source": "new"})])
+        typed = {"gpu": "H100", "status": "passed", "observedAt": "2020-02-01T00:00:00.000Z"}
+        typed["measured"] = {"value": 900, "unit": "ns"}
+        self.act(runner, [("rerun-recorded", {"run": digest, "typed": typed})])
 
     def finish(self):
         """A rebuild changes no earlier answer, and the auditor admits what the writers did."""

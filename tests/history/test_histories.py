@@ -63,6 +63,9 @@ def barring(book, chance):
     documents = [interval(n, n - 1, n + 1, day=chance.randint(1, 6)) for n in range(20, 36, 2)]
     digests, protocol = [*map(manifest_digest, documents)], documents[0]["spec"]["protocolDigest"]
     ends = [None, None, "2026-01-02", "2026-01-03", "2026-01-05"]
+    book.ingest(write_lines("run.jsonl", [interval(50, 49, 51, day=7)]))
+    book.bar(protocol, "Why", until="2026-01-04")  # so some faster runs are barred as they come
+    book.ingest(write_lines("run.jsonl", [interval(10, 9, 11, day=1)]))
     with granted(book, "maintainer", "thief") as thief:
         for step in range(32):
             signer, action = chance.choice([book, thief] if step < 22 else [book]), step % 4
