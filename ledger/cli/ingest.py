@@ -18,7 +18,7 @@ from ledger.cli.terminal import say
 from ledger.present.words import count
 
 if TYPE_CHECKING:
-    from ledger.reports import IngestReport, ManifestDigest
+    from ledger.reports import IngestReport, ManifestDigest, PlannedRun
 
 
 @command()
@@ -107,6 +107,12 @@ def _with_parts(
     return mapping or None
 
 
+def _planned_rank(run: "PlannedRun") -> str:
+    if run.barred_by:
+        return "barred"
+    return f"{run.rank} of {run.ranked}" if run.rank else "unranked"
+
+
 def _print_report(report: "IngestReport") -> None:
     many = len(report.files) > TABLE_ROWS
     for file in report.files:
@@ -131,11 +137,7 @@ def _print_report(report: "IngestReport") -> None:
             (
                 short(run.digest),
                 format_quantity(run.value, run.unit),
-                f"{run.rank} of {run.ranked}"
-                if run.rank
-                else "barred"
-                if run.barred_by
-                else "unranked",
+                _planned_rank(run),
                 run.title,
             )
             for run in report.runs[: 4 * TABLE_ROWS]
