@@ -39,7 +39,8 @@ def verify_entry(data: bytes, key: Verifier, trust: Literal["given", "ledger"]) 
         vkey=str(key),
         trust=trust,
         proves=f"entry {proof.position} ({event.proposal.type}) is included in this log",
-        does_not_prove="that the run was never retracted, superseded, barred or voided, or that it is true",
+        does_not_prove="that the run was never retracted, superseded, barred or voided, "
+        "or that it is true",
         entry=proof.position,
         run=event.body.get("run"),
         manifest=event.body.get("manifest"),

@@ -52,7 +52,8 @@ def test_the_samples_lead_holds_in_all_six_passes(sample, kledger):
 def test_a_trust_file_decides_whose_measurements_are_shown(sample):
     location, best = sample
     with Ledger(location) as book:
-        [card_b] = [key.key for key in book.view().keys() if key.name == "card-b"]
+        grants = book.view().keys()
+        [card_b] = [grant.key for grant in grants if grant.name == "card-b"]
         ranking = book.view(trust={"runners": [card_b]}).rank(best)
     assert ranking.runs[0].measured.reruns == 2
     assert (ranking.lead.rerun_passes, ranking.lead.runners) == (2, 1)
