@@ -25,7 +25,7 @@ def print_run(run: RunDetail) -> None:
     facts(
         [
             ("level", words.level(run)),
-            *([("reruns", words.tally(run))] if run.tally else []),
+            *([("tally", tally)] if (tally := words.unsaid_tally(run)) else []),
             ("because", f"{level.text} ({words.entries(level.entries)})"),
             *([(f"to be {run.next_level.code}", run.next_level.text)] if run.next_level else []),
         ]

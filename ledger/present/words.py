@@ -89,8 +89,9 @@ def doubts(run: answers.RunSummary | answers.Record) -> list[str]:
     return level_words.doubts(run.tally, run.caveats)
 
 
-def tally(run: answers.RunSummary) -> str:
-    return level_words.tally(run.tally) if run.tally else ""
+def unsaid_tally(run: answers.RunSummary) -> str:
+    """For a run's own page: the tally, where `level` leaves it out."""
+    return level_words.tally(run.tally) if run.tally and not level_words.doubts(run.tally) else ""
 
 
 def trust(file: answers.TrustFile) -> str:

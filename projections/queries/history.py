@@ -20,9 +20,12 @@ def history(run: Run) -> list[Moment]:
     own = reach.entries_naming(view, run.digest)
     first = min(own)
     own |= {index for index in texts.erasures_for(view, run.digest) if index > first}
-    states, tallies = {}, {}
+    states, tallies, level = {}, {}, None
     for index, then in versions(view, run.row, first):
-        states[index], tallies[index] = _state(then), beside_level.tally(then) if then else None
+        states[index] = _state(then)
+        if then and then.level != level:  # a tally reads every rerun, so not at every step
+            tallies[index] = beside_level.tally(then)
+        level = then.level if then else None
     trust = beside_level.trust(view)
     ranks = dict(_ranks(view, run.row, first))
     before: State = {}
