@@ -27,6 +27,16 @@ class Home:
         """Where an auditor's memory of one location is kept."""
         return private_folder(self.data / "audits" / _tag(location))
 
+    def witnesses(self) -> Path:
+        return private_folder(self.data / "witnesses")
+
+    def witness_key(self, name: str) -> Path:
+        return self.witnesses() / f"{_tag(name)}.key"
+
+    def witness_state(self, public: str) -> Path:
+        """The folder of what the witness with this public key has cosigned."""
+        return self.witnesses() / _tag(public)
+
     def cache(self, location: str) -> Path:
         return private_folder(self._cache / _tag(location))
 

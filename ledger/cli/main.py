@@ -32,6 +32,7 @@ SECTIONS = {
     "For auditors and exporters": {
         "audit": "audit checkpoint prove verify export",
         "overview": "diff",
+        "witness": "witness",
     },
 }
 """Each section's commands, by the module that defines them."""

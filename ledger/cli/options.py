@@ -17,6 +17,9 @@ reason = click.option("--reason", required=True, metavar="TEXT", help="Why. It i
 limit = click.option("--limit", type=INDEX, metavar="N", help="At most N; 0 for all.")
 vkey = click.option("--vkey", metavar="KEY", help="The log's public key, or a file that holds it.")
 group = click.option("--group", metavar="KEY", help="The start of a comparison key or group id.")
+witnesses = click.option(
+    "--witnesses", metavar="FILE", help="A C2SP policy: the witnesses, and how many must cosign."
+)
 
 
 def _all(*options: Callable[[F], F]) -> Callable[[F], F]:

@@ -36,7 +36,7 @@ class Problem(BaseModel):
 
 
 def explain(request: Request, error: Exception) -> Response:
-    status, detail, headers = _status(request, error)
+    status, detail, headers = status_of(request, error, "the ledger")
     detail = detail[:_LONGEST_DETAIL].encode(errors="replace").decode()
     problem = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
     if request.url.path.startswith(("/api/", "/checkpoint", "/tile/", "/blobs/", "/health")):
@@ -44,7 +44,8 @@ def explain(request: Request, error: Exception) -> Response:
     return HTMLResponse(html("error.html", problem=problem), status, headers)
 
 
-def _status(request: Request, error: Exception) -> tuple[int, str, dict[str, str]]:
+def status_of(request: Request, error: Exception, served: str) -> tuple[int, str, dict[str, str]]:
+    """The status, what to tell the client, and headers. `served` names what the server offers."""
     match error:
         case HTTPException():
             return error.status_code, error.detail, dict(error.headers or {})
@@ -69,5 +70,5 @@ def _status(request: Request, error: Exception) -> tuple[int, str, dict[str, str
     if isinstance(error, Damaged):
         host_of(request).opened.projections.discard()
     if isinstance(error, (Unavailable, Damaged)):
-        return 503, "the ledger is unavailable for now; it is safe to retry", {"Retry-After": "1"}
+        return 503, f"{served} is unavailable for now; it is safe to retry", {"Retry-After": "1"}
     return 500, "the server met a fault; its log has the cause", {}

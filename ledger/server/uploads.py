@@ -43,13 +43,19 @@ class Upload:
 
 
 class Uploads:
-    def __init__(self) -> None:
+    def __init__(
+        self,
+        largest: int = limits.REQUEST,
+        advice: str = "ingest larger files on the server's host",
+    ) -> None:
+        """`advice` is for whoever sends more than `largest` bytes."""
+        self._largest, self._advice = largest, advice
         self._held: set[Upload] = set()
 
     @asynccontextmanager
     async def received(self, request: Request, address: str) -> AsyncIterator[Upload]:
         """Raises HTTPException for a body that is too large, too slow, or dropped to make room."""
-        _check_size(int(request.headers.get("content-length", 0)))
+        self._check_size(int(request.headers.get("content-length", 0)))
         upload = Upload(address, asyncio.timeout(PATIENCE))
         self._held.add(upload)
         try:
@@ -66,7 +72,7 @@ class Uploads:
                 async for chunk in request.stream():
                     if upload not in self._held:
                         break
-                    _check_size(upload.size + len(chunk))
+                    self._check_size(upload.size + len(chunk))
                     upload.add(chunk)
                     if upload.is_large:
                         self._make_room(lambda each: each.size if each.is_large else 0, _BYTES)
@@ -95,11 +101,8 @@ class Uploads:
             if not dropped.timeout.expired():
                 dropped.timeout.reschedule(0)  # which wakes its request
 
-
-def _check_size(size: int) -> None:
-    if size > limits.REQUEST:
-        raise HTTPException(
-            413,
-            f"a request may have {limits.REQUEST // limits.MIB} MiB; "
-            "ingest larger files on the server's host",
-        )
+    def _check_size(self, size: int) -> None:
+        if size > self._largest:
+            kib = self._largest // 1024
+            allowed = f"{kib} KiB" if kib % 1024 else f"{kib // 1024} MiB"
+            raise HTTPException(413, f"a request may have {allowed}; {self._advice}")

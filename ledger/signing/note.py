@@ -45,6 +45,10 @@ class Verifier(NamedTuple):
         return cls(name, key)
 
 
+def is_key_name(name: str) -> bool:
+    return bool(re.fullmatch(_NAME, name)) and name.isprintable()
+
+
 def key_id(name: str, kind: bytes, key: str) -> bytes:
     return sha256(name.encode() + b"\n" + kind + unb64(key)).digest()[:4]
 

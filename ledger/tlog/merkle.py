@@ -160,6 +160,16 @@ def check_consistency(
     return bool(hashes) and _climb(hashes[0], last[0], spans, hashes[1:]) == (old_root, root)
 
 
+def earlier_root(old_size: int, size: int, root: bytes, proof: Sequence[bytes]) -> bytes | None:
+    """The root that this tree had at a smaller size, if the consistency proof alone shows it.
+
+    From a power of two it never does, because such a proof leaves the old root out.
+    """
+    last, spans = _siblings((0, old_size), size)
+    roots = _climb(proof[0], last[0], spans, proof[1:]) if proof and last[0] else None
+    return roots[0] if roots and roots[1] == root else None
+
+
 def _siblings(target: Span, size: int) -> tuple[Span, list[Span]]:
     """Descend to the largest subtree that lies in `target` and ends where it does.
 

@@ -44,15 +44,19 @@ class Policy(NamedTuple):
         return _time_met(self.quorum, times, latest=True) if self.quorum else None
 
     @classmethod
-    def parse(cls, text: str) -> "Policy":
-        """Raises BadInput, which names the line and the cause."""
+    def parse(cls, text: str, source: str = "the policy") -> "Policy":
+        """Raises BadInput, which names the source, the line and the cause."""
         reader = _Reader()
-        for number, line in enumerate(text.split("\n"), 1):
+        lines = text.removesuffix("\n").split("\n")
+        for number, line in enumerate(lines, 1):
             try:
                 reader.take(line.removesuffix("\r"))
             except BadInput as error:
-                raise BadInput(f"line {number}: {error}") from None
-        return reader.policy()
+                raise BadInput(f"{source}, line {number}: {error}") from None
+        try:
+            return reader.policy()
+        except BadInput as error:
+            raise BadInput(f"{source}, line {len(lines)}: {error}") from None
 
 
 def _time_met(who: Group | Witness, times: Mapping[Cosigner, int], *, latest: bool) -> int | None:
@@ -73,7 +77,7 @@ class _Reader:
 
     def policy(self) -> Policy:
         if not self._quorums:
-            raise BadInput("there is no `quorum` line to say which witness or group must cosign")
+            raise BadInput("the file ends with no `quorum` line to say who must cosign")
         return Policy(tuple(self._logs), tuple(self._witnesses), self._quorums[0])
 
     def take(self, line: str) -> None:

@@ -1,0 +1,114 @@
+"""The `witness` commands: being a witness for other people's logs."""
+
+import os
+
+import click
+
+from ledger.base.errors import BadInput
+from ledger.cli import options, terminal
+from ledger.cli.shell import Shell, ask_passphrase, command
+from ledger.cli.terminal import say
+
+_name = click.option("--name", required=True, help="The witness's, such as example.org/witness.")
+
+
+@click.group()
+def witness() -> None:
+    """Cosign other logs, or have this one cosigned."""
+
+
+@command()
+@_name
+def key(shell: Shell, name: str) -> None:
+    """Print this user's witness key, and make it if there is none.
+
+    Each name has a key of its own. With --key FILE, the key is in that file.
+
+    \b
+    kledger witness key --name example.org/witness
+    """
+    from ledger.home import Home
+    from ledger.jobs.witness.identity import identity
+
+    found = identity(name, Home(), shell.key, _passphrase)
+    answer = {
+        "name": name,
+        "vkey": str(found.cosigner),
+        "file": str(found.key_file),
+        "state": str(found.folder),
+    }
+    shell.answer(answer, lambda _: terminal.facts(answer.items(), indent=0))
+
+
+@command()
+@_name
+@click.option(
+    "--log",
+    "logs",
+    multiple=True,
+    required=True,
+    metavar="VKEY...",
+    help="A log's public key, or a file that holds it. One log may have several.",
+)
+@click.argument("more_logs", nargs=-1, metavar="")
+@click.option("--host", default="127.0.0.1", show_default=True)
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=7380, show_default=True, help="0 for any."
+)
+@click.option(
+    "--start-empty", is_flag=True, help="Once, for an existing key that has never cosigned."
+)
+def serve(
+    shell: Shell,
+    name: str,
+    logs: tuple[str, ...],
+    more_logs: tuple[str, ...],
+    host: str,
+    port: int,
+    start_empty: bool,
+) -> None:
+    """Be a witness: cosign each log's checkpoints as long as they form one history.
+
+    It needs no ledger, and makes its key if there is none.
+
+    \b
+    kledger witness serve --name example.org/witness --log log.vkey
+    """
+    from ledger.jobs.witness.service import Witness
+    from ledger.server.witness import serve
+
+    vkeys = [_log_key(given) for given in (*logs, *more_logs)]
+    serving = Witness(name, vkeys, key=shell.key, passphrase=_passphrase, start_empty=start_empty)
+
+    def ready(url: str) -> None:
+        line = f"witness {name} {serving.vkey} {url}"
+
+        def show(_: object) -> None:
+            say(f"Witnessing at {url}")
+            origins = [("log", origin) for origin in serving.origins]
+            terminal.facts([("vkey", serving.vkey), *origins, ("state", serving.folder)])
+            say("Hand out this policy line, with the URL at which others reach the witness:")
+            say(line)
+
+        shell.answer(
+            {"url": url, "vkey": serving.vkey, "origins": serving.origins, "policy": line}, show
+        )
+
+    serve(serving, (host, port), ready)
+
+
+def _log_key(given: str) -> str:
+    from ledger.signing.note import Verifier
+
+    try:
+        return str(Verifier.parse(options.vkey_of(given) or ""))
+    except BadInput as error:
+        raise BadInput(f"--log {given[:200]}: {error}") from None
+
+
+def _passphrase() -> str:
+    return os.environ.get("KLEDGER_PASSPHRASE") or ask_passphrase()
+
+
+witness.add_command(key)
+witness.add_command(serve)

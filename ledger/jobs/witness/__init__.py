@@ -1,0 +1,1 @@
+"""Being a witness for other people's logs. It needs no ledger."""

@@ -1,0 +1,89 @@
+"""A witness: it cosigns a log's checkpoint only if that extends the last one that it cosigned."""
+
+import time
+from collections.abc import Callable, Iterable
+from http import HTTPStatus
+from pathlib import Path
+from typing import NamedTuple
+
+from ledger.base.errors import BadInput
+from ledger.home import Home
+from ledger.jobs.witness import conflicts
+from ledger.jobs.witness.identity import Passphrase, identity, state_of
+from ledger.signing.cosignature import cosign
+from ledger.signing.note import Verifier
+from ledger.witnessing.decision import Refusal, conflict_of, read_offer, refusal_of
+from ledger.witnessing.protocol import SIZE_TYPE
+
+
+class Answer(NamedTuple):
+    """As HTTP would carry it."""
+
+    status: int
+    body: bytes
+    media_type: str = "text/plain; charset=utf-8"
+
+
+class Witness:
+    """A C2SP witness of the logs whose vkeys are given. Threads and processes may share one.
+
+    Its key and state are those that `kledger witness serve` uses under the same name.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        logs: Iterable[str],
+        *,
+        key: str | Path | None = None,
+        passphrase: Passphrase = None,
+        home: str | Path | None = None,
+        start_empty: bool = False,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
+        self._logs = _by_origin(logs)
+        self._identity = identity(name, Home(home), key, passphrase)
+        self._state = state_of(self._identity, start_empty=start_empty)
+        self._conflicts = self._identity.folder / "conflicts"
+        self._clock = clock
+        self.vkey = str(self._identity.cosigner)
+        self.origins = list(self._logs)
+        self.folder = self._identity.folder
+        conflicts.recall(self._conflicts)
+
+    def add_checkpoint(self, body: bytes) -> Answer:
+        """Answer a tlog-witness request. Raises Unavailable if the state cannot be used."""
+        offer = read_offer(body, self._logs)
+        if isinstance(offer, Refusal):
+            return _refused(offer)
+        with self._state.updating(offer.checkpoint.origin) as update:
+            latest = update.latest
+            if refusal := refusal_of(offer, latest.checkpoint if latest else None):
+                if latest and (kind := conflict_of(offer, latest.checkpoint)):
+                    conflicts.keep(self._conflicts, kind, offer, latest)
+                return _refused(refusal)
+            # The time is never 0, and a clock that is set back cannot date a later tree earlier.
+            now = max(int(self._clock()), latest.time if latest else 1)
+            line = cosign(offer.text, self._identity.cosigner, self._identity.key.sign, now)
+            update.note = offer.request.note + line
+        return Answer(HTTPStatus.OK, line)
+
+    def checkpoint(self, hashed_origin: str) -> bytes | None:
+        """The latest that it cosigned of the log whose origin has this SHA-256, in hex."""
+        latest = self._state.latest(hashed_origin)
+        return latest.note if latest else None
+
+
+def _by_origin(vkeys: Iterable[str]) -> dict[str, list[Verifier]]:
+    logs: dict[str, list[Verifier]] = {}
+    for key in dict.fromkeys(map(Verifier.parse, vkeys)):
+        logs.setdefault(key.name, []).append(key)
+    if not logs:
+        raise BadInput("a witness needs the vkey of at least one log")
+    return logs
+
+
+def _refused(refusal: Refusal) -> Answer:
+    answer = Answer(refusal.status, f"{refusal.reason}\n".encode())
+    is_size = refusal.status == HTTPStatus.CONFLICT
+    return answer._replace(media_type=SIZE_TYPE) if is_size else answer
