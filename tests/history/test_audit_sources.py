@@ -313,6 +313,12 @@ def test_rows_that_an_ingest_rightly_passed_over_are_not_omitted(book):
     assert counts(book) == {"matched": 4}
 
 
+def test_the_same_value_on_another_day_is_another_result(book):
+    with leaving_out("line 2"):
+        book.ingest(write_lines("days.jsonl", [run_document(5), run_document(5, day=2)]))
+    assert counts(book) == {"matched": 1, "omitted": 1}
+
+
 def test_a_disqualification_cannot_be_dropped(book):
     book.ingest(write_lines("a.json", [DETAIL, listed()]))
     rows = listed(is_disqualified=True)["submissions"] + listed(id=9)["submissions"]

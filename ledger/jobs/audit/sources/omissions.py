@@ -16,6 +16,7 @@ from projections.queries.citations import ingests_titled
 from projections.tables.columns import Ingest
 
 _QUARTER_HOUR = 900_000  # every time zone is a whole number of these from UTC
+_DAY = 86_400_000  # times this far apart are two measurements, and not one in two zones
 
 
 class Candidates(NamedTuple):
@@ -74,7 +75,7 @@ class _Held:
         self._view, self._histories = view, histories
         self._alike = defaultdict(list)
         for row in ingests_titled(view, {row.title for row in rows}):
-            self._alike[_likeness(row)].append(row.run)
+            self._alike[_likeness(row)].append(row)
         self._reruns = {
             (event.body["status"], event.body.get("value"), event.body["observed"])
             for event in view.of_type(Type.RERUN)
@@ -90,7 +91,9 @@ class _Held:
         if self._view.ingests_of(row.run):
             yield row.run
         # Another file may have brought it with other declarations, definitions or solutions.
-        yield from self._alike.get(_likeness(row), ())
+        for alike in self._alike.get(_likeness(row), ()):
+            if abs(alike.observed - row.observed) < _DAY:
+                yield alike.run
         # An ingest adds no run for a result that only repeats its status, value and score.
         state = State.of(row)
         repeats = self._histories.of(row).by_outcome.get(state.outcome, ())
