@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         Unavailable,
         VerificationFailed,
     )
+    from ledger.jobs.witness.service import Witness
     from ledger.reports import AuditFailed
     from ledger.signing.keys import Key
     from ledger.sources.items import Declared
@@ -38,6 +39,7 @@ __all__ = [
     "Outbox",
     "Unavailable",
     "VerificationFailed",
+    "Witness",
     "cite_snapshot",
     "clone",
     "manifest_digests",
@@ -53,6 +55,7 @@ _MODULES = {
     "Ledger": "ledger.api.handle",
     "LedgerView": "ledger.api.view",
     "Outbox": "ledger.api.signing",
+    "Witness": "ledger.jobs.witness.service",
 }
 
 if not TYPE_CHECKING:

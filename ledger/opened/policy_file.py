@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ledger.base import limits
+from ledger.base.errors import BadInput
 from ledger.base.text import read_text
 from ledger.signing.key_text import refuse_private_key
 from ledger.witnessing.policy import Policy
@@ -10,6 +11,8 @@ from ledger.witnessing.policy import Policy
 
 def read_policy(path: str | Path) -> Policy:
     """Raises BadInput, as `FILE, line N: cause`."""
+    if not str(path):  # as from an unset variable, which must not pass for needing no witness
+        raise BadInput("the name of the witnesses' policy file is empty")
     text = read_text(Path(path), limits.POLICY)
     refuse_private_key(text, str(path))
     return Policy.parse(text, str(path))

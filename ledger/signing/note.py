@@ -36,7 +36,9 @@ class Verifier(NamedTuple):
 
     @classmethod
     def parse(cls, vkey: str) -> "Verifier":
-        name, kind, key = vkey_parts(vkey)
+        name, kind, key = vkey_parts(
+            vkey, "not an Ed25519 verifier key; `kledger status` prints one as `vkey`"
+        )
         if kind != ED25519:
             raise BadInput(
                 f"a log's key has type 0x01, not 0x{kind.hex()}; `kledger status` prints its `vkey`"
@@ -57,11 +59,17 @@ def vkey_text(name: str, kind: bytes, key: str) -> str:
     return f"{name}+{key_id(name, kind, key).hex()}+{b64(kind + unb64(key))}"
 
 
-def vkey_parts(vkey: str) -> tuple[str, bytes, str]:
-    """A vkey's name, its type, and its key in base64. Raises BadInput."""
+def vkey_parts(vkey: str, malformed: str) -> tuple[str, bytes, str]:
+    """A vkey's name, its type, and its key in base64.
+
+    Raises BadInput, with the message `malformed` if the text does not look like a vkey at all.
+    """
     if not (parts := _VKEY.fullmatch(trim(vkey))):
-        raise BadInput("not an Ed25519 verifier key; `kledger status` prints one as `vkey`")
-    name, raw = parts[1], unb64(parts[3])
+        raise BadInput(malformed)
+    try:
+        name, raw = parts[1], unb64(parts[3])
+    except BadInput:
+        raise BadInput("the verifier key is damaged or cut short: its key is not base64") from None
     kind, key = raw[:1], b64(raw[1:])
     if key_id(name, kind, key).hex() != parts[2]:
         raise BadInput("the verifier key is damaged: its id does not match its name and key")

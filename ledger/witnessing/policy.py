@@ -8,6 +8,7 @@ from ledger.base.errors import BadInput
 from ledger.signing.cosignature import Cosigner
 from ledger.signing.note import Verifier
 
+_SIGSUM_KEY = re.compile("[0-9a-fA-F]{64}")
 _SHAPES = {
     "log": "log VKEY [URL]",
     "witness": "witness NAME VKEY [URL]",
@@ -60,11 +61,23 @@ class Policy(NamedTuple):
 
 
 def _time_met(who: Group | Witness, times: Mapping[Cosigner, int], *, latest: bool) -> int | None:
-    if isinstance(who, Witness):
-        return times.get(who.cosigner)
-    found = (_time_met(member, times, latest=latest) for member in who.members)
-    met = sorted((time for time in found if time is not None), reverse=latest)
-    return met[who.needed - 1] if len(met) >= who.needed else None
+    """Groups may nest deeper than Python recurses, so they are listed and then judged in reverse.
+
+    They are told apart by identity, since hashing a group would recurse too.
+    """
+    outermost_first = [who]
+    for each in outermost_first:
+        if isinstance(each, Group):
+            outermost_first.extend(each.members)
+    time_of: dict[int, int | None] = {}
+    for each in reversed(outermost_first):
+        if isinstance(each, Witness):
+            time_of[id(each)] = times.get(each.cosigner)
+        else:
+            found = (time_of[id(member)] for member in each.members)
+            met = sorted((time for time in found if time is not None), reverse=latest)
+            time_of[id(each)] = met[each.needed - 1] if len(met) >= each.needed else None
+    return time_of[id(who)]
 
 
 class _Reader:
@@ -88,6 +101,11 @@ class _Reader:
                 pass
             case [first, *_] if first.startswith("#"):
                 pass
+            case ["log", key, *_] | ["witness", _, key, *_] if _SIGSUM_KEY.fullmatch(key):
+                raise BadInput(
+                    "this is a key in hex, as Sigsum's policy files have. "
+                    "A C2SP policy needs a vkey, NAME+ID+KEY; ask the key's operator for it"
+                )
             case ["log", vkey] | ["log", vkey, _]:
                 self._add_log(Verifier.parse(vkey))
             case ["witness", name, vkey, *url] if len(url) <= 1:
@@ -118,8 +136,10 @@ class _Reader:
         self._witnesses.append(witness)
 
     def _define(self, name: str, who: Group | Witness) -> None:
-        if name == "none" or name in self._named:
-            raise BadInput(f"the name {name} is taken")
+        if name == "none":
+            raise BadInput("the name `none` is kept for `quorum none`")
+        if name in self._named:
+            raise BadInput(f"an earlier witness or group is called {name}")
         self._named[name] = who
 
     def _defined(self, name: str) -> Group | Witness:

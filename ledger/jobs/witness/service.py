@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ledger.base.errors import BadInput
+from ledger.base.warn import warn
 from ledger.home import Home
 from ledger.jobs.witness import conflicts
 from ledger.jobs.witness.identity import Passphrase, identity, state_of
@@ -33,7 +34,7 @@ class Witness:
     def __init__(
         self,
         name: str,
-        logs: Iterable[str],
+        logs: str | Iterable[str],
         *,
         key: str | Path | None = None,
         passphrase: Passphrase = None,
@@ -41,7 +42,7 @@ class Witness:
         start_empty: bool = False,
         clock: Callable[[], float] = time.time,
     ) -> None:
-        self._logs = _by_origin(logs)
+        self._logs = _by_origin([logs] if isinstance(logs, str) else logs)
         self._identity = identity(name, Home(home), key, passphrase)
         self._state = state_of(self._identity, start_empty=start_empty)
         self._conflicts = self._identity.folder / "conflicts"
@@ -62,8 +63,7 @@ class Witness:
                 if latest and (kind := conflict_of(offer, latest.checkpoint)):
                     conflicts.keep(self._conflicts, kind, offer, latest)
                 return _refused(refusal)
-            # The time is never 0, and a clock that is set back cannot date a later tree earlier.
-            now = max(int(self._clock()), latest.time if latest else 1)
+            now = self._time_from(latest.time if latest else 1)
             line = cosign(offer.text, self._identity.cosigner, self._identity.key.sign, now)
             update.note = offer.request.note + line
         return Answer(HTTPStatus.OK, line)
@@ -72,6 +72,13 @@ class Witness:
         """The latest that it cosigned of the log whose origin has this SHA-256, in hex."""
         latest = self._state.latest(hashed_origin)
         return latest.note if latest else None
+
+    def _time_from(self, earliest: int) -> int:
+        """A clock that is set back must not date a larger tree before a smaller one."""
+        now = int(self._clock())
+        if now < earliest:
+            warn("the clock is behind the witness's last cosignature, whose time is used instead")
+        return max(now, earliest)
 
 
 def _by_origin(vkeys: Iterable[str]) -> dict[str, list[Verifier]]:
