@@ -14,6 +14,7 @@ from ledger.tlog.merkle import Node
 
 if TYPE_CHECKING:
     from ledger.rules.proposal import Checked
+    from ledger.witnessing.buckets import Bucket
 
 Content = bytes | Path
 """A blob on its way in: its bytes, or a file that holds them."""
@@ -50,6 +51,13 @@ class Log(Protocol):
 
     def hashes(self, nodes: Sequence[Node]) -> list[bytes]:
         """The stored hash of each complete subtree."""
+
+    def cosigned(self) -> "list[Bucket]":
+        """Its cosignatures, in buckets that are read on demand, the largest sizes first.
+
+        They are unchecked: see `ledger.witnessing.cosigned.checker`. Raises VerificationFailed or
+        Unavailable if a host has a list of them that cannot be read.
+        """
 
 
 class Blobs(Protocol):

@@ -104,11 +104,14 @@ class Ledger(Signing):
         return LedgerView(self._opened, self._opened.view(as_of, observed_before, trust))
 
     def checkpoint(self, as_of: Point | None = None) -> bytes:
-        """The latest signed checkpoint, or the first one at hand that covers `as_of`."""
+        """The latest signed checkpoint, or the first one at hand that covers `as_of`.
+
+        Each witness's latest cosignature of it is one more line.
+        """
         if as_of is not None:
-            return self._opened.store.signed_checkpoint(self.view(as_of).size)
+            return self._opened.store.cosigned_checkpoint(self.view(as_of).size)
         self._opened.refresh()
-        return self._opened.store.signed_checkpoint()
+        return self._opened.store.cosigned_checkpoint()
 
     def ingest(
         self,

@@ -5,11 +5,13 @@ from contextlib import closing
 from ledger.base.errors import BadInput
 from ledger.base.progress import Progress
 from ledger.base.strict import b64
+from ledger.base.warn import warn
 from ledger.home import Home
 from ledger.opened.location import Location
 from ledger.opened.seen import audit_memory, trust_in
 from ledger.remote.tiles import TileLog
 from ledger.replay.copy import copy_log
+from ledger.replay.cosigned import take_cosigned
 from ledger.replay.trust import Trust
 from ledger.reports import Copied
 from ledger.signing.note import Verifier
@@ -30,6 +32,8 @@ def clone(source: Location, target: Location, vkey: str | None, progress: Progre
                 held = store.checkpoint() if store.recorder.exists() else None
                 log.expect([held, *trust.checkpoints])
             copy = copy_log(log, store, trust, progress, blobs=True)
+            if warning := take_cosigned(log, store):
+                warn(warning)
             return Copied(
                 origin=copy.head.origin,
                 size=copy.head.size,

@@ -1,4 +1,4 @@
-"""Writing a ledger as static files: C2SP tiles, public blobs, and the checkpoint last."""
+"""Writing a ledger as static files: tiles, public blobs, cosignatures, and the checkpoint last."""
 
 from pathlib import Path
 
@@ -6,14 +6,18 @@ from ledger.base import limits
 from ledger.base.errors import BadInput, NotAllowed, VerificationFailed
 from ledger.base.files import locked, read_small, write_whole
 from ledger.base.strict import b64
+from ledger.base.warn import warn
 from ledger.log import read_blob
 from ledger.opened.ledger import OpenLedger
-from ledger.remote.tiles import tile_data
+from ledger.remote.tiles import Folder, TileLog, tile_data
+from ledger.replay.cosigned import take_cosigned
 from ledger.reports import Published
 from ledger.rules.facts import blob_facts
 from ledger.store.sqlite import LOG_FILE
+from ledger.store.store import Store
 from ledger.tlog.checkpoint import Checkpoint
 from ledger.tlog.tiles import blob_path, new_tiles
+from ledger.witnessing.buckets import INDEX, bucket_path, encode_bucket, encode_index, stamp_of
 
 
 def publish(opened: OpenLedger, folder: Path) -> Published:
@@ -27,8 +31,9 @@ def publish(opened: OpenLedger, folder: Path) -> Published:
     with locked(folder):
         for draft in folder.rglob(".*.draft"):
             draft.unlink()
+        _save_cosigned(folder, store)
         with store.session():
-            note = store.signed_checkpoint()
+            note = store.cosigned_checkpoint()
             known = [
                 (digest, bool(fact.erased))
                 for digest, fact in blob_facts(store.facts_after)
@@ -50,8 +55,8 @@ def publish(opened: OpenLedger, folder: Path) -> Published:
         for digest, erased in known:
             if erased:
                 (folder / blob_path(digest)).unlink()
-        if head.size > published:
-            write_whole(folder / "checkpoint", note)
+        _write_cosigned(folder, store)
+        _write_if_changed(folder / "checkpoint", note)
     return Published(
         folder=str(folder),
         size=head.size,
@@ -60,6 +65,35 @@ def publish(opened: OpenLedger, folder: Path) -> Published:
         blobs=len(wanted),
         removed=len(known) - len(wanted),
     )
+
+
+def _save_cosigned(folder: Path, store: Store) -> None:
+    """Another copy may have published cosignatures here. The earliest cannot be had again."""
+    if (folder / INDEX).exists() and (folder / "checkpoint").exists():
+        published = TileLog(Folder(folder), str(folder))
+        published.checkpoint()
+        if warning := take_cosigned(published, store):
+            warn(f"{folder}: {warning}")
+
+
+def _write_cosigned(folder: Path, store: Store) -> None:
+    """The index goes after the buckets that it lists."""
+    stamps = {}
+    for number, stamp, read in store.cosigned():
+        path = folder / bucket_path(number)
+        if not path.exists() or stamp_of(path.read_bytes()) != stamp:
+            contents = read()
+            _write_if_changed(path, encode_bucket(contents.cosigned))
+            stamps[number] = contents.stamp
+        else:
+            stamps[number] = stamp
+    if stamps:
+        _write_if_changed(folder / INDEX, encode_index(stamps))
+
+
+def _write_if_changed(path: Path, data: bytes) -> None:
+    if not path.exists() or path.read_bytes() != data:
+        write_whole(path, data)
 
 
 def _has(folder: Path, digest: str) -> bool:

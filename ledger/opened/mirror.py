@@ -12,6 +12,7 @@ from ledger.opened.location import Location
 from ledger.opened.seen import audit_memory, trust_in
 from ledger.remote.tiles import TileLog
 from ledger.replay.copy import copy_log
+from ledger.replay.cosigned import take_cosigned
 from ledger.signing.note import is_signed_by
 from ledger.store.recorder import Commit
 from ledger.store.sqlite import SqliteRecorder
@@ -26,6 +27,7 @@ class Mirror:
         self._location, self._source, self._home, self._progress = location, source, home, progress
         self._folder, self._updating = home.cache(location.identity), threading.Lock()
         self.store = Store(SqliteRecorder(self._folder, create=True))
+        self._warning: str | None = None
         if not self.store.recorder.exists():
             self.refresh()
 
@@ -40,7 +42,8 @@ class Mirror:
             note = self._source.checkpoint(fresh=for_write)
             # An audit may have seen more of the log than is here, and the host must still have it.
             seen = max((_size(earlier) for earlier in (held, memory.note) if earlier), default=0)
-            if note == held and _size(note) == seen:
+            if held and _size(note) == seen and self._is_held(note, held):
+                self._take_cosigned(for_write=for_write)
                 return
             if held and _size(note) < seen and self._may_be_cached(note):
                 doubt = (
@@ -59,6 +62,22 @@ class Mirror:
                     f"{location.label}: {error}. What was verified before is in "
                     f"{self._folder}; remove that folder only if this is meant to be another ledger"
                 ) from None
+            self._take_cosigned(for_write=for_write)
+
+    def _is_held(self, note: bytes, held: bytes) -> bool:
+        """Cosignatures come and go on a note, so its bytes may differ though the log does not."""
+        return note == held or (
+            Checkpoint.claimed_by(note) == Checkpoint.claimed_by(held)
+            and is_signed_by(note, self.store.facts().ledger.verifiers[-1])
+        )
+
+    def _take_cosigned(self, *, for_write: bool) -> None:
+        """A write has no use for them. A lasting fault is told once."""
+        if for_write:
+            return
+        before, self._warning = self._warning, take_cosigned(self._source, self.store)
+        if self._warning and self._warning != before:
+            warn(f"{self._location.label}: {self._warning}")
 
     def _may_be_cached(self, note: bytes) -> bool:
         """Whether a cache could have kept this checkpoint from the log that is held here."""

@@ -14,6 +14,7 @@ from ledger.log import head_of
 from ledger.opened.location import Location
 from ledger.remote.tiles import TileLog
 from ledger.replay.copy import copy_log
+from ledger.replay.cosigned import take_cosigned
 from ledger.replay.trust import Conflict, Trust
 from ledger.store.store import Store
 from ledger.tlog.checkpoint import Checkpoint
@@ -42,11 +43,15 @@ def catch_up(store: Store, location: Location, progress: Progress) -> None:
                     f"{location.label} holds another ledger, {published.origin}. Nothing was "
                     "signed; `kledger publish FOLDER --at PLACE` names the right place"
                 )
-            if ours.extends(published, ours.proven(store.hashes)):
-                return
-            if published.size <= ours.size:
-                raise _forked(location)
-            copy = copy_log(log, store, Trust(), progress, blobs=True)
+            if not ours.extends(published, ours.proven(store.hashes)):
+                if published.size <= ours.size:
+                    raise _forked(location)
+                size = copy_log(log, store, Trust(), progress, blobs=True).head.size
+                warn(
+                    f"this copy was behind {location.label}, and has caught up to tree size {size}"
+                )
+            if warning := take_cosigned(log, store):
+                warn(f"{location.label}: {warning}")
     except Conflict:
         raise _forked(location) from None
     except (Unavailable, VerificationFailed) as error:
@@ -55,7 +60,6 @@ def catch_up(store: Store, location: Location, progress: Progress) -> None:
             f"this ledger is published at {location.label}, which cannot be checked: {error}. "
             "Nothing was signed. If you are sure that no other host has written, add --offline"
         ) from None
-    warn(f"this copy was behind {location.label}, and has caught up to tree size {copy.head.size}")
 
 
 def _forked(location: Location) -> NotAllowed:

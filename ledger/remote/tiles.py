@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -14,6 +14,7 @@ from ledger.tlog import tiles
 from ledger.tlog.checkpoint import Checkpoint
 from ledger.tlog.merkle import Node, completed_by
 from ledger.tlog.tiles import ENTRIES, WIDTH, Tile, blob_path
+from ledger.witnessing import buckets
 
 
 class Files(Protocol):
@@ -127,6 +128,24 @@ class TileLog:
 
     def hashes(self, nodes: Sequence[Node]) -> list[bytes]:
         return [tiles.hash_of(node, self._size, self._tile) for node in nodes]
+
+    def cosigned(self) -> list[buckets.Bucket]:
+        """A host with no index has none. Buckets past the last `checkpoint` are left out."""
+        stamps = buckets.parse_index(self._read(buckets.INDEX, limits.COSIGNED_INDEX) or b"")
+        return [
+            buckets.Bucket(number, stamp, partial(self._read_bucket, number, stamp))
+            for number, stamp in sorted(stamps.items(), reverse=True)
+            if number * buckets.SIZES <= self._size
+        ]
+
+    def _read_bucket(self, number: int, stamp: str) -> buckets.Contents:
+        path = buckets.bucket_path(number)
+        data = self._read(path, limits.COSIGNED_BUCKET)
+        if self.files.is_cached and (data is None or buckets.stamp_of(data) != stamp):
+            data = self._read(path, limits.COSIGNED_BUCKET, fresh=True)
+        if data is None:
+            raise VerificationFailed(f"{self._label} lists it, and does not serve it")
+        return buckets.parse_bucket(data)
 
     def chunks(self, digest: str) -> Iterator[bytes] | None:
         return self.files.chunks(blob_path(digest))

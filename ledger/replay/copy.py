@@ -11,7 +11,7 @@ from ledger.log import LogWithBlobs, checked_chunks, head_of
 from ledger.replay.replay import Replay, ReplayedPage
 from ledger.replay.salvage import EntriesOnly
 from ledger.replay.trust import Trust, require_extension
-from ledger.signing.note import Verifier
+from ledger.signing.note import Verifier, only_lines_by
 from ledger.store.recorder import WITHHELD, Commit
 from ledger.store.store import Store, blob_parts, raw_digest
 from ledger.tlog.checkpoint import Checkpoint
@@ -65,7 +65,8 @@ def _copy(
         if copier.missing:
             raise VerificationFailed(f"blob {min(copier.missing)} is missing from the source")
         if head.size > start:
-            store.record([], Commit(checkpoints=[(head.size, note)]))
+            signed = only_lines_by(note, keys)  # any other line is unchecked
+            store.record([], Commit(checkpoints=[(head.size, signed)]))
         if not start and isinstance(log, Store) and not _has_same_facts(log, store):
             _warn_of("its facts are not those that its entries give")
     if copier.erased:

@@ -1,4 +1,4 @@
-"""The log as a published copy has it: the checkpoint, tiles and public blobs."""
+"""The log as a published copy has it: the checkpoint, tiles, cosignatures and public blobs."""
 
 import gzip
 import re
@@ -12,6 +12,7 @@ from ledger.log import head_of
 from ledger.remote.tiles import tile_data
 from ledger.server.host import host_of
 from ledger.tlog.tiles import ENTRIES, Tile, blob_path
+from ledger.witnessing.buckets import encode_bucket, encode_index
 
 router = APIRouter()
 
@@ -21,8 +22,20 @@ _GZIP = re.compile(r"(?i)(?:^|,)\s*gzip\s*(?:,|$|;\s*q=[0.]*[1-9])")  # a weight
 
 @router.get("/checkpoint", response_class=PlainTextResponse)
 def checkpoint(request: Request) -> bytes:
-    """The latest C2SP checkpoint."""
-    return host_of(request).opened.store.signed_checkpoint()
+    """The latest C2SP checkpoint, with each witness's latest cosignature of it."""
+    return host_of(request).opened.store.cosigned_checkpoint()
+
+
+@router.get("/cosigned/{name}", response_class=PlainTextResponse)
+def cosigned(request: Request, name: str) -> bytes:
+    """`index` lists the buckets of cosignatures, and a number names one of them."""
+    kept = host_of(request).opened.store.cosignatures
+    stamps = kept.stamps()
+    if name == "index":
+        return encode_index(stamps)
+    if name not in map(str, stamps):
+        raise NotFound("there is no such bucket of cosignatures")
+    return encode_bucket(kept.bucket(int(name)).cosigned)
 
 
 @router.get("/tile/{path:path}", response_class=Response)

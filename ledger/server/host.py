@@ -49,8 +49,11 @@ class Host:
         with in_store, opened.projections.reading():
             yield
 
-    def checkpoint(self) -> bytes:
-        return self.opened.store.checkpoint()
+    def state(self) -> bytes:
+        """It changes with each commit, cosignature and alarm."""
+        store = self.opened.store
+        with store.session():
+            return b"%b%d" % (store.checkpoint(), store.witness_revision.now())
 
     def following(self) -> AbstractContextManager[None]:
         """A mirror looks at its source every few seconds, and outlasts the source's faults."""

@@ -41,7 +41,7 @@ class Guarded:
 
         async def guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
-                is_data = scope["path"].startswith(("/checkpoint", "/tile/", "/api/"))
+                is_data = scope["path"].startswith(("/checkpoint", "/cosigned/", "/tile/", "/api/"))
                 shared = _READABLE_ANYWHERE if is_data and scope["method"] == "GET" else []
                 message = {**message, "headers": [*message["headers"], *_GUARDS, *shared]}
             await send(message)
@@ -61,18 +61,18 @@ _Url = tuple[str, bytes]  # a path and its query
 
 
 class Cached:
-    """An answer depends only on its URL and the latest checkpoint.
+    """An answer depends only on its URL, the latest checkpoint and what witnesses have said.
 
     So answers are kept until the next commit, an erasure included, and requests that arrive
     together share one. ETags are of the content, so they outlast commits that do not change it.
 
-    The checkpoint is read only before an answer is used again. Every answer here was computed
+    That state is read only before an answer is used again. Every answer here was computed
     after `_head` was read, so if that is still the latest, they are all of the present.
     """
 
     def __init__(self, app: ASGIApp, host: Host) -> None:
         self._app = app
-        self._heads = Batches[None, bytes](lambda asked: [host.checkpoint()] * len(asked))
+        self._heads = Batches[None, bytes](lambda asked: [host.state()] * len(asked))
         self._computer = Computer(app, host)
         self._start_over(b"")
 

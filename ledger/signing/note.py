@@ -94,6 +94,21 @@ def with_lines(note: bytes, others: Iterable[bytes]) -> bytes:
     return text + b"\n\n" + b"".join(lines)
 
 
+def only_lines_by(note: bytes, verifiers: Iterable[Verifier]) -> bytes:
+    """The note with one valid line of each of these keys that signed it, the last key's first.
+
+    Raises VerificationFailed if none did.
+    """
+    lines = []
+    for verifier in verifiers:
+        if is_signed_by(note, verifier):
+            signature = signatures_by(note, verifier.name, verifier.key_id)[1][0]
+            lines.append(signature_line(verifier.name, verifier.key_id + signature))
+    if not lines:
+        raise VerificationFailed("it is not signed by the log key")
+    return note.rpartition(b"\n\n")[0] + b"\n\n" + b"".join(reversed(lines))
+
+
 def signatures_by(note: bytes, name: str, key_id: bytes) -> tuple[str, list[bytes]]:
     """A note's text, and its unchecked signatures under one name and key id."""
     try:

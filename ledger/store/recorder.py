@@ -8,7 +8,7 @@ Beside eventsourcing's table of events there are five, written in the same trans
     blobs        compressed parts; a part -1 marks a private blob that a copy was not given
     about        the storage format
 
-A ledger that has been witnessed also has `cosignatures`, which is written apart from any commit.
+A ledger that has been witnessed has more, which are written apart from any commit: `AddedTable`.
 """
 
 import threading

@@ -4,10 +4,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
+from ledger.base import limits
 from ledger.base.errors import BadEntry, TooNew, VerificationFailed
+from ledger.base.warn import warn
 from ledger.events.entry import Entry
 from ledger.rules.facts import Facts
-from ledger.signing.note import is_signed_by
+from ledger.signing.note import is_signed_by, only_lines_by, with_lines
+from ledger.store.added_table import Revision
+from ledger.store.alarms import Alarm, Alarms
 from ledger.store.application import (
     STREAM,
     ZSTANDARD,
@@ -18,13 +22,18 @@ from ledger.store.application import (
 )
 from ledger.store.cosignatures import Cosignatures
 from ledger.store.recorder import EVENTS, FORMAT, WITHHELD, Commit, LedgerTables
+from ledger.tlog.checkpoint import Checkpoint
 from ledger.tlog.merkle import Node, stored_count, stored_position
+from ledger.witnessing.buckets import Bucket
+from ledger.witnessing.cosigned import checker
 
 
 class Store:
     def __init__(self, recorder: LedgerTables) -> None:
         self.recorder = recorder
         self.cosignatures = Cosignatures(recorder)
+        self.alarms = Alarms(recorder)
+        self.witness_revision = Revision(recorder)
         self._application = LogApplication(recorder)
 
     def session(self, *, write: bool = False) -> AbstractContextManager[Any]:
@@ -67,6 +76,29 @@ class Store:
                 "a stored checkpoint is not signed by the log key; run an audit"
             )
         return note
+
+    def cosigned_checkpoint(self, covering: int | None = None) -> bytes:
+        """The same, with each witness's latest cosignature of it as one more line."""
+        with self.session():
+            note, keys = self.signed_checkpoint(covering), self.facts().ledger.verifiers
+            head = Checkpoint.claimed_by(note)
+            try:
+                found = self.cosignatures.between(head.size, head.size + 1)
+                latest = [*{each.witness: each for each in found}.values()]
+                check = checker(keys, head, self.hashes)
+                others = [check(each).note for each in latest[: limits.WITNESSES_OF_A_CHECKPOINT]]
+            except VerificationFailed as error:
+                warn(f"the checkpoint is given without its stored cosignatures: {error}")
+                return note
+        # A copy that release 1.0 made holds a note with whatever lines its host had added.
+        return with_lines(only_lines_by(note, keys), others) if others else note
+
+    def cosigned(self) -> list[Bucket]:
+        return self.cosignatures.buckets()
+
+    def alarm(self) -> Alarm | None:
+        """Why a witness has stopped writes, if one has. As text, it also says what to do."""
+        return next(iter(self.alarms.standing()), None)
 
     def checkpoints(self, after: int, upto: int) -> dict[int, bytes]:
         sql = "SELECT size, note FROM checkpoints WHERE size > ? AND size <= ?"
