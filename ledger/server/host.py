@@ -53,7 +53,7 @@ class Host:
         """It changes with each commit, cosignature and alarm."""
         store = self.opened.store
         with store.session():
-            return b"%b%d" % (store.checkpoint(), store.witness_revision.now())
+            return b"%b%d" % (store.checkpoint(), store.cosignatures.revision())
 
     def following(self) -> AbstractContextManager[None]:
         """A mirror looks at its source every few seconds, and outlasts the source's faults."""

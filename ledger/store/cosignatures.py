@@ -61,6 +61,10 @@ class Cosignatures:
                 self._stamps.write(f"INSERT INTO cosigned_stamps {_SET_STAMP}", (number, stamp))
             self._revision.advance()
 
+    def revision(self) -> int:
+        """For caches: it changes whenever a cosignature is kept, or an alarm changes."""
+        return self._revision.now()
+
     def between(self, start: int, stop: int) -> list[Cosigned]:
         """Those of the sizes from `start` up to `stop`, by size, witness and time."""
         return self._select("size >= ? AND size < ? ORDER BY size, witness, time", (start, stop))
@@ -68,6 +72,11 @@ class Cosignatures:
     def largest_size(self, below: int = _LAST) -> int | None:
         """The largest size below this one that any witness has cosigned."""
         found = self._table.read(f"SELECT max(size) FROM {_TABLE} WHERE size < ?", (below,))
+        return found[0][0] if found else None
+
+    def smallest_size(self, above: int) -> int | None:
+        """The smallest size above this one that any witness has cosigned."""
+        found = self._table.read(f"SELECT min(size) FROM {_TABLE} WHERE size > ?", (above,))
         return found[0][0] if found else None
 
     def last_size(self, witness: Cosigner, upto: int) -> int:

@@ -10,7 +10,6 @@ from ledger.base.warn import warn
 from ledger.events.entry import Entry
 from ledger.rules.facts import Facts
 from ledger.signing.note import is_signed_by, only_lines_by, with_lines
-from ledger.store.added_table import Revision
 from ledger.store.alarms import Alarm, Alarms
 from ledger.store.application import (
     STREAM,
@@ -33,7 +32,6 @@ class Store:
         self.recorder = recorder
         self.cosignatures = Cosignatures(recorder)
         self.alarms = Alarms(recorder)
-        self.witness_revision = Revision(recorder)
         self._application = LogApplication(recorder)
 
     def session(self, *, write: bool = False) -> AbstractContextManager[Any]:
