@@ -32,7 +32,7 @@ faults: .venv/developed
 	FAULT_ROUNDS=1000 $(BIN)/pytest -q tests/faults/test_crashes.py tests/faults/test_hosts.py
 
 fuzz: .venv/developed
-	FUZZ_EXAMPLES=5000 $(BIN)/pytest -q -n auto tests/faults/test_fuzz.py \
+	FUZZ_EXAMPLES=5000 $(BIN)/pytest -q -n auto tests/faults/test_*fuzz.py \
 		tests/evidence/test_model.py tests/evidence/test_admitted.py
 
 .venv/installed: pyproject.toml constraints.txt

@@ -100,10 +100,12 @@ def serve(
 def _log_key(given: str) -> str:
     from ledger.signing.note import Verifier
 
+    vkey = options.vkey_of(given) or ""
     try:
-        return str(Verifier.parse(options.vkey_of(given) or ""))
+        return str(Verifier.parse(vkey))
     except BadInput as error:
-        raise BadInput(f"--log {given[:200]}: {error}") from None
+        no_file = "no file has that name, and it is " if vkey == given and "+" not in vkey else ""
+        raise BadInput(f"--log {given[:200]}: {no_file}{error}") from None
 
 
 def _passphrase() -> str:

@@ -89,13 +89,13 @@ def write_policy(path, members, quorum="all", logs=()):
 
 
 class MadeUpLog:
-    """A bare tree of 64 leaves. Two with different `branch` share the first `common` leaves."""
+    """A bare tree. Two with different `branch` share the first `common` leaves."""
 
-    def __init__(self, branch="", common=0, origin="example.org/log", seed=b"l" * 32):
+    def __init__(self, branch="", common=0, origin="example.org/log", seed=b"l" * 32, leaves=64):
         self.origin, self.key = origin, Key(seed)
         self.verifier = Verifier(origin, self.key.public)
         self.vkey, self._hashes, tree = str(self.verifier), [], Frontier()
-        for n in range(64):
+        for n in range(leaves):
             self._hashes += tree.append(leaf_hash(f"{n}{branch * (n >= common)}".encode()))
 
     def _read(self, nodes):
