@@ -11,7 +11,7 @@ from ledger.sources.items import Declared, Invalid, Located, Notice, Register, R
 from ledger.sources.leaderboard import responses
 from ledger.sources.library import Library
 from ledger.sources.problems import Problems
-from ledger.sources.reading import FileReader, Inside, NotYet, Reading, ValueReader
+from ledger.sources.reading import FileReader, Inside, NotYet, Reading, Undeclared, ValueReader
 from ledger.sources.reading import Unrecognised as Unrecognised
 from ledger.sources.recorded import record_of
 from ledger.sources.tables import reader as tables
@@ -37,7 +37,7 @@ READERS: tuple[FileReader | ValueReader, ...] = (
     FileReader("table", tables.is_table, tables.read),
 )
 
-_LATE_KEYS = [key for each in READERS if isinstance(each, ValueReader) for key in each.late_keys]
+_LATE_KEYS = [key for each in READERS for key in each.late_keys]
 _HAS_LATE_KEY = re.compile(rf'"(?:{"|".join(_LATE_KEYS)})"\s*:')
 _NAMES = ", ".join(reader.name for reader in READERS)
 
@@ -134,6 +134,8 @@ def _read_value(given: _Value, reading: Reading, waiting: list[_Value] | None) -
             else (place, found)
             for found in reader.read(value, reading)
         ]
+    except Undeclared:
+        raise
     except BadInput as error:
         if isinstance(error, NotYet) and waiting is not None:
             waiting.append(given)

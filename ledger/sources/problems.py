@@ -1,4 +1,4 @@
-"""The problems that leaderboard rows name. A row gives only the name, and its digest needs more."""
+"""The problems and models that rows name. A row gives only the name, and its digest needs more."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -10,6 +10,8 @@ import orjson
 from ledger.manifests.identity import Manifest
 from ledger.sources.items import Register
 
+NAMED_KINDS = ("ModelRevision", "ServingWorkload", "OperationSpec")  # what `manifests` can find
+
 
 class Problem(NamedTuple):
     operation: Manifest
@@ -20,7 +22,8 @@ class Problems:
     """Those that the ledger holds, and those that earlier files of the same ingest define."""
 
     def __init__(self, held: Iterable[Register] = ()) -> None:
-        """`held` has the ledger's suites and their operations. It is read when first needed."""
+        """`held` has the ledger's suites, their operations, and its models and serving workloads.
+        It is read when first needed."""
         self._held = held
         self._read = _Index()
 
@@ -37,6 +40,10 @@ class Problems:
         """A problem that this ingest defines takes the place of the ledger's."""
         return self._read.named(name) or self._in_ledger.named(name)
 
+    def manifests(self, kind: str, name: str) -> list[Manifest]:
+        """Those of one of the NAMED_KINDS with this title or registered name, oldest first."""
+        return self._read.manifests(kind, name) or self._in_ledger.manifests(kind, name)
+
     @cached_property
     def _in_ledger(self) -> "_Index":
         index = _Index()
@@ -49,25 +56,28 @@ class _Index:
     """Manifests are kept as JSON text, which takes a tenth of the memory."""
 
     def __init__(self) -> None:
-        self._operations: dict[str, dict[str, bytes]] = defaultdict(dict)  # by name, then digest
+        self._named: dict[tuple[str, str], dict[str, bytes]] = defaultdict(dict)  # then by digest
         self._suites: dict[str, dict[str, bytes]] = defaultdict(dict)  # by operation, then digest
 
     def add(self, item: Register) -> None:
         manifest = item.manifest
         if manifest.kind == "WorkloadSuite":
             places = [self._suites[manifest.spec["operationSpecDigest"]]]
-        elif manifest.kind == "OperationSpec":
-            places = [self._operations[name] for name in (manifest.title, *item.names)]
+        elif manifest.kind in NAMED_KINDS:
+            places = [self._named[manifest.kind, name] for name in (manifest.title, *item.names)]
         else:
             return
         for place in places:
             if manifest.digest not in place:
                 place[manifest.digest] = bytes(memoryview(orjson.dumps(manifest.document)))
 
+    def manifests(self, kind: str, name: str) -> list[Manifest]:
+        return _manifests(self._named.get((kind, name), {}))
+
     def named(self, name: str) -> list[Problem]:
         return [
             Problem(operation, suite)
-            for operation in _manifests(self._operations.get(name, {}))
+            for operation in self.manifests("OperationSpec", name)
             for suite in _manifests(self._suites.get(operation.digest, {}))
         ]
 

@@ -21,6 +21,10 @@ class Unrecognised(BadInput):
     """The file is in no format that is read. In a folder, it is passed over."""
 
 
+class Undeclared(Unrecognised):
+    """The file cannot be read until more is declared. This is said once, and not for each row."""
+
+
 class NotYet(BadInput):
     """The value names another that has not been read. It is tried again at the end of the file."""
 
@@ -65,6 +69,7 @@ class FileReader(NamedTuple):
     name: str
     recognises: Callable[[Reading], bool]
     read: Callable[[Reading], Iterable[Located]]
+    late_keys: tuple[str, ...] = ()  # a file with one of these keys is read after the other files
 
 
 class ValueReader(NamedTuple):

@@ -10,14 +10,15 @@ from projections.tables.columns import Ingest
 
 
 def problem_manifests(view: View) -> Iterator[tuple[Manifest, tuple[str, ...]]]:
-    """Every workload suite and every operation that has one, each with its registered names."""
+    """Every workload suite, operation that has one, model and serving workload, with its names."""
     suites = view.registrations("kind = 'WorkloadSuite'", ())
     operations = [
         row
         for digest in dict.fromkeys(suite.operation for suite in suites)
         for row in view.registrations("digest = ? AND +kind = 'OperationSpec'", (digest,))
     ]
-    for row in (*suites, *operations):
+    served = view.registrations("kind IN ('ModelRevision', 'ServingWorkload')", ())
+    for row in (*suites, *operations, *served):
         manifest = Manifest(row.digest, view.manifest(row.digest) or {})
         yield manifest, (row.title, *orjson.loads(row.names))
 

@@ -43,7 +43,11 @@ def next_attempt(view: View, attempt: Attempt, claimed: Json, found: Json | None
             guessed["timezone"] = _zone(claimed["observedAt"], in_utc=found["observedAt"])
     workload = view.registration(citation.workload)
     is_suite = workload is not None and workload.kind == "WorkloadSuite"
+    problem = claimed.get("modelDigest") or (workload.operation if workload else None)
+    is_other_problem = differs("workloadDigest") or differs("modelDigest")
+    may_be_its_own = attempt.is_recorded and not citation.names_a_table and is_other_problem
     return attempt._replace(
+        only=problem if may_be_its_own else attempt.only,
         declared=replace(attempt.declared, **guessed),
         with_problem=attempt.with_problem or (is_suite and differs("workloadDigest")),
     )

@@ -6,6 +6,7 @@ and solutions beside it. Ingests that were read alike are gathered, and share on
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import orjson
@@ -33,6 +34,9 @@ class Attempt(NamedTuple):
     is_recorded: bool  # whether the ingest says so itself; otherwise `declared` is a guess
     # Whether to hold the reader to the run's own problem. The ledger may know several by one name.
     with_problem: bool = False
+    # The run's operation or model, if the reader is to be handed no others. The ledger may have
+    # gained one of the row's name since, and the row would then give another run than it did.
+    only: str | None = None
 
 
 @dataclass
@@ -42,16 +46,21 @@ class Setup:
     declared: Declared
     attempts: list[Attempt] = field(default_factory=list)
     named: dict[_Name, str | None] = field(default_factory=dict)  # companions and problems
+    only: dict[str | None, str] = field(default_factory=dict)  # `Attempt.only`, by benchmark
 
     def takes(self, attempt: Attempt) -> bool:
         """Add the attempt, unless it needs other declarations or another file of one name."""
         needed = dict(attempt.citation.companions)
+        [(_, benchmark), _] = attempt.citation.companions[0]
         if attempt.with_problem:
-            [(_, benchmark), _] = attempt.citation.companions[0]
             needed["problem", benchmark] = attempt.citation.workload
         if attempt.declared != self.declared:
             return False
         if any(self.named.get(name, digest) != digest for name, digest in needed.items()):
+            return False
+        if self.attempts and bool(attempt.only) != bool(self.only):
+            return False
+        if attempt.only and self.only.setdefault(benchmark, attempt.only) != attempt.only:
             return False
         self.named |= needed
         self.attempts.append(attempt)
@@ -100,12 +109,23 @@ class Setups:
         return self._files.small(digest) is not None
 
     def problems(self, setup: Setup) -> Problems:
-        problems = self._held_problems.afresh()
+        problems = Problems(self._cited(setup)) if setup.only else self._held_problems.afresh()
         for name, workload in setup.named.items():
             if name[0] == "problem" and workload and (operation := self._operation_of(workload)):
                 problems.learn(operation)
                 problems.learn(Register(Manifest(workload, self._manifest(workload))))
         return problems
+
+    def _cited(self, setup: Setup) -> Iterator[Register]:
+        """Of the ledger's problems and models, those that the setup's runs rest on."""
+        cited = {*setup.only.values(), *(each.citation.workload for each in setup.attempts)}
+        for item in self._held:
+            if {item.manifest.digest, item.manifest.spec.get("operationSpecDigest")} & cited:
+                yield item
+
+    @cached_property
+    def _held(self) -> list[Register]:
+        return [Register(*each) for each in problem_manifests(self._view)]
 
     def _recorded(self, digest: str | None) -> Declared | None:
         """None also if the record was erased, withheld or never captured, or makes no sense."""
