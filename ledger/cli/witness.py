@@ -1,15 +1,26 @@
 """The `witness` commands: being a witness for other people's logs."""
 
 import os
+from typing import Any
 
 import click
 
 from ledger.base.errors import BadInput
 from ledger.cli import options, terminal
-from ledger.cli.shell import Shell, ask_passphrase, command
+from ledger.cli.shell import Command, Shell, ask_passphrase, command
 from ledger.cli.terminal import say
 
 _name = click.option("--name", required=True, help="The witness's, such as example.org/witness.")
+
+
+class _WithoutLedger(Command):
+    """A witness opens no ledger, and never signs with KLEDGER_KEY, so its help offers neither."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        shared = {each.name: each for each in self.params if isinstance(each, click.Option)}
+        shared["location"].hidden = True
+        shared["key"].help = "The witness's private key, if it is not the one kept for this name."
 
 
 @click.group()
@@ -17,7 +28,7 @@ def witness() -> None:
     """Cosign other logs, or have this one cosigned."""
 
 
-@command()
+@command(cls=_WithoutLedger)
 @_name
 def key(shell: Shell, name: str) -> None:
     """Print this user's witness key, and make it if there is none.
@@ -40,7 +51,7 @@ def key(shell: Shell, name: str) -> None:
     shell.answer(answer, lambda _: terminal.facts(answer.items(), indent=0))
 
 
-@command()
+@command(cls=_WithoutLedger)
 @_name
 @click.option(
     "--log",
@@ -67,9 +78,10 @@ def serve(
     port: int,
     start_empty: bool,
 ) -> None:
-    """Be a witness: cosign each log's checkpoints as long as they form one history.
+    """Be a witness for these logs.
 
-    It needs no ledger, and makes its key if there is none.
+    It cosigns a log's checkpoints as long as they form one history. It needs no ledger, and makes
+    its key if there is none.
 
     \b
     kledger witness serve --name example.org/witness --log log.vkey

@@ -6,6 +6,7 @@ if the file is removed under it.
 """
 
 import sqlite3
+import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from hashlib import sha256
@@ -43,6 +44,7 @@ class WitnessState:
     def __init__(self, path: Path, witness: Cosigner) -> None:
         """Raises Unavailable if the file is missing or damaged."""
         self.path, self._witness = path, witness
+        self._turn = threading.Lock()  # SQLite's waiters poll, so one could lose every time
         with self._connected() as db:
             self._check(db)
 
@@ -60,7 +62,7 @@ class WitnessState:
     @contextmanager
     def updating(self, origin: str) -> Iterator["Update"]:
         """No other thread or process updates until this ends. By then the change is durable."""
-        with self._connected() as db:
+        with self._turn, self._connected() as db:
             db.execute("BEGIN IMMEDIATE")
             update = Update(self._read(db, origin_hash(origin)))
             yield update

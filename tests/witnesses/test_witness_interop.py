@@ -7,7 +7,6 @@ from cryptography.exceptions import InvalidSignature
 from tlog_scales import signing, tlog
 
 from ledger import VerificationFailed, Witness
-from ledger.base.strict import b64
 from ledger.opened.policy_file import read_policy
 from ledger.remote.tiles import Folder, TileLog
 from ledger.signing.cosignature import Cosigner, cosign, cosignatures
@@ -39,7 +38,7 @@ def test_tlog_scales_verifies_our_cosignature_of_a_ledger(measured):
 def test_we_verify_an_ml_dsa_cosignature_by_tlog_scales():
     signer, note = signing.MLDSA44CosignatureSigner("pq.example", b"q" * 32), MadeUpLog().note(5)
     line = signer.sign(tlog.Checkpoint.from_text(note.decode())).serialize().encode() + b"\n"
-    witness = Cosigner("pq.example", b64(signer.vkey.pubkey), b"\x06")
+    witness = Cosigner.parse(signer.vkey.serialize())
     assert list(cosignatures(note + line, witness).values()) == [line]
     for altered in (b"x" * 300 + note, note.replace(b"\n5\n", b"\n-5\n"), b"one line\n\n"):
         with pytest.raises(VerificationFailed, match="invalid"):

@@ -56,7 +56,7 @@ def test_a_second_request_waits_until_the_first_is_stored():
     def clock():
         if not rivals:
             rivals.append(None)
-            rivals.append(pool.submit(witness.add_checkpoint, FORK.request(0, 5)))
+            rivals.append(pool.submit(Witness(NAME, LOG.vkey).add_checkpoint, FORK.request(0, 5)))
             with suppress(TimeoutError):
                 rivals[1].result(0.3)
         return 100
@@ -117,10 +117,11 @@ for _ in range(40):
         size = int(ask(0).body)
         signal.raise_signal(signal.SIGSTOP)
         os.write(1, b"held %d\\n" % size)
-        while True:
+        while size < 1000:
             assert ask(size).status == 200
             size += 1
             os.write(1, b"answered %d\\n" % size)
+        signal.pause()
     assert os.WIFSTOPPED(os.waitpid(child, os.WUNTRACED)[1])
     os.kill(child, signal.SIGCONT)
     time.sleep(random.random() * 0.01)
