@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from hashlib import sha256
 from pathlib import Path
 
-from ledger.base.files import locked, write_whole
+from ledger.base.files import locked, sync, write_whole
 
 
 class Home:
@@ -52,6 +52,14 @@ class KeyFolder:
 
     def log_key(self, public: str) -> Path:
         return self.path / f"log-{_tag(public)[:12]}.key"
+
+    def retire(self, public: str) -> bool:
+        """Put a log key where no writer looks for it. Returns whether it was here."""
+        path = self.log_key(public)
+        if was_here := path.exists():
+            path.replace(path.with_suffix(".retired"))
+            sync(self.path)
+        return was_here
 
     def writers_lock(self) -> AbstractContextManager[None]:
         """Beside the key and not the ledger, so that two copies cannot both sign at once."""

@@ -19,6 +19,44 @@ class Written(Answer):
     copies: list[int] = []  # after an erasure, other entries that still hold the same text
 
 
+class Rotated(Written):
+    vkey: str  # the new log key
+    old_vkey: str
+    for_witnesses: str  # what to send to each witness's operator
+
+
+class Retired(Answer):
+    retired: list[str]  # the vkeys of the earlier log keys that signed on this host until now
+    vkey: str
+    folder: str
+
+
+WitnessOutcome = Literal["cosigned", "alarm", "overtaken", "refused", "failed", "not_asked"]
+
+
+class WitnessReply(Answer):
+    name: str
+    vkey: str
+    outcome: WitnessOutcome
+    time: str | None  # of its cosignature
+    cause: str | None  # why there is none
+
+
+class Collected(Answer):
+    """What the witnesses said to one checkpoint."""
+
+    origin: str
+    size: int
+    root: str
+    witnesses: list[WitnessReply]
+    quorum_met: bool  # by the cosignatures of this round
+    alarm: str | None  # why writes are stopped, and what to do
+
+
+class Dismissed(Answer):
+    dismissed: list[str]
+
+
 class Refusal(Answer):
     row: str
     cause: str

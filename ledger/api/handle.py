@@ -260,10 +260,33 @@ class Ledger(Signing):
         writer, view = self._writer(), self._opened.view()
         return replace_key(view, writer, public_key(view, old), read_public_key(new))
 
-    def rotate_log_key(self) -> Written:
-        from ledger.jobs.governance import rotate_log_key
+    def rotate_log_key(self) -> reports.Rotated:
+        """The old key signs checkpoints too, for the witnesses' sake, until `retire_log_keys`."""
+        from ledger.jobs.rotation import rotate_log_key
 
         return rotate_log_key(self._opened, self._writer())
+
+    def retire_log_keys(self) -> reports.Retired:
+        """From the next commit on, this host signs with the current log key alone."""
+        from ledger.jobs.rotation import retire_log_keys
+
+        return retire_log_keys(self._opened)
+
+    def collect(self, witnesses: str | Path, *, timeout: float = 10) -> reports.Collected:
+        """Ask the witnesses in a policy file to cosign the latest checkpoint, and keep their lines.
+
+        A witness's fault raises nothing: see the answer's `quorum_met` and `alarm`.
+        """
+        from ledger.jobs.collect import collect
+        from ledger.opened.policy_file import read_policy
+
+        return collect(self._opened, read_policy(witnesses), timeout)
+
+    def dismiss_alarms(self) -> reports.Dismissed:
+        """Let writes go on after a witness's alarm. If the witness was right, they fork the log."""
+        from ledger.jobs.collect import dismiss
+
+        return dismiss(self._opened)
 
     def audit(
         self,

@@ -34,16 +34,33 @@ if TYPE_CHECKING:
     metavar="N",
     help="Events an hour from ungranted keys: N an address, N a run, a third of N a key.",
 )
+@options.witnesses
+@click.option(
+    "--witness-interval",
+    type=click.IntRange(1, 86_400),
+    default=60,
+    show_default=True,
+    metavar="SECONDS",
+    help="How often to ask the witnesses to cosign.",
+)
 def serve(
-    shell: Shell, host: str, port: int, read_only: bool, proxy: tuple[str, ...], limit: int
+    shell: Shell,
+    host: str,
+    port: int,
+    read_only: bool,
+    proxy: tuple[str, ...],
+    limit: int,
+    witnesses: str | None,
+    witness_interval: int,
 ) -> None:
     """Serve the ledger's pages, API and tiles.
 
-    Without the log key it is a read-only mirror.
+    Without the log key it is a read-only mirror. With --witnesses, it has its checkpoints cosigned.
 
     \b
     kledger serve --port 8000
     """
+    from ledger.opened.policy_file import read_policy
     from ledger.server.run import serve
 
     def ready(url: str, writable: bool) -> None:
@@ -58,6 +75,8 @@ def serve(
         proxies=proxy,
         hourly=limit,
         offline=shell.offline,
+        witnesses=read_policy(witnesses) if witnesses else None,
+        witness_interval=witness_interval,
     )
 
 

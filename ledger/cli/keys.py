@@ -16,7 +16,14 @@ from ledger.home import Home
 from ledger.present import words
 
 if TYPE_CHECKING:
+    from ledger.reports import Retired
     from projections.answers import KeyInfo, Status
+
+_AFTER_ROTATION = """\
+Auditors keep the key they have. Copy the new one to every writing host.
+The old key signs checkpoints too, until you run `kledger key retire`.
+While a witness still accepts the old key, a thief of that key can have a fork cosigned,
+which locks this log out of that witness for good."""
 
 
 @command()
@@ -115,12 +122,37 @@ def rotate(shell: Shell, keys: tuple[str, ...], log: bool) -> None:
     if len(keys) not in ((0,) if log else (1, 2)):
         raise click.UsageError("Give --log, or the new public key after the one that it replaces.")
     if log:
-        shell.wrote(shell.ledger.rotate_log_key(), "Handed the log to a new key")
-        terminal.warn("Auditors keep the key they have. Copy the new one to every writing host.")
+        rotated = shell.ledger.rotate_log_key()
+        shell.wrote(rotated, "Handed the log to a new key")
+        if not shell.json:
+            terminal.heading("If the log is witnessed, send this to each witness's operator:")
+            for line in rotated.for_witnesses.split("\n"):
+                say(line)
+        terminal.warn(_AFTER_ROTATION)
         return
     old = keys[0] if len(keys) == 2 else shell.ledger.key.public
     shell.wrote(shell.ledger.rotate_key(old, keys[-1]), "Granted the new key and revoked the old")
     terminal.warn("Its holder signs with the new key from now on: --key or KLEDGER_KEY.")
+
+
+@command()
+def retire(shell: Shell) -> None:
+    """Stop signing checkpoints with earlier log keys.
+
+    Run it on every writing host, once the witnesses have the key from `key rotate --log`.
+
+    \b
+    kledger key retire
+    """
+
+    def show(done: "Retired") -> None:
+        for vkey in done.retired:
+            say(f"Retired {vkey}")
+        say(f"This host signs new checkpoints only with {done.vkey}")
+        if done.retired:
+            terminal.warn(f"Retired keys are kept in {done.folder}, as log-*.retired.")
+
+    shell.answer(shell.ledger.retire_log_keys(), show)
 
 
 @command("list", reads=True)
@@ -145,8 +177,8 @@ def list_keys(shell: Shell) -> None:
 
 key = click.Group(
     "key",
-    [new, grant, list_keys, revoke, rotate],
-    help="Make, grant, list, revoke and rotate keys.",
+    [new, grant, list_keys, revoke, rotate, retire],
+    help="Make, grant, list, revoke, rotate and retire keys.",
 )
 
 

@@ -1,21 +1,17 @@
-"""A ledger's own affairs: creating it, its policy, revoking keys and rotating the log key."""
+"""A ledger's own affairs: creating it, its policy, and revoking and replacing keys."""
 
 from collections.abc import Mapping
 from contextlib import closing
 from typing import NamedTuple
 
 from ledger.base.canonical import Json, is_digest, present
-from ledger.base.errors import BadInput, NotAllowed, NotFound, Unavailable
-from ledger.base.strict import b64
-from ledger.events.rotation import handover
+from ledger.base.errors import BadInput, NotFound
 from ledger.events.types import Type
 from ledger.home import Home
-from ledger.log import head_of
 from ledger.opened.ledger import OpenLedger
 from ledger.opened.location import Location
 from ledger.opened.writer import Draft, EventWriter, reasoned, until_current
 from ledger.reports import Written
-from ledger.rules.book import authorise
 from ledger.rules.form import check, sign_event
 from ledger.signing.keys import Key
 from ledger.store.append import Appender
@@ -104,28 +100,6 @@ def replace_key(view: View, writer: EventWriter, old: str, new: str) -> Written:
             reasoned(Type.REVOKED, "Replaced by a new key.", key=old),
         ]
     )
-
-
-def rotate_log_key(opened: OpenLedger, writer: EventWriter) -> Written:
-    """The handover names its place in the log, so it is signed again if that is taken."""
-    appender, store, new = opened.sink, opened.store, Key()
-    if not isinstance(appender, Appender):
-        raise NotAllowed("the log key is rotated where it is kept, not through a server")
-    authorise(store.facts(), writer.key.public, Type.ROTATED)
-    appender.log_key(store.facts())
-    new.save(opened.home.keys(opened.id).log_key(new.public))
-    for _ in range(100):
-        with store.session():
-            old, head = appender.log_key(store.facts()), head_of(store)
-        root = b64(head.root)
-        signature = b64(old.sign(handover(head.origin, head.size, root, new.public)))
-        body = {"key": new.public, "size": head.size, "root": root, "signature": signature}
-        try:
-            return writer.commit([Draft(Type.ROTATED, body)])
-        except BadInput:
-            if head_of(store) == head:
-                raise
-    raise Unavailable("the ledger is too busy to rotate its log key; pause its writers and retry")
 
 
 def _protocol(view: View, name: str) -> str:

@@ -65,7 +65,7 @@ class Web:
         try:
             response = self._send(request, patience)
             if response.status_code == 200:
-                return _start_of(self._body(response, patience), _RECEIPTS)
+                return start_of(self._body(response, patience), _RECEIPTS)
         except Unavailable as error:
             raise Unavailable(f"{error}; the events may have been logged") from None
         raise self._refusal(response, patience)
@@ -134,40 +134,40 @@ class Web:
         named = response.headers.get_list("Content-Encoding", split_commas=True)
         codings = [name.lower() for name in named if name.lower() in _COMPRESSIONS]
         if codings not in ([], ["gzip"], ["x-gzip"]):
-            listed = _quoted(", ".join(codings))
+            listed = quoted(", ".join(codings))
             raise Unavailable(f"{self._label} sent the encoding {listed}, which was not asked for")
         return _inflated(response.iter_raw()) if codings else response.iter_raw()
 
     def _failure(self, what: str, error: Exception) -> Unavailable:
         if isinstance(error, (TooSlow, httpx.ReadTimeout, httpx.WriteTimeout)):
             return Unavailable(f"{self._label} is too slow, and was given up")
-        return Unavailable(f"{self._label} {what}: {_quoted(error)}")
+        return Unavailable(f"{self._label} {what}: {quoted(error)}")
 
     def _refusal(self, response: httpx.Response, patience: Patience) -> LedgerError:
         code, label = response.status_code, self._label
         with closing(response):
             if response.has_redirect_location:
-                target = _quoted(response.headers["Location"])
+                target = quoted(response.headers["Location"])
                 return Unavailable(
                     f"{label} has moved to {target}, which is not followed. Only reads are "
                     f"redirected, at most {_REDIRECTS} times, and never away from https"
                 )
             detail = None
             with suppress(ValueError, LookupError, TypeError):
-                detail = orjson.loads(_start_of(self._body(response, patience), _PIECE))["detail"]
+                detail = orjson.loads(start_of(self._body(response, patience), _PIECE))["detail"]
         if detail is None and code in (403, 404, 405, 501):
             return NotAllowed(f"{label} is a published copy, which is read-only")
         kind = _REFUSALS.get(code, BadInput if code < 429 else Unavailable)
-        said = "" if detail is None else f", and said: {_quoted(detail)}"
+        said = "" if detail is None else f", and said: {quoted(detail)}"
         return kind(f"{label} answered {code}{said}")
 
 
-def _quoted(words: object) -> str:
+def quoted(words: object) -> str:
     """A host's words as one line between quotes, which they cannot close."""
     return repr(str(words)[:_QUOTED_CHARACTERS])
 
 
-def _start_of(chunks: Iterator[bytes], size: int) -> bytes:
+def start_of(chunks: Iterator[bytes], size: int) -> bytes:
     data = bytearray()
     for chunk in chunks:
         data += chunk

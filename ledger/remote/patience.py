@@ -25,8 +25,9 @@ class TooSlow(Exception):
 
 
 class Patience:
-    def __init__(self, upload: bytes | None) -> None:
-        self._most = self._left = WRITING + len(upload) / SLOWEST if upload else READING
+    def __init__(self, upload: bytes | None, seconds: float | None = None) -> None:
+        usual = WRITING + len(upload) / SLOWEST if upload else READING
+        self._most = self._left = seconds or usual
 
     @contextmanager
     def waiting(self) -> Iterator[None]:

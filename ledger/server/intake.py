@@ -23,6 +23,7 @@ from ledger.server.batches import Batches
 from ledger.server.host import Host
 from ledger.server.submissions import Admitted, admit
 from ledger.server.uploads import Upload, Uploads
+from ledger.store.alarms import Alarmed
 from ledger.store.append import Appender
 from ledger.store.store import Store
 from ledger.tlog.checkpoint import Checkpoint
@@ -101,7 +102,7 @@ class CommitQueue:
             results = appender.append_each([r for r, _ in admitted.values()]) if admitted else []
         except LedgerError as error:
             self._allowance.refund([payer for _, payers in admitted.values() for payer in payers])
-            raise Unavailable(str(error)) from None
+            raise (error if isinstance(error, Alarmed) else Unavailable(str(error))) from None
         with store.session():
             prover = _Prover(store)
             for (n, (_, payers)), result in zip(admitted.items(), results, strict=True):

@@ -25,6 +25,7 @@ from projections.tables.file import Damaged
 
 MEDIA_TYPE = "application/problem+json"
 HANDLED = (LedgerError, HTTPException, RequestValidationError, ClientDisconnect, Exception)
+_FOR_PROGRAMS = ("/api/", "/checkpoint", "/cosigned/", "/tile/", "/blobs/", "/health")
 _LONGEST_DETAIL = 2_000  # it may quote the request
 
 
@@ -39,7 +40,7 @@ def explain(request: Request, error: Exception) -> Response:
     status, detail, headers = status_of(request, error, "the ledger")
     detail = detail[:_LONGEST_DETAIL].encode(errors="replace").decode()
     problem = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
-    if request.url.path.startswith(("/api/", "/checkpoint", "/tile/", "/blobs/", "/health")):
+    if request.url.path.startswith(_FOR_PROGRAMS):
         return JSONResponse(problem.model_dump(), status, headers, MEDIA_TYPE)
     return HTMLResponse(html("error.html", problem=problem), status, headers)
 

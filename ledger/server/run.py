@@ -2,15 +2,17 @@
 
 import gc
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 
 from ledger.home import Home
 from ledger.opened.ledger import OpenLedger
 from ledger.opened.location import Location
 from ledger.server.allowance import Allowance
 from ledger.server.app import create_app
+from ledger.server.collecting import collecting
 from ledger.server.host import Host
 from ledger.server.listening import http_server, listening, stop_on_signals, url_of
+from ledger.witnessing.policy import Policy
 
 
 def serve(
@@ -22,6 +24,8 @@ def serve(
     proxies: Sequence[str],
     hourly: int,
     offline: bool,
+    witnesses: Policy | None,
+    witness_interval: float,
 ) -> None:
     """On SIGTERM or Ctrl-C, requests under way are finished and the ledger is closed."""
     with (
@@ -32,7 +36,8 @@ def serve(
         host = Host(opened, read_only=read_only)
         server = http_server(create_app(host, Allowance(hourly)), listener, proxies)
         stop_on_signals(server)
-        ready(url_of(address[0], listener), host.appender() is not None)
-        gc.freeze()  # what is loaded by now stays, so the collector need not look through it again
-        with host.following():
+        asking = collecting(opened, witnesses, witness_interval) if witnesses else nullcontext()
+        with asking, host.following():
+            ready(url_of(address[0], listener), host.appender() is not None)
+            gc.freeze()  # what is loaded by now stays, so the collector need not look at it again
             server.run([listener])

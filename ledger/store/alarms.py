@@ -6,6 +6,7 @@ Alarms are in the ledger's database, so that they reach every writer on every ho
 from typing import NamedTuple
 
 from ledger.base import times
+from ledger.base.errors import NotAllowed
 from ledger.store.added_table import AddedTable, Revision
 from ledger.store.recorder import LedgerTables
 
@@ -13,6 +14,10 @@ _COLUMNS = (
     "witness text, name text NOT NULL, theirs bigint, ours bigint NOT NULL, "
     "raised_at bigint NOT NULL, dismissed int NOT NULL, PRIMARY KEY (witness, theirs)"
 )
+
+
+class Alarmed(NotAllowed):
+    """A write was refused because an alarm stands. Anyone may be told why."""
 
 
 class Alarm(NamedTuple):
@@ -26,15 +31,14 @@ class Alarm(NamedTuple):
     def cause(self) -> str:
         if self.theirs > self.ours:
             return f"knows {self.theirs:,} entries of this log, and this ledger had {self.ours:,}"
-        return f"knows a different tree of size {self.theirs:,}"
+        return "knows a different tree" + (f", of size {self.theirs:,}" if self.theirs else "")
 
     def __str__(self) -> str:
         return (
             f"writes are stopped since {times.iso(self.raised_at)}: the witness {self.name} "
-            f"{self.cause}. Either this ledger was restored from an old backup, or its log key "
-            "has signed elsewhere, and appending would fork the log. Clone a copy that holds the "
-            "witnessed entries onto this one and run `kledger witness collect`, or start a new "
-            "ledger. If its operator confirms that the witness is wrong, run "
+            f"{self.cause}. This ledger is an old backup, or its log key has signed elsewhere. "
+            "Appending would fork the log. Clone a copy that has the witnessed entries onto it "
+            "and run `kledger witness collect`. If the witness is wrong, run "
             '`kledger witness dismiss`. See "An alarm" in docs/witnesses.md'
         )
 
@@ -65,9 +69,10 @@ class Alarms:
         """End a witness's alarm, if its cosignature shows that the lost entries are back.
 
         The tree must have grown, which under an alarm it does only by copying. Otherwise a witness
-        that had merely forgotten what it knew would end the alarm.
+        that had merely forgotten what it knew would end the alarm. A dismissed claim is forgotten
+        too, as the witness no longer makes it.
         """
-        where = "dismissed = 0 AND witness = ? AND theirs <= ? AND ours < ?"
+        where = "witness = ? AND (dismissed = 1 OR (theirs <= ? AND ours < ?))"
         parameters = witness, cosigned_size, cosigned_size
         if self._table.read(f"SELECT 1 FROM witness_alarms WHERE {where}", parameters):
             with self._recorder.session(write=True):

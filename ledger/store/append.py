@@ -24,7 +24,9 @@ from ledger.rules.facts import Facts
 from ledger.rules.governance import log_verifier
 from ledger.rules.proposal import Checked, Place, Proposal, Unchanged
 from ledger.signing.keys import Key
-from ledger.signing.note import open_note, sign_note
+from ledger.signing.note import open_note, sign_note, with_lines
+from ledger.store.alarms import Alarmed
+from ledger.store.old_log_keys import notes_by_old_keys
 from ledger.store.recorder import Commit
 from ledger.store.request import Request
 from ledger.store.store import Store, blob_parts, raw_digest
@@ -170,6 +172,8 @@ class Appender:
         store = self._store
         facts, note = store.facts(), store.checkpoint()
         self.log_key(facts)
+        if alarm := store.alarm():
+            raise Alarmed(str(alarm))
         try:
             head = Checkpoint.parse(open_note(note, log_verifier(facts)))
         except VerificationFailed as error:
@@ -258,6 +262,8 @@ class Appender:
         verifier = log_verifier(commit.facts)
         head = Checkpoint(verifier.name, commit.tree.size, commit.tree.root())
         note = sign_note(head.text(), verifier, self.log_key(commit.facts).sign)
+        log_keys = commit.facts.ledger.verifiers
+        note = with_lines(note, notes_by_old_keys(head.text(), log_keys, self._key_folder()))
         rows = Commit(
             hashes=list(enumerate(commit.hashes, stored_count(commit.entries[0].position))),
             facts=commit.facts.encoded(),

@@ -22,5 +22,9 @@ def test_go_recomputes_the_root_and_tiles(book, tmp_path):
         book.publish("site")
     command = ["./recompute", "site", book.view().status().vkey]
     assert subprocess.check_output(command, text=True) == "600 4\n"
+    rotated = book.rotate_log_key()
+    book.publish("site")
+    for vkey in rotated.old_vkey, rotated.vkey:
+        assert subprocess.check_output([*command[:2], vkey], text=True).startswith("601 ")
     Path("site/tile/0/001").write_bytes(bytes(8192))
     assert b"differs" in subprocess.run(command, capture_output=True).stderr

@@ -1,0 +1,65 @@
+"""The `witness` commands for a maintainer whose ledger is witnessed."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from ledger.base.errors import Unavailable, VerificationFailed
+from ledger.cli import options, terminal
+from ledger.cli.shell import Shell, command
+from ledger.cli.terminal import say
+
+if TYPE_CHECKING:
+    from ledger.reports import Collected, Dismissed
+
+
+@command()
+@options.witnesses
+def collect(shell: Shell, witnesses: str | None) -> None:
+    """Ask the witnesses to cosign the latest checkpoint, and keep their cosignatures.
+
+    It exits 0 if the quorum cosigned, 4 if not, and 1 if a witness knows a larger or different
+    tree. That alarm stops all writes.
+
+    \b
+    kledger witness collect --witnesses witnesses.policy
+    """
+    if not witnesses:
+        raise click.UsageError("Name the witnesses with --witnesses FILE.")
+
+    def show(done: "Collected") -> None:
+        width = max(len(each.name) for each in done.witnesses)
+        for each in done.witnesses:
+            said = f"at {each.time}" if each.time else f"({each.cause})"
+            say(f"{each.name:{width}}  {each.outcome.replace('_', ' ')} {said}")
+        if done.quorum_met:
+            say(f"The quorum is met at tree size {done.size}.")
+
+    collected = shell.ledger.collect(witnesses)
+    shell.answer(collected, show)
+    if collected.alarm:
+        raise VerificationFailed(collected.alarm)
+    if not collected.quorum_met:
+        raise Unavailable(f"too few witnesses cosigned tree size {collected.size} for the quorum")
+
+
+@command()
+def dismiss(shell: Shell) -> None:
+    """Let writes go on, though a witness says that it knows a larger or different tree.
+
+    Its word is unsigned, so it may be wrong. Ask its operator first: if it is right, the next write
+    forks the log for good.
+
+    \b
+    kledger witness dismiss
+    """
+
+    def show(done: "Dismissed") -> None:
+        for alarm in done.dismissed:
+            say(f"Dismissed: {alarm}.")
+        if done.dismissed:
+            terminal.warn("Writes go on. The same claim raises no new alarm; any other does.")
+        else:
+            say("There is no alarm.")
+
+    shell.answer(shell.ledger.dismiss_alarms(), show)

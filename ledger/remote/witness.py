@@ -1,0 +1,92 @@
+"""Asking one witness to cosign a checkpoint, by C2SP tlog-witness. The witness is not trusted."""
+
+from collections.abc import Callable
+from contextlib import closing
+from http import HTTPStatus
+from typing import NamedTuple
+
+import httpx
+
+from ledger.base import limits
+from ledger.base.errors import BadInput, Unavailable
+from ledger.remote.http import quoted, start_of
+from ledger.remote.patience import Patience, TooSlow, watch_connections
+from ledger.tlog.checkpoint import decimal
+from ledger.witnessing.protocol import AddCheckpoint
+
+_TRIES = 3
+_HEADERS = {"Accept-Encoding": "identity", "Content-Type": "text/plain; charset=utf-8"}
+
+
+class Lines(NamedTuple):
+    """The witness accepted the checkpoint. Its lines are unchecked."""
+
+    body: bytes
+
+
+class Disagrees(NamedTuple):
+    """It says that it holds a tree of this size, and that the checkpoint does not extend it."""
+
+    size: int
+
+
+class Refused(NamedTuple):
+    status: int
+    said: str  # in quotes, or empty
+
+
+Reply = Lines | Disagrees | Refused
+
+
+class Submission(NamedTuple):
+    """One checkpoint, as every witness gets it."""
+
+    note: bytes
+    size: int
+    prove_from: Callable[[int], list[bytes]]
+
+    def send(self, url: str, old: int, seconds: float) -> Reply:
+        """`old` is a guess at the witness's size, which a 409 corrects. Raises Unavailable."""
+        patience = Patience(None, seconds)
+        with httpx.Client(headers=_HEADERS, timeout=seconds) as client:
+            for _ in range(_TRIES):
+                proof = self.prove_from(old) if 0 < old < self.size else []
+                request = AddCheckpoint(old, proof, self.note).encode()
+                status, body = _post(client, f"{url}/add-checkpoint", request, patience)
+                if status == HTTPStatus.OK:
+                    return Lines(body)
+                if status == HTTPStatus.UNPROCESSABLE_ENTITY:
+                    return Disagrees(old)
+                if status != HTTPStatus.CONFLICT:
+                    said = body.decode(errors="replace").strip()
+                    return Refused(status, said and quoted(said[:200]))
+                if (held := _size_in(body)) is None:  # how version 1.0.0 reports another root
+                    return Disagrees(old)
+                if held > self.size:
+                    return Disagrees(held)
+                old = held
+        raise Unavailable(f"it answered 409 {_TRIES} times, though given the size that it named")
+
+
+def _post(client: httpx.Client, url: str, body: bytes, patience: Patience) -> tuple[int, bytes]:
+    """No redirect is followed, and nothing is decompressed."""
+    try:
+        with patience.waiting():
+            trace = {"trace": watch_connections}
+            request = client.build_request("POST", url, content=body, extensions=trace)
+            with closing(client.send(request, stream=True)) as response:
+                answer = start_of(response.iter_raw(), limits.WITNESS_ANSWER + 1)
+    except (TooSlow, httpx.TimeoutException):
+        raise Unavailable("it gave no answer in time") from None
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+        raise Unavailable(f"it cannot be reached: {quoted(error)}") from None
+    if len(answer) > limits.WITNESS_ANSWER:
+        raise Unavailable(f"its answer is longer than {limits.WITNESS_ANSWER:,} bytes")
+    return response.status_code, answer
+
+
+def _size_in(body: bytes) -> int | None:
+    try:
+        return decimal(body.decode(errors="replace").strip())
+    except BadInput:
+        return None
