@@ -102,6 +102,7 @@ class Measured(Answer):
     reruns: int  # that gave a value
     runners: int  # likewise
     failed: int
+    typed: int  # reruns that were typed in, and not read from a harness
 
 
 class RunSummary(Answer):
@@ -273,8 +274,9 @@ class BarPreview(Answer):
 
     protocol: str
     title: str | None
-    runs: list[RunSummary]  # those that would become barred, or cease to be
+    runs: list[RunSummary]  # those that would become barred, or cease to be, and otherwise stand
     reruns: int  # likewise
+    levels_at_stake: list[RunSummary]  # the other standing runs that those reruns are of
     lifted: list[Bar]
     staying: list[Bar]  # its other bars
 
@@ -373,6 +375,7 @@ class Act(Answer):
     erases: list[int]  # the entries whose text or file it removed
     ranks_changed: int  # runs that were there before it, and gained, lost or changed a rank
     levels_changed: int
+    flags_changed: int  # runs that gained or lost a flag, such as `contested`
 
 
 class Finding(Answer):

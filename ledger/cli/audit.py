@@ -13,9 +13,9 @@ from ledger.base.files import read_small, write_whole
 from ledger.base.strict import b64
 from ledger.base.text import read_text
 from ledger.cli import options, terminal
+from ledger.cli.audit_sources import print_sources
 from ledger.cli.governance import print_acts, print_findings
 from ledger.cli.shell import Shell, command
-from ledger.cli.sources import print_sources
 from ledger.cli.terminal import say
 from ledger.present import words
 from ledger.present.words import count

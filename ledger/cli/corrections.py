@@ -166,7 +166,13 @@ def bar(shell: Shell, protocol: str, reason: str, dry_run: bool, yes: bool, **wh
 
 
 def _notes_on_bars(found: "BarPreview") -> list[str]:
+    at_stake = found.levels_at_stake
     return [
+        *(
+            f"Its level may change: {short(run.digest)} {run.title} ({run.evidence})"
+            for run in at_stake[:TABLE_ROWS]
+        ),
+        *([f"and {len(at_stake) - TABLE_ROWS:,} more"] if at_stake[TABLE_ROWS:] else []),
         *(f"To be lifted: entry {each.entry}, {words.bar(each)}" for each in found.lifted),
         *(f"Stays in force: entry {each.entry}, {words.bar(each)}" for each in found.staying),
     ]

@@ -146,7 +146,7 @@ def rerun(
         raise click.UsageError("A typed result needs --run and --gpu.")
     shell.answer(report, _print_report)
     if all(line.outcome in ("unmatched", "refused") for line in report.lines):
-        raise BadInput("none of this is a rerun of a run in the ledger; nothing was appended")
+        raise BadInput("none of this can count as a rerun; nothing was appended")
 
 
 def _print_report(report: "RerunReport") -> None:

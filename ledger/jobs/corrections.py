@@ -41,6 +41,11 @@ def resolve(view: View, entry: int, outcome: str, reason: str, retract: bool) ->
 
 def reinstate(run: Run, reason: str, undo: str | None) -> Draft:
     """By default it undoes the retraction if there is one, else the supersession."""
+    if run.bars and not (run.retraction or run.supersession):
+        raise BadInput(
+            f"{short(run.digest)} is not retracted, but its protocol is barred by entry "
+            f"{run.bars[0].entry}; `kledger bar PROTOCOL --lift` ends that"
+        )
     undo = undo or ("supersession" if run.supersession and not run.retraction else "retraction")
     return reasoned(Type.REINSTATED, reason, run=run.digest, undo=undo)
 

@@ -21,8 +21,12 @@ def deed(act: answers.Act) -> str:
 
 
 def impact(act: answers.Act) -> str:
-    """Empty if it changed no rank or level."""
-    changed = (("rank", act.ranks_changed), ("level", act.levels_changed))
+    """Empty if it changed no rank, level or flag."""
+    changed = (
+        ("rank", act.ranks_changed),
+        ("level", act.levels_changed),
+        ("flag", act.flags_changed),
+    )
     return ", ".join(words.count(number, noun) for noun, number in changed if number)
 
 

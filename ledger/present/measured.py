@@ -27,6 +27,8 @@ def spread(run: answers.RunSummary) -> str:
         parts.append(width + count(found.reruns, "rerun"))
     if found.failed:
         parts.append(f"{found.failed:,} failed")
+    if found.typed:
+        parts.append(f"{found.typed:,} typed in")
     return ", ".join(parts)
 
 
@@ -35,9 +37,11 @@ def lead(found: answers.Lead) -> str:
     margin = f"{found.margin:.1%}" if found.margin >= 0.0005 else f"{found.margin:.3%}"
     subject = f"The {margin} lead of {entrant(found.leader)} over {entrant(found.second)}"
     reruns = f"{count(found.rerun_passes, 'rerun')} of both by {count(found.runners, 'runner')}"
-    passes = found.rerun_passes + 1
+    if any(run.measured and run.measured.typed for run in (found.leader, found.second)):
+        reruns += ", with values that were typed in"
+    passes = "both" if found.rerun_passes == 1 else f"all {found.rerun_passes + 1:,}"
     return {
-        "holds": f"{subject} holds in all {passes:,} passes: the claims, and {reruns}.",
+        "holds": f"{subject} holds in {passes} passes: the claims, and {reruns}.",
         "within_spread": f"{subject} lies within the spread of {reruns}.",
         "reversed": f"{subject} is reversed in {reruns}.",
         "leader_failed": f"{subject} is in doubt: the leader failed a rerun.",

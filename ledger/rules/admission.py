@@ -150,7 +150,7 @@ def _check_successor(facts: Facts, run: str, by: str, origin_of: Callable[[str],
 
 def check_clock(now: int, latest: int) -> None:
     """Times in the log never go back, so one wrong clock would date every later entry."""
-    if now - latest > limits.CLOCK_JUMP_DAYS * 86_400_000:
+    if now - latest > limits.CLOCK_JUMP_DAYS * times.DAY:
         raise NotAllowed(
             f"this host's clock says {times.iso(now)}, over a year after the last entry's "
             f"{times.iso(latest)}. No later entry could be dated earlier. If the clock is right, "

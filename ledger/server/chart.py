@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ledger.base import times
+from ledger.base.times import DAY
 from ledger.base.units import format_quantity
 from projections.answers import Record
 from projections.tables.columns import Rankable
@@ -12,7 +13,6 @@ from projections.tables.columns import Rankable
 WIDTH, HEIGHT = 720, 240
 LEFT, RIGHT, TOP, BOTTOM = 84, 706, 14, 208
 _MOST_DOTS = 400
-_DAY = 86_400_000
 
 
 class Chart(NamedTuple):
@@ -47,7 +47,7 @@ def chart(eligible: Sequence[Rankable], records: Sequence[Record]) -> Chart | No
     thirds = [n / 3 for n in range(4)]
     ticks = {low ** (1 - n) * high**n if logarithmic else low + (high - low) * n for n in thirds}
     shown = (
-        slice(0, 10) if last - first > 3 * _DAY else slice(0, 16 if last - first > 180_000 else 19)
+        slice(0, 10) if last - first > 3 * DAY else slice(0, 16 if last - first > 180_000 else 19)
     )
     return Chart(
         staircase=f"M{x0} {y0}" + "".join(f"H{a}V{b}" for a, b in steps) + f"H{RIGHT}",

@@ -2,11 +2,12 @@
 
 A leniency is needed if the level falls without it. A level can also survive the loss of either
 but not of both, as when one runner typed its result in and another is 20% off. Then both are named.
+A tolerance is also needed where it alone keeps the run from being contested.
 """
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from projections.model.evidence import LEVELS, Caveat
+from projections.model.evidence import LEVELS, Caveat, contesting
 from projections.model.standard import DEFAULT_TOLERANCE
 
 if TYPE_CHECKING:
@@ -35,8 +36,13 @@ def kinds(run: "Run") -> list[Caveat]:
     )
     if both and not (tight or traced):
         tight = traced = True
+    tight = tight or hides_a_contest(run)
     needed: dict[Caveat, bool] = {"loose_tolerance": tight, "typed_or_named": traced}
     return [kind for kind in needed if needed[kind]]
+
+
+def hides_a_contest(run: "Run") -> bool:
+    return _is_contested(run.stricter.tight) and not _is_contested(run)
 
 
 def entries(run: "Run", kind: Caveat) -> list[int]:
@@ -55,3 +61,7 @@ def _is_plainly_earned(run: "Run") -> bool:
         return True
     are_traced = all(rerun.measured["how"] == "source" for rerun in reruns)
     return are_traced and run.view.tolerance(run.row) <= DEFAULT_TOLERANCE
+
+
+def _is_contested(run: "Run") -> bool:
+    return bool(contesting(run.passed, run.latest_reruns))

@@ -169,6 +169,7 @@ def _measured(run: Run) -> Measured | None:
         reruns=len(values),
         runners=len(found.by_runner),
         failed=found.failed,
+        typed=found.typed,
     )
 
 

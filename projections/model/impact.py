@@ -1,4 +1,4 @@
-"""How many ranks and levels some entries changed: the ledger before them against it after them."""
+"""How many ranks, levels and flags some entries changed, from just before to just after them."""
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -10,12 +10,13 @@ from projections.model.group import Group
 from projections.model.run import Run
 from projections.model.view import Event, View
 
-_HARMLESS = (Affects.KEYS, Affects.BLOBS, Affects.REMARKS)
+_HARMLESS = (Affects.KEYS, Affects.BLOBS)
 
 
 class Impact(NamedTuple):
     ranks: int = 0  # runs that gained, lost or changed a rank
     levels: int = 0  # runs whose evidence level changed
+    flags: int = 0  # runs that gained or lost a flag
 
 
 def of(view: View, events: Sequence[Event], group: str | None = None) -> Impact:
@@ -29,11 +30,14 @@ def of(view: View, events: Sequence[Event], group: str | None = None) -> Impact:
     if affects is Affects.STANDING:
         corrected = reach.groups_corrected(after, first.entry)
         return Impact(ranks=_ranks_changed(before, after, corrected, group))
-    levels = _levels_changed(before, after, group)
+    if affects is Affects.REMARKS:
+        return _evidence_changed(before, after, {event.subject for event in events}, group)
+    runs = {*reach.runs_with(before, Type.RERUN), *reach.runs_with(before, Type.DISPUTED)}
+    changed = _evidence_changed(before, after, runs, group)
     if affects is Affects.POLICY:
-        return Impact(levels=levels)
+        return changed
     groups = reach.groups_affected(after, first.entry)
-    return Impact(_ranks_changed(before, after, groups, group), levels)
+    return changed._replace(ranks=_ranks_changed(before, after, groups, group))
 
 
 def _ranks_changed(before: View, after: View, groups: Collection[str], only: str | None) -> int:
@@ -52,11 +56,12 @@ def _moved(before: Group, after: Group) -> int:
     return sum(before.ranks.get(run) != ranks.get(run) for run in before.rows)
 
 
-def _levels_changed(before: View, after: View, only: str | None) -> int:
-    """Only a run that was rerun can change its level, short of being voided."""
-    changed = 0
-    for digest in reach.runs_rerun(before):
+def _evidence_changed(before: View, after: View, runs: set[str], only: str | None) -> Impact:
+    """A run that was voided has lost its rank, and is counted there."""
+    levels = flags = 0
+    for digest in runs:
         was, now = Run.find(before, digest), Run.find(after, digest)
         if was and now and only in (None, was.row.grp):
-            changed += was.level != now.level
-    return changed
+            levels += was.level != now.level
+            flags += was.flags.keys() != now.flags.keys()
+    return Impact(levels=levels, flags=flags)

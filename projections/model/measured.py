@@ -19,6 +19,7 @@ LeadVerdict = Literal["holds", "within_spread", "reversed", "leader_failed", "un
 class Measurements(NamedTuple):
     by_runner: dict[Runner, list[float]]  # in the run's own unit
     failed: int  # reruns that did not pass, and so have no value
+    typed: int  # reruns that were typed in
 
     @classmethod
     def of(cls, run: Run) -> "Measurements":
@@ -31,7 +32,7 @@ class Measurements(NamedTuple):
             value = convert(rerun.measured["value"], rerun.measured["unit"], run.row.unit or "")
             if value and 0 < float(value) < inf:  # an old entry can hold what no float does
                 by_runner.setdefault(rerun.runner, []).append(float(value))
-        return cls(by_runner, failed)
+        return cls(by_runner, failed, sum(rerun.measured["how"] == "typed" for rerun in counted))
 
     @property
     def values(self) -> list[float]:

@@ -160,10 +160,11 @@ def groups_corrected(view: View, start: int) -> set[str]:
     return _groups_of(view, runs_affected(view, start))
 
 
-def runs_rerun(view: View) -> list[str]:
+def runs_with(view: View, kind: Type) -> list[str]:
+    """The runs that any event of this type is about."""
     where = "type = ? AND subject IS NOT NULL AND +entry < ?"
     sql = f"SELECT DISTINCT subject FROM entries WHERE {where}"
-    return [run for (run,) in view.query(sql, (Type.RERUN, view.size))]
+    return [run for (run,) in view.query(sql, (kind, view.size))]
 
 
 def rerun_among(view: View, runs: Iterable[str]) -> list[str]:

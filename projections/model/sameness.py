@@ -12,11 +12,9 @@ This finds a trace that was declared or formatted anew. It cannot find one that 
 from math import isclose
 
 from ledger.base.canonical import Json
+from ledger.base.times import DAY, MINUTE, QUARTER_HOUR, SECOND
 
 ROUNDING_NS = 1  # 0.13096249999999998 ms and its other spelling, 0.1309625, round this far apart
-
-_SECOND, _MINUTE, _DAY = 1000, 60_000, 86_400_000
-_QUARTER_HOUR = 15 * _MINUTE
 
 
 def same_measurement(a: Json, b: Json, *, by_one_runner: bool) -> bool:
@@ -25,7 +23,7 @@ def same_measurement(a: Json, b: Json, *, by_one_runner: bool) -> bool:
     if a["status"] != b["status"] or not _same_value(a, b):
         return False
     times: tuple[int, int] = a["observed"], b["observed"]
-    has_fractions = all(time % _SECOND for time in times)
+    has_fractions = all(time % SECOND for time in times)
     if "typed" in (a["how"], b["how"]) and not has_fractions:
         # People type round numbers and bare dates, so two of them may well type the same.
         return by_one_runner and times[0] == times[1]
@@ -37,15 +35,15 @@ def same_measurement(a: Json, b: Json, *, by_one_runner: bool) -> bool:
         return _any_zones_explain(abs(times[0] - times[1]))
     # The clock gave whole seconds, or a tool cut the fraction off. That says less, so unless the
     # reference's latency is the same as well, only the offset of a real zone will do.
-    shift = abs(times[0] // _SECOND - times[1] // _SECOND) * _SECOND
+    shift = abs(times[0] // SECOND - times[1] // SECOND) * SECOND
     if all("reference" in each.get("figures", ()) for each in (a, b)):
         return _any_zones_explain(shift)
-    return shift % _QUARTER_HOUR == 0 and shift < _DAY
+    return shift % QUARTER_HOUR == 0 and shift < DAY
 
 
 def _any_zones_explain(shift: int) -> bool:
     """A zone may be declared as any whole number of minutes, up to a day either way."""
-    return shift % _MINUTE == 0 and shift < 2 * _DAY
+    return shift % MINUTE == 0 and shift < 2 * DAY
 
 
 def _same_value(a: Json, b: Json) -> bool:

@@ -39,9 +39,13 @@ def entries_holding(view: View, blob: str) -> list[int]:
 
 
 def erasures_for(view: View, run: str) -> set[int]:
-    """The entries that erased a text or log about this run, or the file that it was read from."""
-    blobs = {row.file for row in view.ingests_of(run) if row.file}
-    for event in view.select_events("(subject = ? OR other = ?)", (run, run), voided=True):
+    """The entries that erased a text or log about this run or its protocol, or one of its files."""
+    ingests = view.ingests_of(run)
+    blobs = {row.file for row in ingests if row.file}
+    for row in ingests:
+        blobs.update(view.body(row.entry).get("files", {}).values())
+    about = "(subject = ? OR other = ? OR subject = ?)"
+    for event in view.select_events(about, (run, run, ingests[0].protocol), voided=True):
         blobs.update(event.body.get("files", ()))
         if "text" in event.body:
             blobs.add(event.body["text"]["digest"])

@@ -88,17 +88,23 @@ def preview(view: View, name: str, span: Span, *, lift: bool) -> answers.BarPrev
     def changes(observed: int) -> bool:
         return bool(before.covering(protocol, observed)) != bool(after.covering(protocol, observed))
 
-    runs, reruns = [], 0
+    runs, rerun_only, reruns = [], [], 0
     for group, members in select(view, Filters(protocol=protocol)):
         for run in members:
+            touched = sum(changes(rerun.observed) for _, rerun in run.reruns)
+            reruns += touched
+            if run.retraction or run.supersession:
+                continue
             if changes(run.row.observed):
                 runs.append(group.summary(run))
-            reruns += sum(changes(rerun.observed) for _, rerun in run.reruns)
+            elif touched and not run.bars:
+                rerun_only.append(group.summary(run))
     return answers.BarPreview(
         protocol=protocol,
         title=_title(view, protocol),
         runs=runs,
         reruns=reruns,
+        levels_at_stake=rerun_only,
         lifted=[_answer(view, bar) for bar in lifted],
         staying=[_answer(view, bar) for bar in before.on(protocol) if bar not in lifted],
     )

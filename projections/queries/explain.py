@@ -10,6 +10,7 @@ from ledger.rules.marks import Mark
 from projections.answers import Explanation
 from projections.model import evidence
 from projections.model.bars import Bar
+from projections.model.caveats import hides_a_contest
 from projections.model.run import Run
 from projections.model.standard import DEFAULT_TOLERANCE
 from projections.model.texts import note_of
@@ -114,6 +115,9 @@ def _caveats(run: Run) -> Iterator[Explanation]:
             lower = run.stricter.both.level
             without = "at the default tolerance and on reruns matched by source alone"
         text = f"{run.level} rests on {rests_on}; {without} it is {lower}"
+        is_tolerance = kind == "loose_tolerance"
+        if is_tolerance and run.stricter.tight.level == run.level and hides_a_contest(run):
+            text = f"a rerun agrees only under {rests_on}; at the default the run is contested"
         yield Explanation(code=kind, text=text, entries=entries)
 
 

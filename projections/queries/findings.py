@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ledger.base.times import DAY
 from ledger.events.types import Type
 from projections.answers import Finding
 from projections.model import reach
@@ -9,9 +10,9 @@ from projections.model.run import Run
 from projections.model.standard import DEFAULT_TOLERANCE
 from projections.model.view import View
 
-_DAY = 86_400_000  # ms; a time that was read in the wrong zone is out by less
 _TEXTS = {
-    "loose_tolerance": f"a level holds only under a tolerance looser than {DEFAULT_TOLERANCE:.0%}",
+    "loose_tolerance": "a level holds, or goes uncontested, only under a tolerance looser than "
+    f"{DEFAULT_TOLERANCE:.0%}",
     "typed_or_named": "a level holds only on reruns that were typed in, or matched by name alone",
     "most_reruns_disagree": "a level rests on a runner's latest rerun, though most reruns disagree",
     "repeated_measurement": "a measurement that the ledger held already was sent as a rerun, "
@@ -26,7 +27,7 @@ def findings(view: View) -> list[Finding]:
 def _about_reruns(view: View) -> Iterator[Finding]:
     """A run that is retracted or superseded claims nothing any more, and is left out."""
     found: dict[str, dict[str, list[int]]] = {kind: {} for kind in _TEXTS}
-    for digest in reach.runs_rerun(view):
+    for digest in reach.runs_with(view, Type.RERUN):
         if (run := Run.find(view, digest)) and (doubts := dict(_doubts(run))) and run.stands:
             for kind, entries in doubts.items():
                 found[kind][digest] = entries
@@ -46,11 +47,12 @@ def _doubts(run: Run) -> Iterator[tuple[str, list[int]]]:
 
 
 def _measured_in_the_future(view: View) -> Iterator[Finding]:
+    """A time that was read in the wrong zone is out by less than a day."""
     sql = """
         SELECT entry FROM ingests JOIN entries USING (entry) WHERE observed > at + ?1 AND entry < ?2
         UNION SELECT entry FROM entries WHERE subject IS NOT NULL AND type = ?3
             AND json_extract(body, '$.observed') > at + ?1 AND +entry < ?2
     """
-    if entries := sorted(entry for (entry,) in view.query(sql, (_DAY, view.size, Type.RERUN))):
+    if entries := sorted(entry for (entry,) in view.query(sql, (DAY, view.size, Type.RERUN))):
         text = "a measurement is dated more than a day after the log recorded it"
         yield Finding(kind="clock_ahead", entries=entries, text=text)

@@ -51,6 +51,7 @@ def act(view: View, events: list[Event], group: str | None = None) -> Act:
         erases=sorted(_erased_by(view, events)),
         ranks_changed=changed.ranks,
         levels_changed=changed.levels,
+        flags_changed=changed.flags,
     )
 
 

@@ -1,4 +1,4 @@
-"""What is most worth rerunning: record holders that are disputed, contested or unverified."""
+"""What is most worth rerunning: record holders that are flagged, unverified or have a caveat."""
 
 from heapq import nsmallest
 from typing import Literal
@@ -30,7 +30,7 @@ def queue(view: View, filters: Filters, limit: int) -> list[Task]:
         for group, runs in select(view, filters)
         for run in runs
         if group.ranks.get(run.digest) == 1
-        and (run.flags or not run.support[1])
+        and (run.flags or run.caveats or not run.support[1])
         and view.bars.entry_barring_new_reruns(view, run.row.protocol) is None
     )
     return [_task(group, run) for group, run in nsmallest(limit, candidates, urgency)]
@@ -40,7 +40,7 @@ def _task(group: Group, run: Run) -> Task:
     view, solution = run.view, _solution(run)
     return Task(
         run=group.summary(run),
-        why=[*run.flags, *([] if run.support[1] else ["unverified"])],
+        why=[*run.flags, *run.caveats, *([] if run.support[1] else ["unverified"])],
         rivals=len(group.eligible) - 1,
         software=software(view.manifest(run.row.environment)),
         declare=declarations(view.manifest(run.row.protocol)),

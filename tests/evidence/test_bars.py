@@ -216,3 +216,21 @@ def test_reinstating_by_filter_undoes_retractions_unless_told_otherwise(days, kl
     kledger(*reinstate, "--undo", "supersession", "--yes")
     assert ranks(days)[30] == 2
     kledger(*reinstate, first, code=2)
+
+
+def test_the_preview_names_standing_runs_and_the_levels_at_stake(measured, kledger):
+    with granted(measured, "runner", "a") as runner:
+        runner.rerun(SECOND_PASS)
+    protocol, run = protocol_of(measured), run_of(measured, "torch_fused")
+    measured.retract(run, "Wrong")
+    assert len(measured.view().preview_bar(protocol).runs) == 19
+    later = measured.view().preview_bar(protocol, start=BETWEEN_PASSES)
+    assert (later.runs, len(later.levels_at_stake)) == ([], 19)
+    bar = ["bar", protocol, "--from", BETWEEN_PASSES, "--reason", "Why", "--dry-run"]
+    assert kledger(*bar).err.count("Its level may change") == 19
+
+
+def test_reinstating_a_barred_run_points_to_the_bar(days):
+    days.bar(PROTOCOL, "Exploited")
+    with pytest.raises(BadInput, match="--lift"):
+        days.reinstate(runs(days)[0].digest, "It is honest")

@@ -1,5 +1,7 @@
 """What a level needs beyond the default standard, and how many tries it took."""
 
+from pathlib import Path
+
 import pytest
 
 from projections.model.run import Run
@@ -91,3 +93,32 @@ def test_the_tally_counts_every_try(measured, labs):
     assert (run.level, run.flags, run.caveats, run.repeats) == ("verified", {}, {}, [])
     assert (run.tally.agree, run.tally.of) == (1, 6)
     assert (run.tally.entries, run.tally.agreeing) == (entries, entries[-1:])
+
+
+def test_a_tolerance_that_only_hides_a_contest_is_a_caveat(measured, labs):
+    with granted(measured, "runner", "c") as third:
+        for lab in labs:
+            lab.traces(1.01)
+        labs[0].runner, first = third, labs[0].runner
+        dissent = labs[0].traces(1.8)
+        labs[0].runner = first
+    policy = measured.set_policy(tolerance=0.9).entry
+    assert judged(measured).caveats == {"loose_tolerance": [dissent, policy]}
+    said = [each.text for each in measured.view().show(labs[0].run.digest).explanations]
+    assert "at the default the run is contested" in said[-1]
+
+
+def test_a_caveat_reaches_the_queue_a_snapshot_and_the_lead(measured, kledger):
+    best, second = (run_of(measured, f"triton_{n}_warps") for n in (8, 4))
+    with granted(measured, "runner", "a") as runner:
+        runner.rerun_typed(best, gpu="H100", latency="91us")
+        runner.rerun_typed(second, gpu="H100", latency="92us")
+    [task] = [task for task in measured.view().queue() if task.run.digest == best]
+    assert task.why == ["typed_or_named"]
+    assert "README.md lists them" in kledger("export", "snapshot").err
+    readme = Path("snapshot/README.md").read_text()
+    assert f"| `{best}` | verified (typed or name-matched) |" in readme
+    ranking = kledger("rank", best).out
+    assert "1 typed in" in ranking
+    assert "in both passes" in ranking
+    assert "with values that were typed in" in ranking

@@ -147,7 +147,7 @@ def test_no_runner_outvotes_the_others_and_only_reruns_that_count_are_used(race)
     def measured():
         return tuple(race.ranking().runs[0].measured.model_dump().values())
 
-    assert measured() == (100, 50, 104, 6, 3, 1)
+    assert measured() == (100, 50, 104, 6, 3, 1, 7)
     race.book.bar("sha256:" + "a" * 64, "Why", start="2026-02-01", until="2026-02-01T00:05")
     assert measured() == (102, 100, 104, 2, 2, 0)
     race.book.revoke("c", "Stolen", compromised_since=0)

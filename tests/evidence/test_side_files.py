@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from ledger import BadInput, Declared, Key
+from ledger import BadInput, Declared, Key, Ledger
 from ledger.sources.side_files import fill
 from ledger.sources.traces.lines import Trace
 from tests.support import granted, runs
@@ -158,3 +158,12 @@ def test_the_log_and_the_queue_know_that_an_old_run_has_no_code(book, runner):
         assert [task.source for task in book.view().queue()] == ["unknown"]
         entry = runner.rerun(beside("again", measured_again())).lines[0].entry
     assert book.view().entry(entry).summary.endswith("(matched by name)")
+
+
+def test_an_auditors_own_side_file_is_used_and_not_reported_as_stray(book):
+    book.ingest(beside("mine").parent)
+    Path("mine/notes.txt").write_text("nothing")
+    book.publish("site")
+    with Ledger("site") as copy:
+        found = copy.audit(files="mine").sources
+    assert (found.matched, found.unused_files) == (1, ["mine/notes.txt"])

@@ -219,7 +219,7 @@ def test_a_trace_that_is_declared_to_be_something_else_is_unchecked(book):
     trace(book, [0], declared=Declared(format="table", mapping=mapping))
     trace(book, [1], "other.jsonl", declared=Declared(harness="flashinfer-bench"))
     table, harness = (each.reason for each in audited(book).sources.reasons)
-    assert "another value than the file has" in table
+    assert "then gives another value" in table
     assert "its line is sol-execbench's" in harness
 
 

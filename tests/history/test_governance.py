@@ -7,7 +7,7 @@ import pytest
 
 from ledger import Key, Ledger
 from ledger.events.types import Type
-from tests.support import TRACES, as_key, granted, run_document, runs, write_lines
+from tests.support import TRACES, as_key, granted, run_document, run_of, runs, write_lines
 from tests.support.commands import serving
 
 
@@ -51,6 +51,34 @@ def test_policies_and_revocations_say_how_many_levels_they_changed(measured):
         ("policy-set", 1, 0, 2),
         ("key-revoked", 1, 0, 14),
     ]
+
+
+def test_silencing_a_dissenting_runner_changes_flags_and_is_a_finding(measured):
+    run = measured.view().show(run_of(measured, "torch_fused"))
+    with granted(measured, "runner", "a") as a, granted(measured, "runner", "b") as b:
+        a.rerun(TRACES / "h100-card-a-pass-2.jsonl")
+        since = measured.view().size
+        b.rerun_typed(run.digest, gpu="H100", latency=f"{run.value * 1.8:.0f}ns")
+    measured.set_policy(groups={run.group: 0.9})
+    loose = measured.view().show(run.digest)
+    assert (loose.flags, "loose_tolerance" in loose.caveats) == ([], True)
+    measured.set_policy(groups={run.group: None})
+    measured.revoke("b", "Stolen", compromised_since=since)
+    assert [act.flags_changed for act in measured.view().governance(since)] == [1, 1, 1]
+
+
+def test_resolving_a_dispute_changes_a_flag(book):
+    [run] = ladder(book, 10)
+    book.resolve(book.dispute(run, "other", "Odd").entry, "rejected", "It is fine")
+    assert [act.flags_changed for act in book.view().governance()] == [1]
+
+
+def test_an_erased_solution_or_reason_for_a_bar_is_in_the_runs_history(measured):
+    run = measured.view().show(run_of(measured, "torch_fused"))
+    [solution] = [each.digest for each in run.artifacts if each.role == "solution"]
+    bar = measured.bar(run.manifest["spec"]["protocolDigest"], "Exploited").entry
+    erasures = [measured.erase(target, "Private").entry for target in (solution, bar)]
+    assert [moment.cause.index for moment in measured.view().history(run.digest)][-2:] == erasures
 
 
 def test_voiding_an_importer_counts_its_runs_and_those_behind_them(book):

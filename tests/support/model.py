@@ -478,7 +478,9 @@ class Model:
         tight = {"tolerance": min(0.05, trust.get("tolerance", 1))}
         limits = {"loose_tolerance": tight, "typed_or_named": {"typed": False}}
         alone = [kind for kind, limit in limits.items() if falls(limit)]
-        return alone or ([*limits] if falls(tight | {"typed": False}) else [])
+        found = alone or ([*limits] if falls(tight | {"typed": False}) else [])
+        hidden = set(self.flags(run, spec, trust | tight)) - set(self.flags(run, spec, trust))
+        return sorted({*found, *["loose_tolerance"] * ("contested" in hidden)})
 
     def agrees(self, spec, measured, trust):
         """None if the measurement is not comparable."""

@@ -9,6 +9,7 @@ from ledger.base import times
 from ledger.base.canonical import short
 from ledger.base.errors import BadInput, LedgerError, NotAllowed, VerificationFailed
 from ledger.base.progress import Progress
+from ledger.base.times import DAY
 from ledger.jobs.ingest.contributions import Contributions
 from ledger.jobs.ingest.pending import Pending
 from ledger.jobs.ingest.plan import Planner
@@ -20,7 +21,6 @@ from projections.tables.columns import Ingest
 
 _FAULTS_SHOWN = 5
 _BATCH = 512  # items whose facts are read together
-_DAY = 86_400_000
 
 
 @dataclass
@@ -165,7 +165,7 @@ class Intake:
             tally.known += 1
 
     def _doubts(self, result: items.Result, row: Ingest) -> Iterator[str]:
-        if row.observed > times.now() + _DAY:
+        if row.observed > times.now() + DAY:
             yield "a run is dated in the future; check its date and --timezone"
         for bar in self.planner.bars.covering(row.protocol, row.observed):
             yield (

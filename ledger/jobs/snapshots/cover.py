@@ -1,6 +1,6 @@
 """What lies beside a snapshot's data: its signed manifest, its proof and its README."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from ledger.base.model import Count, Digest, Natural, Strict
@@ -43,7 +43,9 @@ class SnapshotManifest(Strict):
         return TrustFile(**dict(self.trust)) if self.trust else None
 
 
-def readme(manifest: SnapshotManifest, runs: int, sources: Iterable[Source]) -> str:
+def readme(
+    manifest: SnapshotManifest, runs: int, sources: Iterable[Source], doubted: Mapping[str, str]
+) -> str:
     filters = manifest.filters | {"observed before": manifest.observed_before}
     chosen = "; ".join(f"{name} {markdown(value)}" for name, value in filters.items() if value)
     lines = [
@@ -55,6 +57,7 @@ def readme(manifest: SnapshotManifest, runs: int, sources: Iterable[Source]) -> 
         f"Filters: {chosen or 'none'}. Ranks and records are those of each whole group.",
         "",
         *_trust_lines(manifest.trust_file),
+        *_doubt_lines(doubted),
         "## Check it",
         "",
         "Get the log's public key from the ledger's maintainers, not from this folder. Then:",
@@ -81,3 +84,18 @@ def _trust_lines(trust: TrustFile | None) -> list[str]:
         return []
     asked = markdown(level_words.trust(trust, in_full=True))
     return [f"Levels and flags follow the exporter's trust file: {asked}.", ""]
+
+
+def _doubt_lines(doubted: Mapping[str, str]) -> list[str]:
+    if not doubted:
+        return []
+    return [
+        "## Levels to read with care",
+        "",
+        "The column `evidence` gives these levels without what the ledger says beside them.",
+        "",
+        "| Run | Level |",
+        "|---|---|",
+        *(f"| `{run}` | {level} |" for run, level in sorted(doubted.items())),
+        "",
+    ]

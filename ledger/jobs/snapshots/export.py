@@ -10,6 +10,7 @@ from ledger.base.canonical import Json, canonical, digest_bytes, present
 from ledger.base.errors import BadInput
 from ledger.base.files import draft_folder, draft_of, file_digest, sync
 from ledger.base.strict import b64
+from ledger.base.warn import warn
 from ledger.jobs.prove import prove_tree
 from ledger.jobs.publish import publish
 from ledger.jobs.snapshots import cover
@@ -44,7 +45,7 @@ def export(
         selection = Selection(view, filters, opened.progress)
         rows = write_data(draft, selection, format)
         manifest = describe(opened, view, filters, format, rows)
-        text = cover.readme(manifest, selection.runs, selection.sources.values())
+        text = cover.readme(manifest, selection.runs, selection.sources.values(), selection.doubted)
         (draft / cover.README).write_bytes(text.encode())
         files = {path.name: file_digest(path) for path in sorted(draft.iterdir())}
         signed = _pretty(manifest.wire() | {"files": files})
@@ -60,6 +61,11 @@ def export(
         sync(target.parent)
         if old:
             shutil.rmtree(old)
+    if selection.doubted:
+        warn(
+            f"levels that have a caveat or a rerun that disagrees: {len(selection.doubted):,}. "
+            f"The snapshot's {cover.README} lists them"
+        )
     return Snapshot(
         folder=str(folder),
         digest=digest_bytes(signed),

@@ -11,7 +11,7 @@ from projections.answers import Answer, Source
 from projections.model.group import Group
 from projections.model.run import Run
 from projections.model.view import View
-from projections.queries import people
+from projections.queries import level_words, people
 from projections.queries.search import Filters, select
 
 Rows = Iterator[tuple[str, Json]]
@@ -39,6 +39,7 @@ TABLES: dict[str, dict[str, type]] = {
     }.items()
 }
 ERASABLE = frozenset({"note", "erased", "url", "environment"})
+_EARNED = ("verified", "replicated")
 
 
 class Selection:
@@ -48,12 +49,17 @@ class Selection:
         self.view, self._filters, self._progress = view, filters, progress
         self.sources: dict[str, Source] = {}
         self.runs = 0
+        self.doubted: dict[str, str] = {}  # the level of each run that has something said beside it
 
     def table_rows(self) -> Rows:
         view = self.view
         for group, runs, new_sources in self._groups():
             yield from (_row("sources", source) for source in new_sources)
             summaries = [group.summary(run) for run in runs]
+            for each in summaries:
+                if level_words.doubts(each.tally, each.caveats) and each.evidence in _EARNED:
+                    level = level_words.qualified(each.evidence, each.tally, each.caveats)
+                    self.doubted[each.digest] = level
             yield _row("groups", summaries[0])
             yield from (_row("runs", summary) for summary in summaries)
             for run in runs:

@@ -53,14 +53,14 @@ class Difference(NamedTuple):
 class Verdict(NamedTuple):
     outcome: Literal["matched", "mismatched", "unchecked"]
     difference: Difference | None = None  # of a mismatch
-    reason: str = ""  # why it is unchecked
+    reason: str = ""  # why it is unchecked, or what a mismatch rests on
 
 
 MATCHED = Verdict("matched")
 
 
-def mismatched(difference: Difference) -> Verdict:
-    return Verdict("mismatched", difference)
+def mismatched(difference: Difference, reason: str = "") -> Verdict:
+    return Verdict("mismatched", difference, reason)
 
 
 def unchecked(reason: str) -> Verdict:

@@ -65,9 +65,18 @@ class Files:
         return None
 
     def unused(self, cited: set[str]) -> list[str]:
-        """The auditor's files that the ledger does not know."""
+        """The auditor's files that the ledger does not know, alone or as a solution's code."""
+        held = (self.document(d) for d in self._own_companions if capture_of(self._view, d))
+        known = cited | {digest_bytes(code.encode()) for each in held for code in _code_in(each)}
         return [
             Input(path).label
             for path, digests in self._known_as.items()
-            if not any(digest in cited or capture_of(self._view, digest) for digest in digests)
+            if not any(digest in known or capture_of(self._view, digest) for digest in digests)
         ]
+
+
+def _code_in(solution: Json | None) -> Iterator[str]:
+    match solution:
+        case {"sources": list(sources)}:
+            texts = (source.get("content") for source in sources if isinstance(source, dict))
+            yield from (text for text in texts if isinstance(text, str))

@@ -181,6 +181,7 @@ def _tally(runs: Iterable[set[str]]) -> dict[str, int]:
 def _mismatch(citation: Citation, verdict: Verdict, digest: str, name: str) -> Mismatch:
     assert verdict.difference
     field, claimed, found = verdict.difference
+    aside = f" ({verdict.reason})" if verdict.reason else ""
     return Mismatch(
         entry=citation.entry,
         run=citation.run,
@@ -191,5 +192,5 @@ def _mismatch(citation: Citation, verdict: Verdict, digest: str, name: str) -> M
         claimed=claimed,
         found=found,
         text=f"run {short(citation.run)} gives its {field} as {claimed}, "
-        f"but {name}, {citation.row}, says {found}",
+        f"but {name}, {citation.row}, says {found}{aside}",
     )

@@ -6,6 +6,7 @@ from contextlib import closing
 from typing import NamedTuple
 
 from ledger.base.sqlite import scratch
+from ledger.base.times import DAY, QUARTER_HOUR
 from ledger.events.types import Type
 from ledger.jobs.audit.sources.judge import was_withdrawn
 from ledger.jobs.audit.sources.rereading import Rows, Uncited
@@ -14,9 +15,6 @@ from ledger.jobs.ingest.succession import State, related
 from projections.model.view import View
 from projections.queries.citations import ingests_titled
 from projections.tables.columns import Ingest
-
-_QUARTER_HOUR = 900_000  # every time zone is a whole number of these from UTC
-_DAY = 86_400_000  # times this far apart are two measurements, and not one in two zones
 
 
 class Candidates(NamedTuple):
@@ -92,7 +90,7 @@ class _Held:
             yield row.run
         # Another file may have brought it with other declarations, definitions or solutions.
         for alike in self._alike.get(_likeness(row), ()):
-            if abs(alike.observed - row.observed) < _DAY:
+            if abs(alike.observed - row.observed) < DAY:  # or it is no matter of zones
                 yield alike.run
         # An ingest adds no run for a result that only repeats its status, value and score.
         state = State.of(row)
@@ -102,4 +100,4 @@ class _Held:
 
 def _likeness(row: Ingest) -> tuple[object, ...]:
     """What a row gives whatever is declared."""
-    return row.title, row.external_id, row.status, row.value, row.observed % _QUARTER_HOUR
+    return row.title, row.external_id, row.status, row.value, row.observed % QUARTER_HOUR

@@ -222,8 +222,8 @@ class Rereading:
                 differences = [outcome_difference(spec, each.manifest.spec) for each in results]
                 if all(differences) and (first := differences[0]):
                     self.verdicts[entry] = unchecked(
-                        f"its mapping gives it another {first.field} than the file has when "
-                        f"{results[0].parser} reads it with none"
+                        f"its file can be read without a mapping, and then gives another "
+                        f"{first.field}"
                     )
 
 

@@ -17,7 +17,8 @@ from ledger.sources.items import Invalid
 from ledger.sources.tables.unmapped import Cells, cells_by_place, could_give
 from ledger.sources.values import clip, finite
 
-_NO_MAPPING = "its table's mapping was not recorded"
+_NO_MAPPING = "its table's mapping was not recorded, or was erased"
+_IN_NO_CELL = "its mapping is not known, but no cell of the row holds that value"
 
 
 def check_unmapped(
@@ -53,4 +54,4 @@ def _judge(bodies: Bodies, citation: Citation, cells: Cells | Invalid) -> Verdic
         if finite(cell) is not None or cell[:1].isdigit()
     ]
     found = clip(", ".join(numbers) or "no number", 400)
-    return mismatched(Difference("value", value_text(spec), found))
+    return mismatched(Difference("value", value_text(spec), found), _IN_NO_CELL)

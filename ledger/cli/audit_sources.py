@@ -36,7 +36,7 @@ def print_sources(report: "SourcesReport") -> None:
         for declared in file.declared:
             say(f"  {file.name} was read with {json.dumps(declared, ensure_ascii=False)}")
     for file in _first([file for file in report.files if file.solutions_by_name]):
-        say(f"  {file.name}: its solutions are private, so they were compared by name")
+        say(f"  {file.name}: solutions that are private or erased were compared by name")
     for path in _first(report.unused_files):
         say(f"  {path} matches no file of this ledger", fg="yellow")
 
