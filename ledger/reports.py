@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from ledger.base.errors import VerificationFailed
 from ledger.log import Receipt
-from projections.answers import Act, Answer, Finding, Tally, TrustFile
+from projections.answers import Act, Answer, Finding, Tally, TrustFile, Witnessed
 from projections.model.evidence import Caveat, Level, Verdict
 
 
@@ -206,6 +206,8 @@ class AuditReport(Answer):
     governance: list[Act] = []
     governance_since: int | None = None  # the tree size; None where the projections were left out
     sources: SourcesReport | None = None
+    cosignatures: int = 0  # that the log stores, all of which were checked
+    witnessed: Witnessed | None = None  # only under a policy that has a quorum
 
 
 class AuditFailed(VerificationFailed):
@@ -242,6 +244,7 @@ class Snapshot(Answer):
     format: str
     rows: dict[str, int]
     trust: TrustFile | None = None
+    existed_by: Witnessed | None = None  # as the cosignatures in its proof show
 
 
 class Verified(Answer):
@@ -260,6 +263,8 @@ class Verified(Answer):
     replayed: bool = False
     trust_file: TrustFile | None = None  # that a snapshot's levels follow
     outdated: str | None = None  # the first row that release 1.0 computed and today's corrects
+    witnessed: Witnessed | None = None  # these two only under a policy that has a quorum
+    existed_by: Witnessed | None = None
 
 
 class ManifestDigest(Answer):

@@ -26,6 +26,25 @@ class Tally(Answer):
     of: int
 
 
+class Cosignature(Answer):
+    witness: str  # the name in its key, which anyone can choose
+    vkey: str
+    time: str
+
+
+class Witnessed(Answer):
+    """What witnesses say of the log's first `size` entries, from cosignatures that were checked.
+
+    As `witnessed`, `time` is when they last knew no larger log. As `existed_by`, it is when they
+    had first seen the entry.
+    """
+
+    size: int
+    time: str
+    chosen_by: Literal["policy", "ledger"]  # the reader's policy, or whoever runs the ledger
+    cosignatures: list[Cosignature]
+
+
 class Status(Answer):
     origin: str
     id: str
@@ -43,6 +62,8 @@ class Status(Answer):
     clock_warning: str | None = None  # while the last entry is dated ahead of this host's clock
     url: str | None
     trust: TrustFile | None = None
+    witnessed: Witnessed | None = None
+    alarm: str | None = None  # while a witness knows a larger or different tree
 
 
 class Bar(Answer):
@@ -242,6 +263,7 @@ class RunDetail(RunSummary):
     artifacts: list[Artifact]
     manifest: dict[str, Any]
     manifests: dict[str, dict[str, Any] | None]
+    existed_by: Witnessed | None = None
 
 
 class Lead(Answer):
@@ -432,3 +454,4 @@ class Citation(Answer):
     markdown: str
     bibtex: str
     trust: TrustFile | None = None
+    existed_by: Witnessed | None = None

@@ -1,5 +1,6 @@
 """What needs no open ledger: verifying files, copying a ledger, checking manifests."""
 
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,14 +20,20 @@ def verify(
     replay: bool = False,
     ledger: str | Path | None = None,
     progress: Progress = silent,
+    witnesses: str | Path | None = None,
+    max_age: str | timedelta | None = None,
 ) -> Verified:
     """Check a proof file or a snapshot folder, offline. Raises VerificationFailed.
 
     With `replay`, also compute a snapshot's rows again, from `ledger` or the log packed in it.
+    `witnesses` and `max_age` are as for `Ledger.audit`.
     """
     from ledger.jobs.verify import verify
+    from ledger.opened.policy_file import policy_if_named
+    from ledger.replay.requirement import Requirement
 
-    return verify(Path(path), vkey, replay, ledger, progress)
+    requirement = Requirement.of(policy_if_named(witnesses), max_age)
+    return verify(Path(path), vkey, requirement, replay, ledger, progress)
 
 
 def cite_snapshot(folder: str | Path) -> "Citation":

@@ -1,6 +1,7 @@
 """An open ledger. Jobs are imported where they are called, since most commands need just one."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -16,7 +17,9 @@ from ledger.events.types import Outcome, Role, Type
 from ledger.home import Home
 from ledger.opened.ledger import OpenLedger
 from ledger.opened.location import Location
+from ledger.opened.policy_file import policy_if_named
 from ledger.opened.trust_file import GivenTrust
+from ledger.opened.witnessing import Witnessing
 from ledger.reports import Written
 from projections.model.run import Run
 from projections.model.view import Point, Time
@@ -96,12 +99,16 @@ class Ledger(Signing):
         *,
         observed_before: Time | None = None,
         trust: GivenTrust | None = None,
+        witnesses: str | Path | None = None,
     ) -> LedgerView:
         """What the ledger knew at a tree size or a time; by default, now.
 
         `trust` is a trust file's path, or a mapping with its keys. Levels and flags follow it.
+        `witnesses` is a witness policy's path. Witnessed times and proofs follow its quorum.
         """
-        return LedgerView(self._opened, self._opened.view(as_of, observed_before, trust))
+        opened, policy = self._opened, policy_if_named(witnesses)
+        view = opened.view(as_of, observed_before, trust)
+        return LedgerView(opened, view, Witnessing(opened.store, policy))
 
     def checkpoint(self, as_of: Point | None = None) -> bytes:
         """The latest signed checkpoint, or the first one at hand that covers `as_of`.
@@ -297,23 +304,33 @@ class Ledger(Signing):
         projections: bool = True,
         sources: bool = False,
         files: Paths = (),
+        witnesses: str | Path | None = None,
+        max_age: str | timedelta | None = None,
+        ask_witnesses: bool = False,
     ) -> reports.AuditReport:
         """Raises AuditFailed, whose `report` names the first bad entry and the cause.
 
         With `sources`, each run is held against the file that it cites. `files` are your own
         copies of private ones, or folders of them, and imply `sources`.
+
+        `witnesses` is the path of a policy, whose quorum must have cosigned a checkpoint of this
+        log, within `max_age` (such as `"2h"`). `ask_witnesses` also asks each for its latest.
         """
         from ledger.jobs.audit.job import audit
+        from ledger.jobs.audit.request import checked_request
 
         copies = paths_of(files)
-        return audit(
-            self._opened,
+        request = checked_request(
             vkey=vkey,
             checkpoints=checkpoints,
             full=full,
             projections=projections,
             sources=copies if sources or copies else None,
+            policy=policy_if_named(witnesses),
+            max_age=max_age,
+            ask_witnesses=ask_witnesses,
         )
+        return audit(self._opened, request)
 
     def rebuild(self) -> int:
         """Compute the projections again from entry 0. Returns the tree size."""
@@ -332,11 +349,15 @@ class Ledger(Signing):
         filters: Filters | None = None,
         with_log: bool = False,
         overwrite: bool = False,
+        witnesses: str | Path | None = None,
     ) -> reports.Snapshot:
-        """Write a signed snapshot of one point. It appears whole or not at all."""
+        """Write a signed snapshot of one point. It appears whole or not at all.
+
+        With `witnesses`, a policy's path, it is tied to a checkpoint that meets that quorum.
+        """
         from ledger.jobs.snapshots.export import export
 
-        opened, key = self._opened, self.key
+        opened, key, policy = self._opened, self.key, policy_if_named(witnesses)
         request = (
             opened.view(as_of, observed_before, trust),
             filters or Filters(),
@@ -345,7 +366,9 @@ class Ledger(Signing):
             Path(folder),
         )
         return opened.mended(
-            lambda: export(opened, *request, with_log=with_log, overwrite=overwrite)
+            lambda: export(
+                opened, *request, with_log=with_log, overwrite=overwrite, witnesses=policy
+            )
         )
 
     def publish(self, folder: str | Path, *, at: str | None = None) -> reports.Published:

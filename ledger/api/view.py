@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 from ledger.base.errors import BadInput
 from ledger.opened.ledger import OpenLedger
+from ledger.opened.witnessing import Witnessing
 from projections import answers
 from projections.model import beside_level
 from projections.model.group import Group
@@ -31,6 +32,7 @@ from projections.queries.rank import ranking
 from projections.queries.search import Filters, records, select
 
 if TYPE_CHECKING:
+    from ledger.jobs.prove import EntryProof
     from ledger.reports import CheckedOut
 
 P = ParamSpec("P")
@@ -56,18 +58,19 @@ def _started(items: Iterator[T]) -> Iterator[T]:
 
 
 class LedgerView:
-    """From `Ledger.view()`. Its answers never change, except that erased text goes.
+    """From `Ledger.view()`. Its answers never change, except that erased text goes and
+    cosignatures arrive.
 
     A run is named by its digest or a unique prefix, a KernelIndex id, or its source's id.
     """
 
-    def __init__(self, opened: OpenLedger, view: View) -> None:
-        self._opened, self._view = opened, view
+    def __init__(self, opened: OpenLedger, view: View, witnessing: Witnessing) -> None:
+        self._opened, self._view, self._witnessing = opened, view, witnessing
         self.size, self.trust = view.size, beside_level.trust(view)
 
     @_mended
     def status(self) -> answers.Status:
-        return overview.status(self._view)
+        return overview.status(self._view, *self._witnessing.present(self.size))
 
     @_mended
     def policy(self) -> answers.Policy:
@@ -89,7 +92,8 @@ class LedgerView:
 
     @_mended
     def show(self, run: str) -> answers.RunDetail:
-        return detail.detail(find_run(self._view, run))
+        found = find_run(self._view, run)
+        return detail.detail(found, existed_by=self._witnessing.existed_by(found.row.entry))
 
     @_mended
     def history(self, run: str) -> list[answers.Moment]:
@@ -143,7 +147,8 @@ class LedgerView:
 
     @_mended
     def cite(self, run: str) -> answers.Citation:
-        return cite.cite_run(find_run(self._view, run))
+        found = find_run(self._view, run)
+        return cite.cite_run(found, existed_by=self._witnessing.existed_by(found.row.entry))
 
     @_mended
     def disputes(self, *, closed: bool = False) -> list[answers.Dispute]:
@@ -196,14 +201,12 @@ class LedgerView:
         )
         return map(self.entry, indexes)
 
-    @_mended
     def prove(self, target: str | int) -> bytes:
-        """A proof file for a run's ingest, or for the entry with that index."""
-        from ledger.jobs.prove import prove_entry
+        """A proof file for a run's ingest, or for the entry with that index.
 
-        if isinstance(target, int):
-            return prove_entry(self._opened, self.entry(target).index, self.size)
-        return prove_entry(self._opened, find_run(self._view, target).row.entry, self.size)
+        It carries cosignatures once witnesses have cosigned that entry.
+        """
+        return self._proof(target).data
 
     @_mended
     def checkout(self, run: str, folder: str | Path) -> "CheckedOut":
@@ -211,6 +214,16 @@ class LedgerView:
         from ledger.jobs.rerun.checkout import checkout
 
         return checkout(find_run(self._view, run), Path(folder))
+
+    @_mended
+    def _proof(self, target: str | int) -> "EntryProof":
+        from ledger.jobs.prove import prove_entry
+
+        if isinstance(target, int):
+            index = self.entry(target).index
+        else:
+            index = find_run(self._view, target).row.entry
+        return prove_entry(self._opened, self._witnessing, index, self.size)
 
     def _earlier_size(self, since: Point) -> int:
         self._opened.warn_if_time(since)

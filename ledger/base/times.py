@@ -9,6 +9,7 @@ from ledger.base.errors import BadInput
 
 SECOND, MINUTE, DAY = 1000, 60_000, 86_400_000
 QUARTER_HOUR = 15 * MINUTE  # every real time zone is a whole number of these from UTC
+SKEW = 5 * MINUTE  # by which two honest clocks may differ
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
@@ -78,7 +79,7 @@ def _parsed(text: str) -> datetime:
 
 def latest_believable() -> int:
     """Now, with room for the usual skew between two clocks."""
-    return now() + 5 * MINUTE
+    return now() + SKEW
 
 
 def clock_warning(latest: int) -> str | None:

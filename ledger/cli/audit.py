@@ -1,15 +1,12 @@
-"""Commands for auditors and exporters."""
+"""Commands for auditors."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 import ledger
 from ledger.base import limits
-from ledger.base.canonical import short
-from ledger.base.errors import BadInput
-from ledger.base.files import read_small, write_whole
 from ledger.base.strict import b64
 from ledger.base.text import read_text
 from ledger.cli import options, terminal
@@ -18,19 +15,12 @@ from ledger.cli.governance import print_acts, print_findings
 from ledger.cli.shell import Shell, command
 from ledger.cli.terminal import say
 from ledger.present import words
+from ledger.present.witnesses import facts as witness_facts
 from ledger.present.words import count
 from ledger.tlog.checkpoint import Checkpoint
 
 if TYPE_CHECKING:
-    from ledger.reports import AuditReport, Snapshot, Verified
-
-_TRUST = {
-    "given": "as given",
-    "pinned": "pinned by an earlier audit",
-    "first_use": "taken on first use, and pinned now; check it with the maintainers",
-    "ledger": "taken from the ledger; give --vkey to trust only your own copy",
-    "unchecked": "taken from the snapshot itself, so anyone could have made it; give --vkey",
-}
+    from ledger.reports import AuditReport
 
 
 @command()
@@ -48,6 +38,9 @@ _TRUST = {
     metavar="PATH",
     help="Your own copy of a private file, or a folder.",
 )
+@options.witnesses
+@options.max_age
+@click.option("--ask-witnesses", is_flag=True, help="Ask each for its latest checkpoint too.")
 def audit(
     shell: Shell,
     vkey: str | None,
@@ -56,6 +49,9 @@ def audit(
     log_only: bool,
     sources: bool,
     copies: tuple[str, ...],
+    witnesses: str | None,
+    max_age: str | None,
+    ask_witnesses: bool,
 ) -> None:
     """Check every signature, rule and hash, by replay.
 
@@ -64,6 +60,7 @@ def audit(
 
     \b
     kledger audit --ledger https://kernels.example.org --vkey log.vkey --json > report.json
+    kledger audit --ledger https://kernels.example.org --witnesses policy.txt --max-age 2h
     """
     notes = [read_text(Path(file), limits.NOTE).encode() for file in files]
     try:
@@ -74,6 +71,9 @@ def audit(
             projections=not log_only,
             sources=sources,
             files=copies,
+            witnesses=witnesses,
+            max_age=max_age,
+            ask_witnesses=ask_witnesses,
         )
     except ledger.AuditFailed as failure:
         shell.answer(failure.report, print_audit)
@@ -85,6 +85,7 @@ def print_audit(report: "AuditReport") -> None:
     if not report.ok:
         say(f"The audit of {report.location} FAILED.", fg="red", bold=True)
         terminal.facts(("proof", path) for path in report.evidence)
+        terminal.facts(("note", note) for note in report.notes)
         if report.sources:  # the log itself is sound, and has been reviewed
             _print_review(report)
         return
@@ -94,15 +95,25 @@ def print_audit(report: "AuditReport") -> None:
     terminal.facts(
         [
             ("root", report.root),
-            ("vkey", f"{report.vkey} ({_TRUST[report.trust]})"),
+            ("vkey", f"{report.vkey} ({words.KEY_TRUST[report.trust]})"),
             ("checked", f"the signatures and rules of {count(report.checked, 'entry')}{earlier}"),
             ("blobs", ", ".join(f"{number:,} {state}" for state, number in report.blobs.items())),
             ("projections", "equal a replay" if report.projections == "checked" else "not checked"),
             *([("extends", f"the checkpoints of size {sizes}")] if sizes else []),
+            *_witness_facts(report),
             *(("note", note) for note in report.notes),
         ]
     )
     _print_review(report)
+
+
+def _witness_facts(report: "AuditReport") -> list[tuple[str, str]]:
+    if report.witnessed:
+        return witness_facts(report.witnessed, report.size or 0)
+    if report.cosignatures:
+        held = count(report.cosignatures, "valid cosignature")
+        return [("witnesses", f"none required; the log holds {held}, for --witnesses to judge")]
+    return []
 
 
 def _print_review(report: "AuditReport") -> None:
@@ -136,103 +147,3 @@ def checkpoint(shell: Shell) -> None:
     origin, size, root = Checkpoint.claimed_by(note)
     fields = {"origin": origin, "size": size, "root": b64(root), "checkpoint": note.decode()}
     shell.answer(fields, lambda _: click.echo(note, nl=False))
-
-
-@command(reads=True)
-@click.argument("run", required=False)
-@click.option("--entry", type=options.INDEX, metavar="N", help="Prove any entry, by its index.")
-@click.option("--out", "-o", "file", metavar="FILE", help="[default: RUN.tlog-proof]")
-def prove(shell: Shell, run: str | None, entry: int | None, file: str | None) -> None:
-    """Write a proof that a run is in the log.
-
-    \b
-    kledger prove submission/21578 --out run.tlog-proof
-    """
-    if (run is None) == (entry is None):
-        raise click.UsageError("Name a run or an --entry, and not both.")
-    if run is None:
-        found = shell.view.entry(entry or 0)
-    else:
-        found = next(shell.view.log(run=run, type="run-ingested", limit=1))
-    proof = shell.view.prove(run or found.index)
-    path = Path(file or f"{short(found.run or '') if run else f'entry-{entry}'}.tlog-proof")
-    if path.exists() and not read_small(path, limits.DOCUMENT).startswith(b"c2sp.org/tlog-proof"):
-        raise BadInput(f"{path} exists already and is not a proof; choose another name")
-    write_whole(path, proof)
-    shell.answer(
-        {"file": str(path), "run": found.run},
-        lambda _: say(f"Wrote {path}. Anyone can check it: kledger verify {path} --vkey KEY"),
-    )
-
-
-@command()
-@click.argument("path")
-@options.vkey
-@click.option("--replay", is_flag=True, help="Compute a snapshot's rows again, from a log.")
-def verify(shell: Shell, path: str, vkey: str | None, replay: bool) -> None:
-    """Check a proof or a snapshot, offline.
-
-    --replay reads the log packed in the snapshot, or else the ledger.
-
-    \b
-    kledger verify run.tlog-proof --vkey log.vkey
-    kledger verify snapshot/ --vkey log.vkey --replay
-    """
-
-    def show(found: "Verified") -> None:
-        say(f"Verified: {found.proves}.", fg="green", bold=True)
-        facts = [
-            ("run", found.run),
-            ("exported by", found.exporter),
-            ("log", f"{found.origin} at tree size {found.size}, root {found.root}"),
-            ("vkey", f"{found.vkey} ({_TRUST[found.trust]})"),
-            ("levels", found.trust_file and words.trust(found.trust_file)),
-            ("does not prove", found.does_not_prove),
-        ]
-        terminal.facts(fact for fact in facts if fact[1])
-
-    key, where = options.vkey_of(vkey), shell.location
-    shell.answer(
-        ledger.verify(path, vkey=key, replay=replay, ledger=where, progress=shell.meter), show
-    )
-
-
-@command(reads=True)
-@click.argument("folder")
-@click.argument("words", nargs=-1)
-@click.option(
-    "--format",
-    type=click.Choice(["jsonl", "csv", "sqlite", "parquet", "manifests"]),
-    default="jsonl",
-)
-@click.option("--with-log", is_flag=True, help="Pack the whole log in, for `verify --replay`.")
-@click.option("--overwrite", is_flag=True, help="Replace the snapshot that is in FOLDER.")
-@options.filters
-def export(
-    shell: Shell, folder: str, format: Any, with_log: bool, overwrite: bool, **filters: Any
-) -> None:
-    """Write a signed snapshot of one point in history.
-
-    It holds kernel and serving runs alike, unless filters narrow it.
-
-    \b
-    kledger export snapshot/ --format sqlite --as-of 2026-12-01 --gpu h100
-    """
-
-    def show(snapshot: "Snapshot") -> None:
-        say(f"Wrote {snapshot.folder}: {snapshot.origin} at tree size {snapshot.size}.")
-        terminal.facts((table, f"{rows:,}") for table, rows in snapshot.rows.items())
-        if snapshot.trust:
-            say(words.trust(snapshot.trust))
-
-    snapshot = shell.ledger.export(
-        folder,
-        format=format,
-        as_of=shell.as_of,
-        observed_before=shell.observed_before,
-        trust=shell.trust,
-        filters=options.filters_of(filters, kind=None),
-        with_log=with_log,
-        overwrite=overwrite,
-    )
-    shell.answer(snapshot, show)

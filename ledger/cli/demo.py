@@ -15,6 +15,7 @@ from ledger.base.files import draft_folder
 from ledger.cli import tables
 from ledger.cli.audit import print_audit
 from ledger.cli.demo_forgery import audit_of_a_forgery
+from ledger.cli.demo_witness import POLICY, have_witnessed
 from ledger.cli.shell import Shell, command
 from ledger.cli.terminal import heading, say
 from ledger.home import Home
@@ -45,11 +46,16 @@ def demo(shell: Shell, folder: str | None) -> None:
     shell.location = where
     if not (path / "log.db").exists() or shell.view.status().origin != _ORIGIN:
         raise BadInput(f"{where} holds something else; name another folder: kledger demo FOLDER")
-    report = shell.ledger.audit(full=True, vkey=shell.view.status().first_vkey, sources=True)
+    vkey = shell.view.status().first_vkey
+    policy = path / POLICY if (path / POLICY).exists() else None  # release 1.0 wrote none
+    report = shell.ledger.audit(full=True, vkey=vkey, sources=True, witnesses=policy)
 
     def tell(_: object) -> None:
         run = _tell(shell.ledger)
         heading("6. An audit replays all of it, trusting only the log's public key")
+        if policy:
+            say("  It also requires a witness's cosignature. This witness is made up:", dim=True)
+            say("  a real one is run by others, and never cosigns two histories.", dim=True)
         print_audit(report)
         _tell_of_a_forgery()
         _suggest(where, run)
@@ -89,6 +95,7 @@ def _write_history(folder: Path) -> None:
                 opened = visitor.dispute(unsteady, "comparability", "Reruns differ by over 5%.")
             reason = "Launch overhead dominates this timing, and it does not repeat."
             maintainer.resolve(opened.entry or 0, "upheld", reason, retract=True)
+            have_witnessed(maintainer, draft)
         draft.rename(folder)
 
 

@@ -60,7 +60,7 @@ def serve(
     \b
     kledger serve --port 8000
     """
-    from ledger.opened.policy_file import read_policy
+    from ledger.opened.policy_file import policy_if_named
     from ledger.server.run import serve
 
     def ready(url: str, writable: bool) -> None:
@@ -75,7 +75,7 @@ def serve(
         proxies=proxy,
         hourly=limit,
         offline=shell.offline,
-        witnesses=read_policy(witnesses) if witnesses else None,
+        witnesses=policy_if_named(witnesses),
         witness_interval=witness_interval,
     )
 

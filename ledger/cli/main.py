@@ -30,7 +30,8 @@ SECTIONS = {
         "hosting": "serve publish clone rebuild",
     },
     "For auditors and exporters": {
-        "audit": "audit checkpoint prove verify export",
+        "audit": "audit checkpoint",
+        "proofs": "prove verify export",
         "overview": "diff",
         "witness": "witness",
     },

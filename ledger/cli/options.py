@@ -20,6 +20,9 @@ group = click.option("--group", metavar="KEY", help="The start of a comparison k
 witnesses = click.option(
     "--witnesses", metavar="FILE", help="A C2SP policy: the witnesses, and how many must cosign."
 )
+max_age = click.option(
+    "--max-age", metavar="AGE", help="Fail unless the quorum cosigned within it, such as 2h or 7d."
+)
 
 
 def _all(*options: Callable[[F], F]) -> Callable[[F], F]:

@@ -11,18 +11,21 @@ from ledger.cli import options, tables, terminal
 from ledger.cli.governance import print_acts
 from ledger.cli.shell import TABLE_ROWS, Shell, command
 from ledger.present import words
+from ledger.present.witnesses import facts as witness_facts
 
 if TYPE_CHECKING:
     from projections.answers import Diff, Status
 
 
 @command(reads=True)
-def status(shell: Shell) -> None:
-    """Show the ledger's name, size, root and public key.
+@options.witnesses
+def status(shell: Shell, witnesses: str | None) -> None:
+    """Show the ledger's name, size, root, public key and witnesses.
 
     \b
     kledger status --ledger https://kernels.example.org
     """
+    shell.witnesses = witnesses
     shell.answer(shell.view.status(), print_status)
 
 
@@ -32,6 +35,7 @@ def print_status(status: "Status") -> None:
     terminal.facts(
         [
             ("size", f"{words.count(status.size, 'entry')}, the last at {status.recorded_at}"),
+            *witness_facts(status.witnessed, status.size),
             ("root", status.root),
             ("vkey", status.vkey),
             *([("first vkey", status.first_vkey)] if status.first_vkey != status.vkey else []),
@@ -44,6 +48,8 @@ def print_status(status: "Status") -> None:
             *([("warning", status.clock_warning)] if status.clock_warning else []),
         ]
     )
+    if status.alarm:
+        terminal.say(f"ALARM: {status.alarm}", fg="red", bold=True)
 
 
 @command(reads=True)

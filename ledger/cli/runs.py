@@ -33,7 +33,8 @@ def runs(shell: Shell, limit: int | None, **filters: Any) -> None:
 
 @command(reads=True)
 @click.argument("run")
-def show(shell: Shell, run: str) -> None:
+@options.witnesses
+def show(shell: Shell, run: str, witnesses: str | None) -> None:
     """Show all that the ledger knows of one run.
 
     \b
@@ -42,6 +43,7 @@ def show(shell: Shell, run: str) -> None:
     """
     from ledger.cli.run_page import print_run
 
+    shell.witnesses = witnesses
     shell.answer(shell.view.show(run), print_run)
 
 
@@ -143,7 +145,8 @@ def compare(shell: Shell, runs: tuple[str, ...]) -> None:
 @command(reads=True)
 @click.argument("target", metavar="RUN|SNAPSHOT")
 @click.option("--format", type=click.Choice(["text", "markdown", "bibtex"]), default="text")
-def cite(shell: Shell, target: str, format: str) -> None:
+@options.witnesses
+def cite(shell: Shell, target: str, format: str, witnesses: str | None) -> None:
     """Cite a run or a snapshot, pinned to a tree size and root.
 
     \b
@@ -155,4 +158,7 @@ def cite(shell: Shell, target: str, format: str) -> None:
             say(line)
 
     is_snapshot = len(target) < 4000 and Path(target, "manifest.sig").exists()
+    if is_snapshot and witnesses is not None:
+        raise click.UsageError("--witnesses dates a run. For a snapshot, give it to `verify`.")
+    shell.witnesses = witnesses
     shell.answer(ledger.cite_snapshot(target) if is_snapshot else shell.view.cite(target), show)

@@ -34,6 +34,7 @@ class Shell:
     as_of: str | None = None
     observed_before: str | None = None
     trust: str | None = None
+    witnesses: str | None = None
     out: str | None = None
     ledger_id: str | None = None
     offline: bool = False
@@ -54,7 +55,12 @@ class Shell:
 
     @cached_property
     def view(self) -> "LedgerView":
-        return self.ledger.view(self.as_of, observed_before=self.observed_before, trust=self.trust)
+        return self.ledger.view(
+            self.as_of,
+            observed_before=self.observed_before,
+            trust=self.trust,
+            witnesses=self.witnesses,
+        )
 
     @property
     def signing(self) -> "Signing":

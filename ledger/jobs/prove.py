@@ -1,39 +1,56 @@
 """Making proofs of one entry, and of an earlier tree. `ledger.replay.proofs` checks them."""
 
+from typing import NamedTuple
+
 from ledger.base.canonical import Json, canonical
 from ledger.base.strict import b64
-from ledger.events.types import Type
+from ledger.jobs.anchor import Anchor, anchor_for
 from ledger.log import Log, proven_entries
 from ledger.opened.ledger import OpenLedger
+from ledger.opened.witnessing import Witnessing
 from ledger.tlog import merkle
 from ledger.tlog.checkpoint import Checkpoint
 from ledger.tlog.proof import ProofFile
+from projections.answers import Witnessed
 
 
-def prove_entry(opened: OpenLedger, index: int, covering: int) -> bytes:
-    """`extra` holds the entry's bytes, then a line of JSON for each rotation."""
-    note, head, rotations = _anchor(opened, covering)
-    entry, path = _included(opened.store, head, index)
-    extra = b"\n".join([entry, *map(canonical, rotations)])
-    return ProofFile(extra, index, path, note).encode()
+class EntryProof(NamedTuple):
+    data: bytes
+    existed_by: Witnessed | None  # as its cosignatures show
 
 
-def prove_tree(opened: OpenLedger, size: int) -> Json:
-    note, head, rotations = _anchor(opened, size)
+def prove_entry(opened: OpenLedger, witnessing: Witnessing, index: int, size: int) -> EntryProof:
+    """With no cosignature of the entry, its checkpoint is the first of at least `size`.
+
+    `extra` holds the entry's bytes, then a line of JSON for each rotation.
+    """
+    anchor = anchor_for(opened, witnessing, index + 1, unwitnessed=size)
+    entry, path = _included(opened.store, anchor.head, index)
+    extra = b"\n".join([entry, *map(canonical, _rotations(opened.store, anchor))])
+    return EntryProof(ProofFile(extra, index, path, anchor.note).encode(), anchor.existed_by)
+
+
+def prove_tree(
+    opened: OpenLedger, witnessing: Witnessing, size: int
+) -> tuple[Json, Witnessed | None]:
+    """The proof, and the time by which its cosignatures show that the tree existed."""
+    anchor = anchor_for(opened, witnessing, size, unwitnessed=size)
+    head = anchor.head
     path = merkle.prove_consistency(size, head.size, head.proven(opened.store.hashes))
-    return {"checkpoint": note.decode(), "consistency": [*map(b64, path)], "rotations": rotations}
+    proof = {
+        "checkpoint": anchor.note.decode(),
+        "consistency": [*map(b64, path)],
+        "rotations": _rotations(opened.store, anchor),
+    }
+    return proof, anchor.existed_by
 
 
-def _anchor(opened: OpenLedger, covering: int) -> tuple[bytes, Checkpoint, list[Json]]:
-    """The current key's first checkpoint of at least that size, which later appends leave alone."""
-    store, handovers = opened.store, opened.held_view().of_type(Type.ROTATED)
-    note = store.signed_checkpoint(max([covering, *(act.entry + 1 for act in handovers)]))
-    head = Checkpoint.claimed_by(note)
+def _rotations(log: Log, anchor: Anchor) -> list[Json]:
     rotations: list[Json] = []
-    for act in handovers:
-        entry, path = _included(store, head, act.entry)
-        rotations.append({"index": act.entry, "entry": entry.decode(), "path": [*map(b64, path)]})
-    return note, head, rotations
+    for index in anchor.rotations:
+        entry, path = _included(log, anchor.head, index)
+        rotations.append({"index": index, "entry": entry.decode(), "path": [*map(b64, path)]})
+    return rotations
 
 
 def _included(log: Log, head: Checkpoint, index: int) -> tuple[bytes, list[bytes]]:

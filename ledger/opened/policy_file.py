@@ -16,3 +16,12 @@ def read_policy(path: str | Path) -> Policy:
     text = read_text(Path(path), limits.POLICY)
     refuse_private_key(text, str(path))
     return Policy.parse(text, str(path))
+
+
+def policy_if_named(path: str | Path | None) -> Policy | None:
+    """An empty name is an error, so that an unset variable cannot turn the requirement off."""
+    if path is None:
+        return None
+    if not str(path):
+        raise BadInput("--witnesses needs the name of a policy file")
+    return read_policy(path)

@@ -26,11 +26,13 @@ def trust_in(
     memory: AuditMemory,
     given_key: Verifier | None = None,
     given_checkpoints: Sequence[bytes] = (),
+    listed_keys: Sequence[Verifier] = (),
 ) -> Trust:
     mirrored, mirrored_keys = _mirrored(location, home) if location.is_remote else (None, [])
     return Trust(
         given_key=given_key,
         given_checkpoints=given_checkpoints,
+        listed_keys=listed_keys,
         pinned_keys=memory.keys,
         audited=memory.note,
         mirrored_keys=mirrored_keys,

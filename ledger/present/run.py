@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ledger.base.canonical import Json, short
 from ledger.base.units import direction, format_quantity
 from ledger.manifests.identity import title_of
-from ledger.present import words
+from ledger.present import witnesses, words
 from projections.answers import RunDetail
 from projections.queries.conditions import software
 
@@ -130,6 +130,7 @@ def _identity(run: RunDetail) -> Iterator[tuple[str, str]]:
             yield "its file", ingest.file_url or _FILE_HELD[ingest.file_held]
         if ingest.declared_url:
             yield "read with", ingest.declared_url
+    yield "existed by", witnesses.existed_by(run.existed_by)
     yield from (("supersedes", short(digest)) for digest in run.supersedes)
 
 

@@ -17,6 +17,15 @@ if TYPE_CHECKING:
     from ledger import reports
     from projections import answers
 
+KEY_TRUST = {
+    "given": "as given",
+    "pinned": "pinned by an earlier audit",
+    "first_use": "taken on first use, and pinned now; check it with the maintainers",
+    "ledger": "taken from the ledger; give --vkey to trust only your own copy",
+    "unchecked": "taken from the snapshot itself, so anyone could have made it; give --vkey",
+}
+"""Why a log key was trusted."""
+
 _MATCHED = {"typed": "typed in", "name": "matched by name alone"}
 
 

@@ -1,7 +1,8 @@
-"""Asking one witness to cosign a checkpoint, by C2SP tlog-witness. The witness is not trusted."""
+"""Asking a witness to cosign, or what it last cosigned, by C2SP tlog-witness. It is not trusted."""
 
 from collections.abc import Callable
 from contextlib import closing
+from hashlib import sha256
 from http import HTTPStatus
 from typing import NamedTuple
 
@@ -52,7 +53,7 @@ class Submission(NamedTuple):
             for _ in range(_TRIES):
                 proof = self.prove_from(old) if 0 < old < self.size else []
                 request = AddCheckpoint(old, proof, self.note).encode()
-                status, body = _post(client, f"{url}/add-checkpoint", request, patience)
+                status, body = _ask(client, f"{url}/add-checkpoint", request, patience)
                 if status == HTTPStatus.OK:
                     return Lines(body)
                 if status == HTTPStatus.UNPROCESSABLE_ENTITY:
@@ -68,12 +69,27 @@ class Submission(NamedTuple):
         raise Unavailable(f"it answered 409 {_TRIES} times, though given the size that it named")
 
 
-def _post(client: httpx.Client, url: str, body: bytes, patience: Patience) -> tuple[int, bytes]:
-    """No redirect is followed, and nothing is decompressed."""
+def latest_cosigned(url: str, origin: str, seconds: float) -> bytes:
+    """What the monitoring route gives for a log, unchecked. Raises Unavailable."""
+    route = f"{url.rstrip('/')}/{sha256(origin.encode()).hexdigest()}/checkpoint"
+    with httpx.Client(headers=_HEADERS, timeout=seconds) as client:
+        status, body = _ask(client, route, None, Patience(None, seconds))
+    if status == HTTPStatus.NOT_FOUND:
+        raise Unavailable("it has no checkpoint of this log, or no monitoring route")
+    if status != HTTPStatus.OK:
+        raise Unavailable(f"it answered {status}")
+    return body
+
+
+def _ask(
+    client: httpx.Client, url: str, body: bytes | None, patience: Patience
+) -> tuple[int, bytes]:
+    """With no body it is a GET. No redirect is followed, and nothing is decompressed."""
     try:
         with patience.waiting():
             trace = {"trace": watch_connections}
-            request = client.build_request("POST", url, content=body, extensions=trace)
+            method = "GET" if body is None else "POST"
+            request = client.build_request(method, url, content=body, extensions=trace)
             with closing(client.send(request, stream=True)) as response:
                 answer = start_of(response.iter_raw(), limits.WITNESS_ANSWER + 1)
     except (TooSlow, httpx.TimeoutException):

@@ -47,14 +47,15 @@ def verify_entry(data: bytes, key: Verifier, trust: Literal["given", "ledger"]) 
     )
 
 
-def verify_tree(proof: object, tree: Checkpoint, key: Verifier) -> None:
+def verify_tree(proof: object, tree: Checkpoint, key: Verifier) -> bytes:
+    """Returns the signed checkpoint that the proof ties the tree to."""
     match proof:
         case {"checkpoint": str(note), "consistency": list(path), "rotations": list(rotations)}:
             head = _open(note.encode(), key, rotations)
             if head.origin == tree.origin and merkle.check_consistency(
                 tree.size, tree.root, head.size, head.root, _hashes(path)
             ):
-                return
+                return note.encode()
     raise VerificationFailed("the proof does not tie the snapshot's root to a signed checkpoint")
 
 

@@ -27,6 +27,7 @@ class Trust:
 
     given_key: Verifier | None = None
     given_checkpoints: Sequence[bytes] = ()
+    listed_keys: Sequence[Verifier] = ()  # a witness policy's `log` lines, of any logs
     pinned_keys: Sequence[Verifier] = ()  # the log's keys, as the last audit saw them
     audited: bytes | None = None  # the checkpoint that the last audit saw
     mirrored_keys: Sequence[Verifier] = ()  # the log's keys, as the last read saw them
@@ -34,7 +35,9 @@ class Trust:
 
     @property
     def basis(self) -> Literal["given", "pinned", "first_use"]:
-        return "given" if self.given_key else "pinned" if self.pinned_keys else "first_use"
+        if self.given_key or self.listed_keys:
+            return "given"
+        return "pinned" if self.pinned_keys else "first_use"
 
     @property
     def checkpoints(self) -> list[bytes | None]:
@@ -53,7 +56,12 @@ class Trust:
         the sizes of the checkpoints that the log extends. Raises VerificationFailed if it is not
         the trusted key's, and Conflict if it is a fork or a rollback.
         """
-        trusted = self.given_key or next(iter(self.pinned_keys), None)
+        if self.listed_keys and not set(self.listed_keys) & set(keys):
+            raise VerificationFailed(
+                f"this log's key is {keys[0]}, and no `log` line of the witness policy has that "
+                "key or a later one"
+            )
+        trusted = self.given_key or self._pinned_key()
         if trusted and trusted not in keys:
             raise VerificationFailed(f"this log's key is {keys[0]}, not the trusted {trusted}")
         sizes = set()
@@ -67,6 +75,14 @@ class Trust:
             require_extension(head, note, which, read)
             sizes.add(Checkpoint.claimed_by(note).size)
         return sorted(sizes)
+
+    def _pinned_key(self) -> Verifier | None:
+        """A policy that does not list the pinned log replaces it, as a given key does.
+
+        One that lists it among others does not, or a host could swap one listed log for another.
+        """
+        is_replaced = self.listed_keys and not set(self.listed_keys) & set(self.pinned_keys)
+        return None if is_replaced else next(iter(self.pinned_keys), None)
 
     def _binding(
         self, keys: Sequence[Verifier], head: Checkpoint, last_signed: bytes | None

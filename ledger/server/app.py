@@ -14,6 +14,7 @@ from ledger.server import api, files, governance, intake, pages, problems
 from ledger.server.allowance import Allowance
 from ledger.server.host import Host, host_of
 from ledger.server.middleware import Cached, Guarded
+from projections.queries.witnessed import age
 
 _HEALTH_SECONDS = 5
 _PROBLEM = {"content": {problems.MEDIA_TYPE: {"schema": problems.Problem.model_json_schema()}}}
@@ -56,4 +57,11 @@ async def health(request: Request) -> dict[str, object]:
 
 def _health_of(host: Host) -> dict[str, object]:
     size = head_of(host.opened.store).size
-    return {"ok": True, "size": size, "writable": host.appender() is not None}
+    latest, alarm = host.witnessing.present(size)
+    return {
+        "ok": True,
+        "size": size,
+        "writable": host.appender() is not None and not alarm,
+        "witnessed": latest and {"size": latest.size, "time": latest.time, "age": age(latest)},
+        "alarm": alarm,
+    }

@@ -13,8 +13,10 @@ from ledger.base.background import repeating
 from ledger.base.errors import LedgerError, NotAllowed
 from ledger.opened import trust_file
 from ledger.opened.ledger import OpenLedger
+from ledger.opened.witnessing import Present, Witnessing
 from ledger.server.stopping import make_stoppable
 from ledger.store.append import Appender
+from ledger.witnessing.policy import Policy
 from projections.model.view import View
 
 logger = logging.getLogger("kledger")
@@ -23,8 +25,11 @@ _MIRROR_SECONDS = 2
 
 
 class Host:
-    def __init__(self, opened: OpenLedger, *, read_only: bool = False) -> None:
+    def __init__(
+        self, opened: OpenLedger, *, read_only: bool = False, witnesses: Policy | None = None
+    ) -> None:
         self.opened, self._read_only = opened, read_only or opened.store is not opened.source
+        self.witnessing = Witnessing(opened.store, witnesses)
         self._view_of = lru_cache(maxsize=1)(lambda head: opened.held_view())
         make_stoppable(opened.projections)
 
@@ -50,10 +55,10 @@ class Host:
             yield
 
     def state(self) -> bytes:
-        """It changes with each commit, cosignature and alarm."""
+        """It changes with each commit, cosignature and alarm, and as a witnessed time ages."""
         store = self.opened.store
         with store.session():
-            return b"%b%d" % (store.checkpoint(), store.cosignatures.revision())
+            return b"%b%r" % (store.checkpoint(), self.witnessing.state())
 
     def following(self) -> AbstractContextManager[None]:
         """A mirror looks at its source every few seconds, and outlasts the source's faults."""
@@ -77,6 +82,7 @@ class Reading:
         self._standard = trust_file.parse(trust, "trust") if trust else None
         self._latest: View | None = None
         self._asked: View | None = None
+        self._witnessed: Present | None = None
 
     @property
     def latest(self) -> View:
@@ -87,6 +93,13 @@ class Reading:
             self._latest = view.under(self._standard) if self._standard else view
         return self._latest
 
+    @property
+    def witnessed(self) -> Present:
+        """Of the point that was asked for. A batch of pages looks it up once."""
+        if self._witnessed is None:
+            self._witnessed = self.host.witnessing.present(self.view().size)
+        return self._witnessed
+
     def view(self, size: int | None = None) -> View:
         """At `size`, which a cursor names, else at the point that was asked for."""
         if size:
@@ -96,7 +109,7 @@ class Reading:
         return self._asked or self.latest
 
     def answers(self, size: int | None = None) -> LedgerView:
-        return LedgerView(self.host.opened, self.view(size))
+        return LedgerView(self.host.opened, self.view(size), self.host.witnessing)
 
 
 def host_of(request: Request) -> Host:

@@ -13,7 +13,7 @@ from ledger.base import times
 from ledger.base.canonical import short
 from ledger.base.units import format_quantity
 from ledger.opened import trust_file
-from ledger.present import measured, words
+from ledger.present import measured, witnesses, words
 from ledger.present import run as record
 from ledger.server.direction import escaped_in_json, isolated
 from ledger.server.host import Reading
@@ -36,7 +36,7 @@ TEMPLATES = _Templates(
     auto_reload=False,
 )
 TEMPLATES.globals |= {"words": words, "record": record, "quantity": format_quantity}
-TEMPLATES.globals["measured"] = measured
+TEMPLATES.globals |= {"measured": measured, "witnesses": witnesses}
 TEMPLATES.filters |= {
     "short": short,
     "pretty": lambda value: escaped_in_json(
@@ -73,6 +73,7 @@ def render(request: Request, read: Reading, template: str, **context: Any) -> HT
             size=view.size,
             latest=read.latest.size,
             recorded_at=times.iso(view.recorded_at(view.size - 1)),
+            witnessed=read.witnessed,
             point=point,
             trust=trust,
             query=query,

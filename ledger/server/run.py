@@ -33,7 +33,7 @@ def serve(
         listening(*address) as listener,
     ):
         opened.view()
-        host = Host(opened, read_only=read_only)
+        host = Host(opened, read_only=read_only, witnesses=witnesses)
         server = http_server(create_app(host, Allowance(hourly)), listener, proxies)
         stop_on_signals(server)
         asking = collecting(opened, witnesses, witness_interval) if witnesses else nullcontext()

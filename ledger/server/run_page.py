@@ -27,12 +27,13 @@ class Asked(NamedTuple):
 
 def page_of(request: Request, read: Reading, run: Run, *, writable: bool) -> Response:
     group = Group(run.view, run.row.grp)
+    existed_by = read.host.witnessing.existed_by(run.row.entry)
     return render(
         request,
         read,
         "run.html",
-        run=detail(run, group),
-        citation=cite_run(run, group),
+        run=detail(run, group, existed_by),
+        citation=cite_run(run, group, existed_by),
         ledger_id=read.host.opened.id,
         writable=writable,
     )

@@ -3,11 +3,11 @@
 from ledger.base import times
 from ledger.base.canonical import short
 from ledger.base.units import format_quantity
-from projections.answers import Citation, TrustFile
+from projections.answers import Citation, TrustFile, Witnessed
 from projections.model import beside_level
 from projections.model.group import Group
 from projections.model.run import Run
-from projections.queries import level_words
+from projections.queries import level_words, witnessed
 
 _TEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _TEX |= {"{": r"\textbraceleft{}", "}": r"\textbraceright{}", "|": r"\textbar{}"}
@@ -16,7 +16,7 @@ _TO_TEX = str.maketrans(_TEX)
 _TO_MARKDOWN = str.maketrans({c: "\\" + c for c in "\\`*_[]<>|&~#!$"})
 
 
-def cite_run(run: Run, group: Group | None = None) -> Citation:
+def cite_run(run: Run, group: Group | None = None, existed_by: Witnessed | None = None) -> Citation:
     view, row = run.view, run.row
     group = group or Group(view, row.grp)
     rank = group.ranks.get(run.digest)
@@ -36,6 +36,7 @@ def cite_run(run: Run, group: Group | None = None) -> Citation:
         root=view.root,
         url=site and f"{site.rstrip('/')}/runs/{run.digest}?as_of={view.size}",
         trust=group.trust,
+        existed_by=existed_by,
     )
 
 
@@ -51,7 +52,10 @@ def citation(
     root: str,
     url: str | None,
     trust: TrustFile | None,
+    existed_by: Witnessed | None = None,
 ) -> Citation:
+    if existed_by:
+        detail += f". Existed by {witnessed.existed_by(existed_by)}"
     if trust:
         detail += f". Levels by a trust file: {level_words.trust(trust, in_full=True)}"
     title, author, detail = (_one_line(text) for text in (title, author, detail))
@@ -72,6 +76,7 @@ def citation(
         root=root,
         url=url,
         trust=trust,
+        existed_by=existed_by,
         text=f"{author} ({date}). {title}. {detail}. {digest}. In {origin} at tree size {size}, "
         f"root {root}." + (f" {url}" if url else ""),
         markdown=f"{markdown(author)} ({date}). {name}. {markdown(detail)}. `{digest}`. "

@@ -10,7 +10,7 @@ from ledger.events.types import DECLARED, Type
 from ledger.manifests.identity import artifacts_of
 from ledger.rules import marks
 from ledger.tlog.tiles import blob_path
-from projections.answers import Artifact, Claim, Ingestion, RunDetail, Source
+from projections.answers import Artifact, Claim, Ingestion, RunDetail, Source, Witnessed
 from projections.model.group import Group
 from projections.model.run import Run
 from projections.model.view import View
@@ -18,7 +18,7 @@ from projections.queries import explain, people
 from projections.tables.columns import Ingest
 
 
-def detail(run: Run, group: Group | None = None) -> RunDetail:
+def detail(run: Run, group: Group | None = None, existed_by: Witnessed | None = None) -> RunDetail:
     view, row = run.view, run.row
     group = group or Group(view, row.grp)
     bodies = [view.body(ingest.entry) for ingest in run.ingests]
@@ -49,6 +49,7 @@ def detail(run: Run, group: Group | None = None) -> RunDetail:
         artifacts=artifacts(run, bodies, manifests.get("implementation")),
         manifest=bodies[0]["manifest"],
         manifests=manifests,
+        existed_by=existed_by,
     )
 
 

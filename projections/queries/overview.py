@@ -7,13 +7,13 @@ from ledger.base import times
 from ledger.events.types import Type
 from ledger.log import ledger_id
 from ledger.signing.note import Verifier
-from projections.answers import Policy, Source, Status
+from projections.answers import Policy, Source, Status, Witnessed
 from projections.model import beside_level
 from projections.model.view import View
 from projections.queries import bars, people
 
 
-def status(view: View) -> Status:
+def status(view: View, witnessed: Witnessed | None = None, alarm: str | None = None) -> Status:
     counting = "+entry < ? AND +entry NOT IN (SELECT value FROM json_each(?))"
     bounds = view.size, orjson.dumps(_voided_entries(view)).decode()
     sql = (
@@ -43,6 +43,8 @@ def status(view: View) -> Status:
         clock_warning=times.clock_warning(view.recorded_at(view.size - 1)),
         url=view.policy.get("url"),
         trust=beside_level.trust(view),
+        witnessed=witnessed,
+        alarm=alarm,
     )
 
 

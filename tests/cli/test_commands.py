@@ -8,6 +8,7 @@ import pytest
 
 import ledger
 from ledger.cli.main import kledger as root
+from ledger.home import Home
 from tests.support import ORIGIN, ROOT, run_document, run_of, runs, write_lines
 from tests.support.commands import spawn
 
@@ -73,7 +74,9 @@ def test_every_read_speaks_to_people_and_programs_as_of_any_point(story, kledger
 def test_the_demo_runs_twice_and_its_suggestions_work(kledger, monkeypatch):
     told = kledger("demo").out
     assert "1 verified, 13 replicated, 3 contested" in told
-    assert "made up" in told
+    assert "runners are made up" in told
+    assert re.search(r"(?s)witness is made up.*witnessed +all \d+ entries", told)
+    assert not list(Home().data.rglob("*made-up*"))
     assert "25 matched, 0 mismatched, 0 unchecked, 0 omitted" in told
     assert "No findings." in told
     assert re.search(r"50.0 µs, but .* says 90.7 µs", told)

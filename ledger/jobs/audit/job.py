@@ -4,17 +4,18 @@ A later audit checks the signatures and rules of new entries only. Where the led
 hand it still hashes the old entries and blobs, so that no edit of them goes unseen.
 """
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from ledger.base import times
 from ledger.base.errors import BadEntry, BadInput, VerificationFailed
 from ledger.base.strict import b64
+from ledger.jobs.audit.cosignatures import Replayed
+from ledger.jobs.audit.request import Request
 from ledger.jobs.audit.review import audited_view, clock_ahead, not_admissible
-from ledger.jobs.audit.sources.own_copies import files_at
 from ledger.jobs.audit.storage import PageRows, check_blobs, check_projections, check_store
-from ledger.log import Refused
+from ledger.jobs.audit.witnesses import WitnessCheck
+from ledger.log import Refused, proven_entries
 from ledger.opened.ledger import OpenLedger
 from ledger.opened.seen import audit_memory, trust_in
 from ledger.remote.tiles import TileLog
@@ -22,7 +23,7 @@ from ledger.replay.replay import Replay, rehash
 from ledger.replay.trust import Conflict, provably_extends
 from ledger.reports import AuditFailed, AuditReport
 from ledger.rules.facts import DamagedFact, Facts, blob_facts
-from ledger.signing.note import Verifier, tidied
+from ledger.signing.note import Verifier
 from ledger.store.replay_cache import DamagedCache, ReplayCache, replay_cache
 from ledger.store.store import Store
 from ledger.tlog.checkpoint import Checkpoint
@@ -30,34 +31,19 @@ from projections.queries.findings import findings
 from projections.queries.governance import governance
 
 
-def audit(
-    opened: OpenLedger,
-    *,
-    vkey: str | None = None,
-    checkpoints: Sequence[bytes] = (),
-    full: bool = False,
-    projections: bool = True,
-    sources: Sequence[Path] | None = None,
-) -> AuditReport:
-    """Raises AuditFailed, which carries the report.
-
-    With `sources`, which lists the auditor's own copies, runs are held against their files too.
-    """
-    if sources is not None and not projections:
-        raise BadInput("--sources needs the projections; leave out --log-only")
-    own_copies = None if sources is None else [file for path in sources for file in files_at(path)]
-    checkpoints = [tidied(note) for note in checkpoints]
-    for note in checkpoints:
-        Checkpoint.claimed_by(note)
-    job = _Audit(opened, Verifier.parse(vkey) if vkey else None, checkpoints, projections)
+def audit(opened: OpenLedger, request: Request) -> AuditReport:
+    """Raises AuditFailed, which carries the report."""
+    job = _Audit(opened, request)
     try:
+        job.witnesses.ask(opened.source)
         try:
-            job.run(full=full)
+            job.run(full=request.full)
         except (DamagedCache, DamagedFact):  # a replay reads only the auditor's own facts
             job.run(full=True)
-        job.review(full=full)
-        if own_copies is not None:
-            job.check_sources(own_copies)
+        job.require_witnesses()
+        job.review(full=request.full)
+        if request.own_copies is not None:
+            job.check_sources(request.own_copies)
     except VerificationFailed as error:
         bad_entry = error.index if isinstance(error, BadEntry) else None
         report = AuditReport(ok=False, failure=str(error), bad_entry=bad_entry, **job.found)
@@ -66,16 +52,17 @@ def audit(
 
 
 class _Audit:
-    def __init__(
-        self, opened: OpenLedger, key: Verifier | None, checkpoints: Sequence[bytes], project: bool
-    ) -> None:
+    def __init__(self, opened: OpenLedger, request: Request) -> None:
         location, home = opened.location, opened.home
         self._opened, self._log = opened, opened.source
-        self._log_only = not project
-        self._project = project and isinstance(self._log, Store)
+        self._log_only = not request.projections
+        self._project = request.projections and isinstance(self._log, Store)
         self._at_hand = location.kind != "url"
         self._memory = audit_memory(location, home)
-        self._trust = trust_in(location, home, self._memory, key, checkpoints)
+        self._trust = trust_in(
+            location, home, self._memory, request.key, request.checkpoints, request.listed_keys
+        )
+        self.witnesses = WitnessCheck(request, self._note)
         if isinstance(self._log, TileLog):
             self._log.expect(self._trust.checkpoints)
         self._rows: list[PageRows] = []
@@ -129,14 +116,20 @@ class _Audit:
             check_projections(self._opened, self._rows)
             self.found["projections"] = "checked"
 
+    def require_witnesses(self) -> None:
+        """After `run`, which remembers the log even if this fails: another branch is then proof."""
+        self.found["witnessed"] = said = self.witnesses.witnessed()
+        self.witnesses.check_age(said, self.found["size"], self._recorded_at)
+
     def review(self, *, full: bool) -> None:
         """After `run`: add what can be said only from the projections."""
         if self._log_only:
+            self.found["findings"] += self.witnesses.findings(self._recorded_at)
             return
         size, since = self.found["size"], 0 if full else self._memory.reviewed
         with audited_view(self._opened, self.found["checkpoint"]) as view:
             self.found["governance"] = governance(view, since)
-            self.found["findings"] += findings(view)
+            self.found["findings"] += [*self.witnesses.findings(view.recorded_at), *findings(view)]
         self.found["governance_since"] = since
         self._memory.remember_review(size)
 
@@ -180,14 +173,21 @@ class _Audit:
         identified = {"vkey": str(keys[0]), "checkpoint": note.decode()}
         try:
             sizes = self._trust.check(keys, head, self._log.hashes, last_signed)
+            self.found |= identified | {"consistent_with": sizes}
+            self.found["cosignatures"] = self.witnesses.gather(
+                Replayed(self._log, head, keys), note
+            )
         except Conflict as conflict:
             self.found |= identified | {
                 "evidence": self._memory.keep_as_proof(conflict.earlier, note)
             }
             raise
-        self.found |= identified | {"consistent_with": sizes}
         if last_signed and (size := Checkpoint.claimed_by(last_signed).size) > head.size:
             self._note(f"this copy is behind: its log key has signed a checkpoint of size {size}")
+
+    def _recorded_at(self, index: int) -> int:
+        head = Checkpoint.claimed_by(self.found["checkpoint"].encode())
+        return proven_entries(self._log, head, index, index + 1)[0].recorded_at
 
     def _note(self, text: str) -> None:
         if text not in self.found["notes"]:

@@ -4,6 +4,7 @@ import csv
 import sqlite3
 from collections.abc import Container, Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,6 +28,7 @@ from ledger.opened.ledger import OpenLedger
 from ledger.opened.location import Location
 from ledger.replay.copy import copy_log
 from ledger.replay.proofs import verify_tree
+from ledger.replay.requirement import Requirement
 from ledger.replay.trust import Trust
 from ledger.reports import Verified
 from ledger.signing import dsse
@@ -49,14 +51,23 @@ class _Replayed(NamedTuple):
 
 
 def verify_snapshot(
-    folder: Path, key: Verifier | None, replay: bool, ledger: str | Path | None, progress: Progress
+    folder: Path,
+    key: Verifier | None,
+    requirement: Requirement | None,
+    replay: bool,
+    ledger: str | Path | None,
+    progress: Progress,
 ) -> Verified:
     manifest, _, exporter = _opened(folder)
     with _blaming(folder):
-        trusted = key or Verifier.parse(manifest.vkey)
         tree = Checkpoint(manifest.origin, manifest.size, unb64(manifest.root, 32))
-        verify_tree(load_json(read_small(folder / cover.PROOF, _COVER)), tree, trusted)
+        proven = partial(verify_tree, load_json(read_small(folder / cover.PROOF, _COVER)), tree)
+        listed = requirement.listed_key(tree.origin, proven) if requirement else None
+        key = key or listed
+        trusted = key or Verifier.parse(manifest.vkey)
+        note = proven(trusted)
     _check_files(folder, manifest)
+    witnessed, existed_by = requirement.of_proof(note, "snapshot") if requirement else (None, None)
     packed = not ledger and (folder / cover.LOG).is_dir()
     source = Location(folder / cover.LOG if packed else ledger) if replay else None
     erased, outdated = _replay(folder, manifest, source, progress) if source else _Replayed()
@@ -83,6 +94,8 @@ def verify_snapshot(
         replayed=replay,
         trust_file=manifest.trust_file,
         outdated=outdated,
+        witnessed=witnessed,
+        existed_by=existed_by,
     )
 
 

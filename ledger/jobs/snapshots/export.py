@@ -17,9 +17,11 @@ from ledger.jobs.snapshots import cover
 from ledger.jobs.snapshots.formats import FORMATS
 from ledger.jobs.snapshots.rows import Rows, Selection
 from ledger.opened.ledger import OpenLedger
+from ledger.opened.witnessing import Witnessing
 from ledger.reports import Snapshot
 from ledger.signing import dsse
 from ledger.signing.keys import Key
+from ledger.witnessing.policy import Policy
 from projections.model import beside_level
 from projections.model.view import View
 from projections.queries import overview
@@ -36,6 +38,7 @@ def export(
     *,
     with_log: bool,
     overwrite: bool,
+    witnesses: Policy | None,
 ) -> Snapshot:
     if format not in FORMATS:
         raise BadInput(f"format: expected one of {', '.join(FORMATS)}; found {format!r}")
@@ -51,7 +54,8 @@ def export(
         signed = _pretty(manifest.wire() | {"files": files})
         (draft / cover.MANIFEST).write_bytes(signed)
         (draft / cover.SIGNATURE).write_bytes(_envelope(signed, key))
-        (draft / cover.PROOF).write_bytes(_pretty(prove_tree(opened, view.size)))
+        proof, existed_by = prove_tree(opened, Witnessing(opened.store, witnesses), view.size)
+        (draft / cover.PROOF).write_bytes(_pretty(proof))
         for path in (*draft.iterdir(), draft):
             sync(path)
         if with_log:
@@ -75,6 +79,7 @@ def export(
         format=format,
         rows=rows,
         trust=manifest.trust_file,
+        existed_by=existed_by,
     )
 
 

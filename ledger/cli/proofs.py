@@ -1,0 +1,161 @@
+"""Commands that write and check what is handed to others: proofs and snapshots."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import ledger
+from ledger.base import limits
+from ledger.base.canonical import short
+from ledger.base.errors import BadInput
+from ledger.base.files import read_small, write_whole
+from ledger.cli import options, terminal
+from ledger.cli.shell import Shell, command
+from ledger.cli.terminal import say
+from ledger.present import words
+from ledger.present.witnesses import existed_by, proof_facts
+
+if TYPE_CHECKING:
+    from ledger.reports import Snapshot, Verified
+    from projections.answers import Witnessed
+
+
+@command(reads=True)
+@click.argument("run", required=False)
+@click.option("--entry", type=options.INDEX, metavar="N", help="Prove any entry, by its index.")
+@click.option("--out", "-o", "file", metavar="FILE", help="[default: RUN.tlog-proof]")
+@options.witnesses
+def prove(
+    shell: Shell, run: str | None, entry: int | None, file: str | None, witnesses: str | None
+) -> None:
+    """Write a proof that a run is in the log.
+
+    Once witnesses have cosigned the run, the proof also shows when it existed by.
+
+    \b
+    kledger prove submission/21578 --out run.tlog-proof
+    """
+    if (run is None) == (entry is None):
+        raise click.UsageError("Name a run or an --entry, and not both.")
+    shell.witnesses = witnesses
+    if run is None:
+        found = shell.view.entry(entry or 0)
+    else:
+        found = next(shell.view.log(run=run, type="run-ingested", limit=1))
+    proof = shell.view._proof(run or found.index)
+    path = Path(file or f"{short(found.run or '') if run else f'entry-{entry}'}.tlog-proof")
+    if path.exists() and not read_small(path, limits.DOCUMENT).startswith(b"c2sp.org/tlog-proof"):
+        raise BadInput(f"{path} exists already and is not a proof; choose another name")
+    write_whole(path, proof.data)
+
+    def show(_: object) -> None:
+        say(f"Wrote {path}. Anyone can check it: kledger verify {path} --vkey KEY")
+        say(_dated(proof.existed_by, "prove", witnesses))
+
+    shell.answer({"file": str(path), "run": found.run, "existed_by": proof.existed_by}, show)
+
+
+def _dated(said: "Witnessed | None", command: str, policy: str | None) -> str:
+    if said:
+        return f"It shows that this existed by {existed_by(said)}."
+    who = "The quorum has not cosigned this" if policy else "No witness has cosigned this"
+    return f"{who} yet, so `verify --witnesses` will refuse it. Once that is done, {command} again."
+
+
+@command()
+@click.argument("path")
+@options.vkey
+@click.option("--replay", is_flag=True, help="Compute a snapshot's rows again, from a log.")
+@options.witnesses
+@options.max_age
+def verify(
+    shell: Shell,
+    path: str,
+    vkey: str | None,
+    replay: bool,
+    witnesses: str | None,
+    max_age: str | None,
+) -> None:
+    """Check a proof or a snapshot, offline.
+
+    --replay reads the log packed in the snapshot, or else the ledger.
+
+    \b
+    kledger verify run.tlog-proof --vkey log.vkey --witnesses policy.txt
+    kledger verify snapshot/ --vkey log.vkey --replay
+    """
+
+    def show(found: "Verified") -> None:
+        say(f"Verified: {found.proves}.", fg="green", bold=True)
+        facts = [
+            ("run", found.run),
+            ("exported by", found.exporter),
+            ("log", f"{found.origin} at tree size {found.size}, root {found.root}"),
+            ("vkey", f"{found.vkey} ({words.KEY_TRUST[found.trust]})"),
+            *proof_facts(found.witnessed, found.existed_by),
+            ("levels", found.trust_file and words.trust(found.trust_file)),
+            ("does not prove", found.does_not_prove),
+        ]
+        terminal.facts(fact for fact in facts if fact[1])
+
+    verified = ledger.verify(
+        path,
+        vkey=options.vkey_of(vkey),
+        replay=replay,
+        ledger=shell.location,
+        progress=shell.meter,
+        witnesses=witnesses,
+        max_age=max_age,
+    )
+    shell.answer(verified, show)
+
+
+@command(reads=True)
+@click.argument("folder")
+@click.argument("words", nargs=-1)
+@click.option(
+    "--format",
+    type=click.Choice(["jsonl", "csv", "sqlite", "parquet", "manifests"]),
+    default="jsonl",
+)
+@click.option("--with-log", is_flag=True, help="Pack the whole log in, for `verify --replay`.")
+@click.option("--overwrite", is_flag=True, help="Replace the snapshot that is in FOLDER.")
+@options.witnesses
+@options.filters
+def export(
+    shell: Shell,
+    folder: str,
+    format: Any,
+    with_log: bool,
+    overwrite: bool,
+    witnesses: str | None,
+    **filters: Any,
+) -> None:
+    """Write a signed snapshot of one point in history.
+
+    It holds kernel and serving runs alike, unless filters narrow it.
+
+    \b
+    kledger export snapshot/ --format sqlite --as-of 2026-12-01 --gpu h100
+    """
+
+    def show(snapshot: "Snapshot") -> None:
+        say(f"Wrote {snapshot.folder}: {snapshot.origin} at tree size {snapshot.size}.")
+        terminal.facts((table, f"{rows:,}") for table, rows in snapshot.rows.items())
+        if snapshot.trust:
+            say(words.trust(snapshot.trust))
+        say(_dated(snapshot.existed_by, "export", witnesses))
+
+    snapshot = shell.ledger.export(
+        folder,
+        format=format,
+        as_of=shell.as_of,
+        observed_before=shell.observed_before,
+        trust=shell.trust,
+        filters=options.filters_of(filters, kind=None),
+        with_log=with_log,
+        overwrite=overwrite,
+        witnesses=witnesses,
+    )
+    shell.answer(snapshot, show)

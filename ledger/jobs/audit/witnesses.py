@@ -1,0 +1,87 @@
+"""The audit's steps that concern witnesses, in the order in which they run."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+
+from ledger.base import times
+from ledger.base.errors import BadInput
+from ledger.jobs.audit import cosignatures
+from ledger.jobs.audit.cosignatures import Replayed
+from ledger.jobs.audit.request import Request
+from ledger.log import Log, head_of
+from ledger.remote.tiles import TileLog
+from ledger.witnessing import quorum
+from ledger.witnessing.cosigned import Cosigned
+from ledger.witnessing.policy import Witness
+from projections.answers import Finding, Witnessed
+from projections.queries.witnessed import existed_by, witnessed
+
+RecordedAt = Callable[[int], int]
+"""An entry's time, by its index."""
+
+
+class WitnessCheck:
+    def __init__(self, request: Request, remark: Callable[[str], None]) -> None:
+        self._request, self._requirement, self._remark = request, request.requirement, remark
+        self._policy = self._requirement.policy if self._requirement else None
+        self._answers: dict[Witness, bytes] = {}
+        self._cosigned: list[Cosigned] = []
+
+    def ask(self, log: Log) -> None:
+        """Before the log is read. An honest log then holds all that a witness told of."""
+        if self._policy and self._request.ask_witnesses:
+            with suppress(BadInput):  # the replay says what is wrong with the checkpoint
+                self._answers = cosignatures.ask(self._policy, head_of(log).origin, self._remark)
+            if isinstance(log, TileLog):
+                log.expect(self._answers.values())
+
+    def gather(self, replayed: Replayed, note: bytes) -> int:
+        """Check every cosignature, once the log is known to extend the checkpoints that were given.
+
+        Returns how many the log stores. Raises VerificationFailed, and Conflict where it has proof.
+        """
+        found = [*cosignatures.stored(replayed)]
+        stored = len(found)
+        if self._requirement:
+            found += self._requirement.lines_of(note, "the latest checkpoint")
+            for given in self._request.checkpoints:
+                found += self._requirement.lines_of(given, "the checkpoint that was given")
+            found += cosignatures.answered(replayed, self._answers, self._remark)
+        self._cosigned = found
+        for name in sorted({each.witness.name for each in found if quorum.is_ahead(each)}):
+            self._remark(f"a cosignature by {name} is dated in the future, and does not count")
+        return stored
+
+    def witnessed(self) -> Witnessed | None:
+        """Raises VerificationFailed unless the quorum cosigned a checkpoint of this log."""
+        if not self._requirement:
+            return None
+        lacking = "the quorum has cosigned no checkpoint of this log"
+        said = self._requirement.largest_met(self._cosigned, lacking)
+        if not said:
+            self._remark("the policy says `quorum none`, so every entry is only the host's word")
+        return said
+
+    def check_age(self, said: Witnessed | None, size: int, recorded_at: RecordedAt) -> None:
+        if self._requirement and self._requirement.max_age and said:
+            self._requirement.check_age(said)
+            if said.size < size:
+                self._requirement.check_waiting(said.size, recorded_at(said.size))
+
+    def findings(self, recorded_at: RecordedAt) -> Iterator[Finding]:
+        """The entries that the host dates later than the time by which they were witnessed."""
+        late: list[int] = []
+        text = ""
+        for entries, met in quorum.dated_spans(self._cosigned, self._policy):
+            latest = met.time * 1000 + times.SKEW
+            if recorded_at(entries[-1]) > latest and (said := witnessed(met, self._policy)):
+                # Recorded times never fall, so the late entries are the last of their span.
+                tail = entries[bisect_right(entries, latest, key=recorded_at) :]
+                late += tail
+                text = (  # the spans come last first, so this ends up being about the earliest
+                    f"entry {tail[0]} is recorded at {times.iso(recorded_at(tail[0]))}, but "
+                    f"existed by {existed_by(said)}. The host's clock or theirs was wrong"
+                )
+        if late:
+            yield Finding(kind="recorded_after_witnessed", entries=sorted(late), text=text)
