@@ -15,6 +15,7 @@ from ledger.replay.cosigned import take_cosigned
 from ledger.replay.trust import Trust
 from ledger.reports import Copied
 from ledger.signing.note import Verifier
+from ledger.store.store import Store
 
 
 def clone(source: Location, target: Location, vkey: str | None, progress: Progress) -> Copied:
@@ -28,10 +29,13 @@ def clone(source: Location, target: Location, vkey: str | None, progress: Progre
     with closing(source.open()) as log:
         log.checkpoint()  # so that no target is made for a source that is not there
         with closing(target.prepare()) as store:
+            held = store.checkpoint() if store.recorder.exists() else None
             if isinstance(log, TileLog):
-                held = store.checkpoint() if store.recorder.exists() else None
                 log.expect([held, *trust.checkpoints])
             copy = copy_log(log, store, trust, progress, blobs=True)
+            if isinstance(log, Store) and not held:  # moving a ledger must not end its alarms
+                for alarm in log.alarms.standing():
+                    store.alarms.sound(alarm)
             if warning := take_cosigned(log, store):
                 warn(warning)
             return Copied(

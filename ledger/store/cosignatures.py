@@ -81,8 +81,9 @@ class Cosignatures:
 
     def last_size(self, witness: Cosigner, upto: int) -> int:
         """The largest size up to this one that the witness has cosigned, or 0."""
-        where = "witness = ? AND size <= ? ORDER BY size DESC LIMIT 1"
-        return next((each.size for each in self._select(where, (str(witness), upto))), 0)
+        sql = f"SELECT max(size) FROM {_TABLE} WHERE witness = ? AND size <= ?"
+        found = self._table.read(sql, (str(witness), upto))
+        return int(found[0][0] or 0) if found else 0
 
     def first_covering(self, entry: int) -> list[Cosigned]:
         """Each witness's first cosignature of a tree that holds this entry."""

@@ -3,20 +3,29 @@
 import json
 import shutil
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import httpx
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from ledger import Key, Ledger, clone
+from ledger import Key, Ledger, VerificationFailed, clone
 from ledger.base import limits
 from ledger.events.types import Type
 from ledger.opened.writer import Draft
 from ledger.signing.cosignature import Cosigner, cosign, cosignatures
 from ledger.signing.note import Verifier, sign_note
 from ledger.tlog.checkpoint import Checkpoint
-from ledger.witnessing.buckets import encode_bucket, parse_bucket, stamp_of
-from ledger.witnessing.cosigned import Cosigned
+from ledger.witnessing.buckets import (
+    encode_bucket,
+    encode_index,
+    parse_bucket,
+    parse_index,
+    stamp_of,
+)
+from ledger.witnessing.cosigned import Cosigned, checker, cosigned_in
 from tests.support import ORIGIN
 from tests.support.commands import serving
 from tests.support.hosts import hosting
@@ -207,3 +216,25 @@ def test_a_damaged_cosignature_never_sinks_the_checkpoint(book, caplog):
     book._opened.store.cosignatures.keep([cosigned(plain, 10)._replace(time=11)])
     assert book.checkpoint() == plain
     assert "without its stored cosignatures" in caplog.text
+
+
+def test_no_change_to_a_file_or_an_answer_gets_anything_else_in(book):
+    store, note = book._opened.store, book.checkpoint()
+    good = cosigned(note, 10)
+    check = checker(store.facts().ledger.verifiers, Checkpoint.claimed_by(note), store.hashes)
+    pieces = st.binary(max_size=4) | st.sampled_from([b"\n", b"\\n", b"-", b"9" * 30, b"\\u0000"])
+
+    @given(st.integers(0, 500), st.integers(0, 4), pieces)
+    def changed(at, cut, piece):
+        def spliced(data):
+            return data[: at % len(data)] + piece + data[at % len(data) + cut :]
+
+        for claim in parse_bucket(spliced(encode_bucket([good]))).cosigned:
+            with suppress(VerificationFailed):
+                assert check(claim) == good
+        assert {*cosigned_in(spliced(good.note[len(note) :]), note, 1, good.witness)} <= {good}
+        with suppress(VerificationFailed):
+            stamps = parse_index(spliced(encode_index({0: "a" * 32, 12: "b" * 32})))
+            assert parse_index(encode_index(stamps)) == stamps
+
+    changed()

@@ -224,6 +224,8 @@ def test_a_false_alarm_is_dismissed_on_purpose_and_only_for_that_claim(book, one
     one.intercept = lambda body: Answer(409, claim)
     assert "writes are stopped" in kledger(*COLLECT, code=1).err
     assert "writes are stopped" in kledger("policy", "--attesters", "granted", code=3).err
+    clone(".kledger", "moved")
+    kledger("policy", "--attesters", "granted", "--ledger", "moved", code=3)
     assert "Dismissed: the witness w0.example knows" in kledger("witness", "dismiss").out
     assert "was dismissed" in kledger(*COLLECT, code=4).out
     grow(book)
