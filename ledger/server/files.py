@@ -26,16 +26,16 @@ def checkpoint(request: Request) -> bytes:
     return host_of(request).opened.store.cosigned_checkpoint()
 
 
-@router.get("/cosigned/{name}", response_class=PlainTextResponse)
-def cosigned(request: Request, name: str) -> bytes:
+@router.get("/cosigned/{file}", response_class=PlainTextResponse)
+def cosigned(request: Request, file: str) -> bytes:
     """`index` lists the buckets of cosignatures, and a number names one of them."""
     kept = host_of(request).opened.store.cosignatures
     stamps = kept.stamps()
-    if name == "index":
+    if file == "index":
         return encode_index(stamps)
-    if name not in map(str, stamps):
+    if file not in map(str, stamps):
         raise NotFound("there is no such bucket of cosignatures")
-    return encode_bucket(kept.bucket(int(name)).cosigned)
+    return encode_bucket(kept.bucket(int(file)).cosigned)
 
 
 @router.get("/tile/{path:path}", response_class=Response)

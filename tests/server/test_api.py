@@ -55,7 +55,9 @@ def test_every_documented_route_answers(web, story):
     for path in paths:
         query = {"run": [story.run, story.retracted]} if "compare" in path else {}
         assert (
-            web.get(path.format(**values, shard=blob[7:9], name=blob[7:]), params=query).status_code
+            web.get(
+                path.format(**values, shard=blob[7:9], name=blob[7:], file="index"), params=query
+            ).status_code
             == 200
         ), path
 
