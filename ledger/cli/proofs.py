@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from ledger.reports import Snapshot, Verified
     from projections.answers import Witnessed
 
+_NO_QUORUM = "the policy says `quorum none`, so this is only the host's word"
+
 
 @command(reads=True)
 @click.argument("run", required=False)
@@ -94,6 +96,7 @@ def verify(
             ("log", f"{found.origin} at tree size {found.size}, root {found.root}"),
             ("vkey", f"{found.vkey} ({words.KEY_TRUST[found.trust]})"),
             *proof_facts(found.witnessed, found.existed_by),
+            ("witnesses", witnesses and not found.witnessed and _NO_QUORUM),
             ("levels", found.trust_file and words.trust(found.trust_file)),
             ("does not prove", found.does_not_prove),
         ]

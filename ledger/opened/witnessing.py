@@ -34,6 +34,8 @@ class Witnessing:
         self._store, self._kept = store, store.cosignatures
         self.policy = policy if policy and policy.quorum else None  # `quorum none` names no one
         self._checked = lru_cache(_REMEMBERED)(self._check)
+        # The witnesses of one size share the work. A larger size may need a later head.
+        self._checker_of = lru_cache(8)(lambda size: self._new_checker())
         self._present_in = lru_cache(1)(lambda state: self._find_present())
 
     def state(self) -> tuple[int, int] | None:
@@ -91,7 +93,10 @@ class Witnessing:
 
     def _check(self, cosigned: Cosigned) -> Cosigned | None:
         """The cosignature with no other line on its note, or None if it is bad."""
-        store = self._store
         with suppress(VerificationFailed):
-            return checker(store.facts().ledger.verifiers, head_of(store), store.hashes)(cosigned)
+            return self._checker_of(cosigned.size)(cosigned)
         return None
+
+    def _new_checker(self) -> Callable[[Cosigned], Cosigned]:
+        store = self._store
+        return checker(store.facts().ledger.verifiers, head_of(store), store.hashes)

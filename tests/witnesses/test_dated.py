@@ -9,6 +9,7 @@ import pytest
 
 from ledger import Key, Ledger, VerificationFailed, verify
 from ledger.base import times
+from ledger.server.host import Host
 from ledger.signing.note import Verifier
 from ledger.store.alarms import Alarm
 from ledger.tlog.proof import ProofFile
@@ -59,6 +60,8 @@ def test_a_proof_says_when_it_has_no_cosignatures(book, run, policy, vkey, kledg
     assert "No witness has cosigned this yet" in kledger("prove", run, "-o", "proof").out
     refused = kledger("verify", "proof", "--vkey", vkey, "--witnesses", policy, code=1).err
     assert "none of the policy's witnesses did" in refused
+    Path("none").write_text(f"log {vkey}\nquorum none\n")
+    assert "only the host's word" in kledger("verify", "proof", "--witnesses", "none").out
     cosign_latest(book, FOUR[:2])
     told = kledger("prove", run, "-o", "proof", "--witnesses", policy).out
     assert "The quorum has not cosigned this yet" in told
@@ -207,8 +210,20 @@ def test_the_site_notices_cosignatures_and_alarms_without_a_commit(book, run, po
         Path("proof").write_text(get(f"/api/v1/runs/{run}/proof"))
         assert verify("proof", witnesses=policy).witnessed.size == size
 
+        grow(book)
+        cosign_latest(book, FOUR[:3])
+        assert json.loads(get("/health"))["witnessed"]["size"] == size + 1
+
         assert "writes are stopped" not in get("/")
         store_of(book).alarms.sound(Alarm(FOUR[0].vkey, "w0", 99, size, times.now()))
         assert "writes are stopped" in get("/")
         for told in (get("/keys"), get("/health"), book.view().status().alarm):
             assert "knows 99 entries" in told
+
+
+def test_a_cached_page_does_not_keep_its_age(book, monkeypatch):
+    host = Host(book._opened)
+    cosign_latest(book, FOUR)
+    before, in_a_minute = host.state(), times.now() + times.MINUTE
+    monkeypatch.setattr(times, "now", lambda: in_a_minute)
+    assert host.state() != before
