@@ -160,6 +160,10 @@ def checked_chunks(digest: str, size: int, chunks: Iterable[bytes]) -> Iterator[
         raise VerificationFailed(f"blob {digest} does not match its digest")
 
 
+def content_size(content: Content) -> int:
+    return len(content) if isinstance(content, bytes) else content.stat().st_size
+
+
 def content_chunks(content: Content, size: int = 1 << 20) -> Iterator[bytes]:
     if isinstance(content, bytes):
         yield from (content[start : start + size] for start in range(0, len(content), size))

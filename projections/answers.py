@@ -45,6 +45,17 @@ class Witnessed(Answer):
     cosignatures: list[Cosignature]
 
 
+class SourceAge(Answer):
+    """When a source last brought the ledger anything, by an ingest or a sync."""
+
+    source: str
+    name: str
+    entry: int
+    updated_at: str
+    age_days: int  # whole days from then until now
+    synced_at: str | None  # of the last sync that found a change
+
+
 class Status(Answer):
     origin: str
     id: str
@@ -64,6 +75,7 @@ class Status(Answer):
     trust: TrustFile | None = None
     witnessed: Witnessed | None = None
     alarm: str | None = None  # while a witness knows a larger or different tree
+    sources: list[SourceAge] = []
 
 
 class Bar(Answer):
@@ -238,6 +250,16 @@ class Ingestion(Answer):
     declared_url: str | None = None  # likewise, of what its importer declared, if anything
 
 
+class Unlisting(Answer):
+    """A sync found that the run's source no longer lists it."""
+
+    entry: int
+    recorded_at: str
+    source: str
+    synced_as: str  # the source's name in the configuration
+    replaced_by: str | None  # the run that the source lists in its place
+
+
 class Artifact(Answer):
     role: str
     digest: str
@@ -264,6 +286,7 @@ class RunDetail(RunSummary):
     manifest: dict[str, Any]
     manifests: dict[str, dict[str, Any] | None]
     existed_by: Witnessed | None = None
+    unlisted: list[Unlisting] = []
 
 
 class Lead(Answer):

@@ -50,6 +50,9 @@ def print_status(status: "Status") -> None:
     )
     if status.alarm:
         terminal.say(f"ALARM: {status.alarm}", fg="red", bold=True)
+    if status.sources:
+        terminal.heading("Sources")
+        terminal.facts((source.source, words.age(source)) for source in status.sources)
 
 
 @command(reads=True)

@@ -169,6 +169,11 @@ def warning(why: answers.Explanation) -> str:
     return f"{'Not ranked' if why.code.isupper() else spaced(why.code).capitalize()}: {why.text}"
 
 
+def age(source: answers.SourceAge) -> str:
+    days = count(source.age_days, "day") if source.age_days else "under a day"
+    return f"{days} old; its last news came at {moment(source.updated_at)} UTC"
+
+
 def key_state(key: answers.KeyInfo) -> str:
     if key.revoked is None:
         return f"granted in entry {key.granted}"

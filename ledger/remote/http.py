@@ -97,7 +97,7 @@ class Web:
                 if pause is None or not isinstance(error, httpx.TransportError):
                     raise self._failure("cannot be reached", error) from None
             else:
-                asked = _retry_after(response.headers.get("Retry-After", ""))
+                asked = retry_after(response.headers.get("Retry-After", ""))
                 is_final = response.status_code not in _TRANSIENT or asked > _LONGEST_PAUSE
                 if pause is None or is_final:
                     break
@@ -188,7 +188,7 @@ def _inflated(packed: Iterator[bytes]) -> Iterator[bytes]:
         raise zlib.error("it ends early")
 
 
-def _retry_after(header: str) -> float:
+def retry_after(header: str) -> float:
     """Seconds to wait, from a number or a date. 0 if it is neither."""
     with suppress(ValueError, OverflowError):
         if header.isdecimal():

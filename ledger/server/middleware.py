@@ -8,7 +8,7 @@ from cachetools import LRUCache
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ledger.base import limits
+from ledger.base import limits, times
 from ledger.base.errors import LedgerError
 from ledger.server.batches import Batches
 from ledger.server.computing import Computer, Shared
@@ -72,7 +72,7 @@ class Cached:
 
     def __init__(self, app: ASGIApp, host: Host) -> None:
         self._app = app
-        self._heads = Batches[None, bytes](lambda asked: [host.state()] * len(asked))
+        self._heads = Batches[None, bytes](lambda asked: [_state(host)] * len(asked))
         self._computer = Computer(app, host)
         self._start_over(b"")
 
@@ -127,6 +127,11 @@ class Cached:
             headers = [*headers, (b"etag", tag), (b"cache-control", b"no-cache")]
         await send({"type": "http.response.start", "status": status, "headers": headers})
         await send({"type": "http.response.body", "body": body})
+
+
+def _state(host: Host) -> bytes:
+    """Some answers tell an age in days, so even a quiet ledger's are made again each hour."""
+    return b"%b %d" % (host.state(), times.now() // 3_600_000)
 
 
 def _answer_of(scope: Scope, messages: list[Message]) -> _Answer:

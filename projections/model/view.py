@@ -19,7 +19,7 @@ from ledger.log import Blobs, Log, head_of, read_blob
 from ledger.rules.event_types import EVENT_TYPES, Affects, plain_event
 from ledger.rules.marks import Kind, Mark, is_void
 from ledger.tlog.merkle import root_at
-from projections.model import repeats
+from projections.model import listings, repeats
 from projections.model.bars import Bars
 from projections.model.evidence import Runner
 from projections.model.standard import Standard
@@ -120,6 +120,10 @@ class View:
     @cached_property
     def bars(self) -> Bars:
         return Bars.in_force(self)
+
+    @cached_property
+    def absences(self) -> listings.Absences:
+        return listings.absences(self)
 
     def voided(self, kind: Type, signer: str, entry: int) -> bool:
         if not EVENT_TYPES[kind].voidable:

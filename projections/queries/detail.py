@@ -14,7 +14,7 @@ from projections.answers import Artifact, Claim, Ingestion, RunDetail, Source, W
 from projections.model.group import Group
 from projections.model.run import Run
 from projections.model.view import View
-from projections.queries import explain, people
+from projections.queries import explain, freshness, people
 from projections.tables.columns import Ingest
 
 
@@ -38,7 +38,7 @@ def detail(run: Run, group: Group | None = None, existed_by: Witnessed | None = 
         else None,
         tolerance=view.tolerance(row),
         bound_ns=bound.body["latencyNs"] if bound else None,
-        explanations=explain.explanations(run),
+        explanations=[*explain.explanations(run), *freshness.explanations(run)],
         next_level=explain.next_level(run),
         superseded_by=run.supersession.other if run.supersession else None,
         supersedes=_predecessors(run),
@@ -50,6 +50,7 @@ def detail(run: Run, group: Group | None = None, existed_by: Witnessed | None = 
         manifest=bodies[0]["manifest"],
         manifests=manifests,
         existed_by=existed_by,
+        unlisted=freshness.unlistings(run),
     )
 
 

@@ -10,7 +10,7 @@ from ledger.signing.note import Verifier
 from projections.answers import Policy, Source, Status, Witnessed
 from projections.model import beside_level
 from projections.model.view import View
-from projections.queries import bars, people
+from projections.queries import bars, freshness, people
 
 
 def status(view: View, witnessed: Witnessed | None = None, alarm: str | None = None) -> Status:
@@ -45,6 +45,7 @@ def status(view: View, witnessed: Witnessed | None = None, alarm: str | None = N
         trust=beside_level.trust(view),
         witnessed=witnessed,
         alarm=alarm,
+        sources=freshness.ages(view, voided=bounds[1]),
     )
 
 

@@ -100,9 +100,11 @@ class EntryRow(NamedTuple):
     type: str
     signer: str
     subject: str | None  # None for ingests and manifests, which have tables of their own
-    other: str | None  # the successor in a supersession; the measurement in a traced rerun
+    other: str | None  # a supersession's successor, a traced rerun's measurement, or SYNC_RECORD
     body: str | None
 
+
+SYNC_RECORD = "sync"  # marks the few captures that `sync` made of its own records
 
 TABLES: dict[str, Any] = {"entries": EntryRow, "ingests": Ingest, "manifests": Registration}
 Rows = dict[str, list[tuple[Any, ...]]]

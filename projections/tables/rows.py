@@ -14,11 +14,12 @@ from ledger.base.canonical import Json, present
 from ledger.base.errors import BadEntry, BadInput
 from ledger.base.units import convert
 from ledger.events.entry import Entry
+from ledger.events.synced import RecordName
 from ledger.events.types import Type
 from ledger.manifests import identity
 from ledger.manifests.setup_faults import is_setup_fault
 from ledger.rules.event_types import EVENT_TYPES, PlainEvent, plain_event
-from projections.tables.columns import TABLES, Ingest, Registration, Rows
+from projections.tables.columns import SYNC_RECORD, TABLES, Ingest, Registration, Rows
 
 
 def rows_of(entries: Iterable[Entry]) -> Rows:
@@ -42,6 +43,8 @@ def add_rows(rows: Rows, entry: Entry, event: PlainEvent) -> None:
     else:
         subject = EVENT_TYPES[kind].subject_in(body) or signer
         other = body["traced"]["digest"] if "traced" in body else body.get("by")
+        if kind is Type.CAPTURED and RecordName.of(body):
+            other = SYNC_RECORD
         kept = _json(measurement(body) if kind is Type.RERUN else body)
     rows["entries"].append(
         (entry.position, entry.recorded_at, str(kind), signer, subject, other, kept)

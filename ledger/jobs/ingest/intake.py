@@ -1,7 +1,7 @@
 """Taking each file's items through the planner, and keeping count of what became of them."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -12,7 +12,7 @@ from ledger.base.progress import Progress
 from ledger.base.times import DAY
 from ledger.jobs.ingest.contributions import Contributions
 from ledger.jobs.ingest.pending import Pending
-from ledger.jobs.ingest.plan import Planner
+from ledger.jobs.ingest.plan import PlannedResult, Planner
 from ledger.jobs.ingest.spool import PlannedPage
 from ledger.reports import Refusal
 from ledger.sources import formats, items
@@ -21,6 +21,9 @@ from projections.tables.columns import Ingest
 
 _FAULTS_SHOWN = 5
 _BATCH = 512  # items whose facts are read together
+
+Listener = Callable[[Input, items.Result, PlannedResult], None]
+"""Is told of every result, new or known, and again in each round of an ingest."""
 
 
 @dataclass
@@ -45,6 +48,7 @@ class Intake:
     progress: Progress
     skip_invalid: bool
     keep_rows: bool
+    listener: Listener | None = None
     tallies: list[Tally] = field(default_factory=list)
     boards: list[items.Board] = field(default_factory=list)
     new_rows: list[Ingest] = field(default_factory=list)  # with `keep_rows`
@@ -139,6 +143,8 @@ class Intake:
         if isinstance(planned, items.Skipped):
             tally.skipped[planned.reason] += 1
             return
+        if self.listener:
+            self.listener(tally.file, result, planned)
         self._count(tally, is_new=planned.is_new)
         if planned.is_new:
             self._page.new_rows[tally.file] += 1

@@ -14,7 +14,7 @@ from ledger.events.bodies import SourceDescribed
 from ledger.events.types import Type
 from ledger.jobs.ingest import preview
 from ledger.jobs.ingest.contributions import Contributions
-from ledger.jobs.ingest.intake import Intake, Tally
+from ledger.jobs.ingest.intake import Intake, Listener, Tally
 from ledger.jobs.ingest.pending import Pending
 from ledger.jobs.ingest.plan import Planner
 from ledger.jobs.ingest.repeat import LastIngest
@@ -50,7 +50,9 @@ class IngestJob:
         options: Options,
         *,
         dry_run: bool,
+        listener: Listener | None = None,
     ) -> None:
+        self._listener = listener
         self._opened, self._key, self._files = opened, key, files
         self._library, self._options, self._dry_run = library, options, dry_run
         # These add up over all rounds, since an outdated one may have made some of its commits.
@@ -79,7 +81,7 @@ class IngestJob:
     def _all_rounds(self) -> IngestReport:
         before = self._opened.view()
         last = LastIngest(self._opened, self._files, self._options)
-        if (repeated := last.reports(before)) is not None:
+        if not self._listener and (repeated := last.reports(before)) is not None:
             return self._report(repeated, absent=[], runs=[])
         intake = until_current(self._round)
         doubts = {tally.file: tally.doubts for tally in intake.tallies}
@@ -134,6 +136,7 @@ class IngestJob:
             opened.progress,
             skip_invalid=options.skip_invalid,
             keep_rows=self._dry_run,
+            listener=self._listener,
         )
 
     def _count(self, pages: Iterable[PlannedPage], contributions: Contributions) -> None:

@@ -29,6 +29,7 @@ from projections.tables.rows import ingest_row
 class PlannedResult(NamedTuple):
     row: Ingest
     is_new: bool  # whether the ledger lacks the run, and the plan adds it
+    held_as: str | None  # its own run, or the earlier one that it only repeats
 
 
 class Planner:
@@ -115,7 +116,9 @@ class Planner:
         in_hand = InHand(row.source, row.run, lambda new: self._add_run(result, body | new, file))
         if was_held or added:
             self._correct(result, in_hand, state, history, is_new=is_new)
-        return PlannedResult(row, is_new)
+            return PlannedResult(row, is_new, row.run)
+        alike = related(state, history.by_outcome.get(state.outcome, ()))
+        return PlannedResult(row, is_new, alike[-1].run if alike else None)
 
     def _holds_for_good(self, measurement: str) -> bool:
         """As a run or a rerun. A provisional run does not count: a fuller reading succeeds it."""

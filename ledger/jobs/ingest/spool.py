@@ -13,7 +13,7 @@ from ledger.base.parallel import ordered_map
 from ledger.events.statement import Unsigned
 from ledger.jobs.ingest.pending import Planned
 from ledger.jobs.ingest.signing import PageToSign, read_page, sign_page
-from ledger.log import PAGE, Content
+from ledger.log import PAGE, Content, content_size
 from ledger.rules.proposal import Checked
 from ledger.signing.keys import Key
 from ledger.sources.inputs import Input
@@ -37,7 +37,7 @@ class PlannedPage:
             self.types[kind] += 1
             for digest, content in blobs.items():
                 self.blobs[digest] = content
-                self.blob_bytes += len(content) if isinstance(content, bytes) else 0
+                self.blob_bytes += content_size(content)
 
     @property
     def is_full(self) -> bool:

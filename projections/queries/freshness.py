@@ -1,0 +1,62 @@
+"""How current the ledger is: each source's age, and the runs that a source no longer lists."""
+
+from collections.abc import Iterator
+
+from ledger.base import times
+from ledger.base.canonical import short
+from projections.answers import Explanation, SourceAge, Unlisting
+from projections.model import listings
+from projections.model.run import Run
+from projections.model.view import View
+
+_DAY = 86_400_000
+
+
+def ages(view: View, voided: str) -> list[SourceAge]:
+    """`voided` is a JSON list of entries. A sync that finds nothing new leaves no entry, so an age
+    is the time since the source last brought news, and not since it was last asked."""
+    sql = (
+        "SELECT source, max(entry) FROM ingests WHERE +entry < ? "
+        "AND +entry NOT IN (SELECT value FROM json_each(?)) GROUP BY source"
+    )
+    ingested = dict(view.query(sql, (view.size, voided)))
+    synced = {name.source: event.entry for name, event in listings.captures(view)}
+    found = []
+    for source in sorted(ingested | synced):
+        entry = max(ingested.get(source, 0), synced.get(source, 0))
+        updated = view.recorded_at(entry)
+        found.append(
+            SourceAge(
+                source=source,
+                name=view.source(source)["name"],
+                entry=entry,
+                updated_at=times.iso(updated),
+                age_days=max(0, times.now() - updated) // _DAY,
+                synced_at=times.iso(view.recorded_at(synced[source])) if source in synced else None,
+            )
+        )
+    return found
+
+
+def unlistings(run: Run) -> list[Unlisting]:
+    return [
+        Unlisting(
+            entry=absence.entry,
+            recorded_at=times.iso(absence.at),
+            source=absence.source,
+            synced_as=absence.name,
+            replaced_by=absence.replaced_by,
+        )
+        for absence in run.view.absences.get(run.digest, {}).values()
+    ]
+
+
+def explanations(run: Run) -> Iterator[Explanation]:
+    for each in unlistings(run):
+        source, day = run.view.source(each.source)["name"], each.recorded_at[:10]
+        text = f"{source} had stopped listing this run when {each.synced_as} was synced on {day}"
+        if each.replaced_by:
+            text += f", and gave {short(each.replaced_by)} in its place"
+        yield Explanation(
+            code="unlisted", text=f"{text}. That is no retraction", entries=[each.entry]
+        )
