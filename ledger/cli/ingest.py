@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 @options.declarations
 @click.option("--mapping", metavar="FILE", help="A TOML file that says what a table's columns are.")
 @click.option("--column", multiple=True, metavar="FIELD=COLUMN", help="Part of a mapping.")
-@click.option("--constant", multiple=True, metavar="FIELD=VALUE", help="Part of a mapping.")
+@click.option("--constant", multiple=True, metavar="FIELD=VALUE", help="What a file leaves out.")
 @click.option(
     "--value", multiple=True, metavar="COLUMN[=NAME]", help="One implementation's column."
 )
@@ -46,7 +46,8 @@ def ingest(
     """Check results files whole, then append what is new.
 
     It reads run pages, manifests, bundles, the KernelIndex export, harness traces, leaderboard
-    responses, tables and signed events: from files, folders, or `-` for standard input.
+    responses, MLPerf, KernelBench and NVBench results, tables and signed events: from files,
+    folders, or `-` for standard input.
 
     \b
     kledger ingest traces/ --clocks locked --dry-run

@@ -48,7 +48,10 @@ filters = _all(
     click.option("--submission", help="A source's id."),
     click.option("--implementation", help="Its name or digest."),
     click.option("--protocol", help="Part of its name, or its digest."),
-    click.option("--flag", type=click.Choice(["contested", "disputed", "faster_than_bound"])),
+    click.option(
+        "--flag",
+        type=click.Choice(["contested", "disputed", "faster_than_bound", "excessive_speedup"]),
+    ),
     click.option("--file", help="The name or digest of the file that was ingested."),
     group,
     click.option("--serving", is_flag=True, help="Serving runs, in place of kernel runs."),

@@ -10,6 +10,7 @@ from ledger.base.canonical import Json
 from ledger.base.errors import BadInput
 from ledger.manifests.identity import Manifest
 from ledger.sources.definitions import file_of, is_definition, is_solution
+from ledger.sources.inputs import Input
 from ledger.sources.library import Library
 from ledger.sources.values import clip
 
@@ -30,6 +31,9 @@ class CitedLibrary(Library):
 
     def operation(self, name: str) -> Manifest | None:
         return self._operations.get(clip(name))
+
+    def folder_beside(self, file: Input) -> None:
+        return None
 
     def _indexes(self, near: Path) -> Iterator[Any]:
         yield self._given

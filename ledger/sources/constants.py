@@ -4,12 +4,12 @@ The names are those of a table's fields. They travel in `Declared`, which every 
 an audit reads the file with the same ones.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from ledger.base.canonical import present
 from ledger.base.errors import BadInput
 from ledger.sources.dates import observed_at
-from ledger.sources.items import Declared
+from ledger.sources.items import Declared, Located, Notice
 from ledger.sources.reading import Undeclared
 from ledger.sources.tables.mapping import FIELDS
 from ledger.sources.values import tidy
@@ -40,8 +40,10 @@ class Constants:
         options = present(**{field: getattr(declared, field) for field in _OPTIONS})
         self._values = {field: tidy(str(value)) for field, value in {**given, **options}.items()}
         self._timezone = declared.timezone
+        self._unused = dict.fromkeys(given)
 
     def get(self, field: str) -> str | None:
+        self._unused.pop(field, None)
         return self._values.get(field) or None
 
     def __getitem__(self, field: str) -> str:
@@ -58,6 +60,11 @@ class Constants:
             raise Undeclared(
                 f"{what} does not say its {', '.join(missing)}; add {' '.join(options)}"
             )
+
+    def unused(self) -> Iterator[Located]:
+        """A notice of the constants that the reader never asked for. They may be another file's."""
+        if self._unused:
+            yield "", Notice(f"this file has no use for --constant {', '.join(self._unused)}")
 
     def observed_at(self) -> str:
         """The declared time, in UTC. Ask for it with `require` first."""

@@ -5,7 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ledger.base.errors import BadInput
-from ledger.sources import bundles, catalog, declarations, page, signed
+from ledger.sources import (
+    bundles,
+    catalog,
+    declarations,
+    kernelbench,
+    mlperf,
+    nvbench,
+    page,
+    signed,
+)
 from ledger.sources.inputs import Input
 from ledger.sources.items import Declared, Invalid, Located, Notice, Register, Result
 from ledger.sources.leaderboard import responses
@@ -20,6 +29,7 @@ from ledger.sources.traces import reader as traces
 # The first reader that recognises a file or a value reads it. `--format` takes these names.
 READERS: tuple[FileReader | ValueReader, ...] = (
     FileReader("page", page.is_page, page.read),
+    FileReader("mlperf", mlperf.is_summary, mlperf.read, mlperf.LATE_KEYS),
     ValueReader("catalog", catalog.is_row, catalog.read),
     ValueReader("manifest", bundles.is_manifest, bundles.read_manifest),
     ValueReader("run", bundles.is_run, bundles.read_run),
@@ -34,6 +44,8 @@ READERS: tuple[FileReader | ValueReader, ...] = (
     ),
     ValueReader("definition", declarations.is_declaration, declarations.read),
     ValueReader("bundle", bundles.is_bundle, bundles.read_bundle),
+    FileReader("kernelbench", kernelbench.is_results, kernelbench.read),
+    FileReader("nvbench", nvbench.is_results, nvbench.read),
     FileReader("table", tables.is_table, tables.read),
 )
 

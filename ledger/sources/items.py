@@ -10,7 +10,7 @@ from ledger.manifests.identity import Manifest
 
 class File(NamedTuple):
     name: str
-    kind: Literal["log", "definition", "solution", "workload"]
+    kind: Literal["log", "definition", "solution", "workload", "samples"]
     data: bytes
 
 

@@ -32,7 +32,7 @@ _Index = dict[_Name, list[Found]]
 
 class Library:
     def __init__(self, given: Iterable[Path] = ()) -> None:
-        self.consulted = False  # whether any definition or solution has been looked up
+        self.consulted = False  # whether any definition, solution or side file has been looked up
         self._given: _Index = {}
         self._of_harness: _Index = {}
         self._folders: dict[Path, _Index] = {}
@@ -66,6 +66,11 @@ class Library:
     def operation(self, name: str) -> Manifest | None:
         """What stands in for a definition that cannot be had. Only an audit has any."""
         return None
+
+    def folder_beside(self, file: Input) -> Path | None:
+        """Where to look for the side files that a results file names."""
+        self.consulted = True
+        return folder_of(file)
 
     def given(self) -> list[Json]:
         return [found.document for some in self._given.values() for found in some]

@@ -64,7 +64,10 @@ class _Index:
         if manifest.kind == "WorkloadSuite":
             places = [self._suites[manifest.spec["operationSpecDigest"]]]
         elif manifest.kind in NAMED_KINDS:
-            places = [self._named[manifest.kind, name] for name in (manifest.title, *item.names)]
+            names = [manifest.title, *item.names]
+            if manifest.kind == "ModelRevision":  # its title is prose
+                names.append(manifest.document["metadata"]["name"])
+            places = [self._named[manifest.kind, name] for name in names]
         else:
             return
         for place in places:

@@ -9,7 +9,7 @@ from ledger.base.canonical import Json
 from ledger.base.errors import BadInput
 from ledger.sources import documents
 from ledger.sources.inputs import Input
-from ledger.sources.items import Declared, Item, Located
+from ledger.sources.items import Declared, Invalid, Item, Located
 from ledger.sources.library import Library
 from ledger.sources.problems import Problems
 
@@ -54,6 +54,15 @@ class Reading:
     def values(self) -> Iterator[tuple[str, Any]]:
         """Every value of a JSON or YAML file, the sample included. They can be read only once."""
         return chain(self.sample, self._values)
+
+    def only_object(self, what: str) -> Json:
+        """The file's one value. Raises BadInput if it holds anything else."""
+        match self.sample:
+            case [(_, dict() as document)]:
+                return document
+            case [(place, Invalid(cause))]:
+                raise BadInput(f"{place}: {cause}")
+        raise BadInput(f"{what} are one JSON object, and this file is not")
 
 
 class Inside(NamedTuple):

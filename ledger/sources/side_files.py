@@ -4,6 +4,7 @@ SOL-ExecBench fills each empty or absent `sources[].content` from the file that 
 do we, but never from outside that folder: the text is kept with the run, and may be published.
 """
 
+import io
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -44,22 +45,30 @@ def _lacks_content(source: Any) -> bool:
     return has_path and source.get("content") in (None, "")
 
 
-def _read(name: str, folder: Path | None) -> str:
+def read_bytes(name: str, folder: Path | None, owner: str) -> bytes:
+    """A file inside the folder of `owner`, such as "solution". Raises BadInput with what is
+    wrong, in words that follow the file's name."""
     if Path(name).is_absolute() or ".." in Path(name).parts:
-        raise BadInput("is not a path inside the solution's folder")
+        raise BadInput(f"is not a path inside the {owner}'s folder")
     try:
         if folder is None or not (folder / name).is_file():
-            raise BadInput("is not a file beside the solution")
+            raise BadInput(f"is not a file beside the {owner}")
         path = (folder / name).resolve()
         if not path.is_relative_to(folder.resolve()):
-            raise BadInput("is a link that leads out of the solution's folder")
+            raise BadInput(f"is a link that leads out of the {owner}'s folder")
         if path.stat().st_size > _LARGEST:
             raise BadInput(f"is larger than {_LARGEST:,} bytes")
-        text = path.read_text(encoding="utf-8")  # as in the harness, CRLF becomes LF
-    except UnicodeError:
-        raise BadInput("is not UTF-8 text") from None
+        return path.read_bytes()
     except OSError as error:
         raise BadInput(f"cannot be read: {error.strerror}") from None
+
+
+def _read(name: str, folder: Path | None) -> str:
+    try:
+        code = read_bytes(name, folder, "solution").decode()
+    except UnicodeError:
+        raise BadInput("is not UTF-8 text") from None
+    text = io.StringIO(code, newline=None).read()  # as in the harness, CRLF becomes LF
     if holds_private_key(text):
         raise BadInput("holds a private key")
     if not text:

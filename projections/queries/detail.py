@@ -59,6 +59,8 @@ def artifacts(run: Run, bodies: list[Json], implementation: Json | None) -> list
     named = artifacts_of(bodies[0]["manifest"]["spec"])
     files = {role: {"digest": d} for body in bodies for role, d in body.get("files", {}).items()}
     files.pop(DECLARED, None)  # it says how a file was read, and is no evidence of the run
+    if "raw samples" in named:
+        files.pop("samples", None)  # the same file
     source = implementation["spec"].get("source") if implementation else None
     if source and "solution" not in files:
         named["source"] = {"digest": source["contentDigest"]}

@@ -93,6 +93,8 @@ def _flags(run: Run) -> Iterator[Explanation]:
             more = f"; and {len(entries) - 1} more" if len(entries) > 1 else ""
             note = textwrap.shorten(note_of(view, first.body), 240, placeholder="…")
             text = f"{first.body['type'].replace('_', ' ')}: {note}{more}"
+        elif flag == "excessive_speedup":
+            text = "its harness found it over ten times as fast as the reference, so it may cheat"
         else:
             bound = view.body(entries[0])
             text = (

@@ -31,6 +31,14 @@ def unused_ids(view: View, external_ids: list[str]) -> set[str]:
     return {found for (found,) in view.query(sql, (asked,))}
 
 
+def serving_twins(view: View, row: Ingest) -> list[Ingest]:
+    """A serving run is provisional if its model and workload are only names. Its twin is the same
+    result under the real ones, and so in another group. The title holds the scenario."""
+    same = "external_id = ? AND +source = ? AND +benchmark = ? AND +title = ? AND +serving = 1"
+    terms = row.external_id, row.source, row.benchmark, row.title, row.provisional
+    return view.ingests(f"{same} AND +provisional != ?", terms)
+
+
 def similar_ingests(view: View, row: Ingest) -> list[Ingest]:
     """Ingests that may be other states of the same result, in log order."""
     if row.external_id is None:

@@ -17,7 +17,7 @@ from projections.model.run import Run
 from projections.model.view import View
 from projections.queries.lookup import NO_DIGESTS, digest_range, find_group
 
-Flag = Literal["contested", "disputed", "faster_than_bound"]
+Flag = Literal["contested", "disputed", "faster_than_bound", "excessive_speedup"]
 _STATES = ("failed", "eligible", "retracted", "superseded", "barred")
 
 

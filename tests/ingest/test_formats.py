@@ -50,7 +50,7 @@ def test_a_format_passes_over_a_folders_other_files(book):
 @pytest.mark.parametrize(
     ("name", "path", "cause"),
     [
-        ("nvprof", TRACE, "no such format; use one of page, catalog, "),
+        ("nvprof", TRACE, "no such format; use one of page, "),
         ("catalog", TRACE, "not in the format 'catalog'; leave out --format"),
         ("trace", "table.csv", "not in the format 'trace'"),
         ("page", "table.csv", "there is no manifest"),

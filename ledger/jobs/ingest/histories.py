@@ -11,7 +11,7 @@ from ledger.rules import marks
 from ledger.rules.facts import Facts
 from ledger.store.buffered import BufferedTable
 from projections.model.view import View
-from projections.queries.results import similar_ingests, unused_ids
+from projections.queries.results import serving_twins, similar_ingests, unused_ids
 from projections.tables.columns import Ingest
 
 
@@ -71,8 +71,10 @@ class Histories:
 
     def _read(self, key: bytes, row: Ingest) -> History:
         history = History(key)
-        for state in () if row.external_id in self._unused else self._held(row).get(key, ()):
-            history.add(state)
+        if row.external_id not in self._unused:
+            twins = serving_twins(self._view, row) if row.serving else []
+            for state in (*map(State.of, twins), *self._held(row).get(key, ())):
+                history.add(state)
         for history.planned in count():
             if not (stored := self._planned.get(b"%b %d" % (key, history.planned))):
                 break

@@ -143,8 +143,9 @@ class Planner:
         ingest = self._pending.ask(Draft(Type.INGESTED, body))
         if ingest or self._public:
             self._capture(*file.blob, file.name, "input", file.stored, needed=bool(ingest))
-            for name, kind, data in result.files:
-                self._capture(body["files"][kind], len(data), name, kind, data, needed=bool(ingest))
+            for name, role, data in result.files:
+                kind = "log" if role == "samples" else role  # format 1 has no such kind of file
+                self._capture(body["files"][role], len(data), name, kind, data, needed=bool(ingest))
         if ingest:
             self._capture_declarations(result.declared)
             self._pending.add(ingest)

@@ -1,6 +1,6 @@
 """Whether one ingest says what its row says."""
 
-from ledger.base.canonical import Json
+from ledger.base.canonical import Json, short
 from ledger.jobs.audit.sources.citations import (
     MATCHED,
     Difference,
@@ -16,6 +16,7 @@ from ledger.jobs.audit.sources.differences import (
 )
 from ledger.jobs.audit.sources.setups import Attempt
 from ledger.jobs.ingest.body import ingest_body
+from ledger.sources import samples
 from ledger.sources.items import Result
 from projections.model.view import View
 
@@ -23,6 +24,7 @@ from projections.model.view import View
 # looked, and the files that came with the run are tested by what they make of the row.
 _NOT_COMPARED = ("run", "source", "provenance", "files")
 _FROM_THE_SOLUTION = (("manifest", "spec", "implementationDigest"), ("project",), ("provisional",))
+_FROM_THE_SAMPLES = (("manifest", "spec", "timing", "rawSamples"), ("provisional",))
 # What an ingest states when it comes again only to pass on its source's correction.
 _DECISIONS = ({"state"}, {"supersedes"}, {"superseded by"})
 
@@ -48,6 +50,8 @@ def judge(view: View, attempt: Attempt, claimed: Json, result: Result) -> Verdic
                 f"its status and value agree, and its {difference.field} does not"
             )
         return mismatched(difference)
+    if difference := _samples_difference(view, claimed):
+        return mismatched(difference)
     if result.disqualified and not was_withdrawn(view, claimed["run"]):
         return mismatched(Difference("standing", "never retracted", "disqualified"))
     if result.overruled:
@@ -64,6 +68,19 @@ def lacks_solution(claimed: Json, result: Result) -> bool:
     """Whether the ingest had a solution's file that the auditor has not."""
     is_found = any(file.kind == "solution" for file in result.files)
     return "solution" in claimed.get("files", ()) and not is_found
+
+
+def _samples_difference(view: View, claimed: Json) -> Difference | None:
+    """Raw samples lay beside the file, where an audit does not look. So the ledger's copy, if it
+    is to be had, is held against the count and the mean that the row has just vouched for."""
+    if not (digest := claimed.get("files", {}).get("samples")):
+        return None
+    timing = claimed["manifest"]["spec"].get("timing", {})
+    if timing.get("rawSamples") != {"uri": digest, "digest": digest}:
+        return Difference("raw samples", "another file", short(digest))
+    data = view.blob(digest)
+    fault = None if data is None else samples.why_not_of(timing, data)
+    return Difference("raw samples", short(digest), f"that file {fault}") if fault else None
 
 
 def _has_its_name(view: View, claimed: Json) -> bool:
@@ -84,6 +101,8 @@ def _excused(attempt: Attempt, claimed: Json, found: Json) -> list[Path]:
         excused += _FROM_THE_SOLUTION  # a trace has only a solution's name
     if not attempt.is_recorded and "solution" in found["files"]:
         excused.append(("provisional",))  # release 1.0 took a solution with no code for whole
+    if "samples" in claimed.get("files", ()) and found.get("provisional"):
+        excused += _FROM_THE_SAMPLES  # the row names raw samples, and has not found them
     stated = claimed.get("stated", {})
     if stated.keys() == {"by", "details"} and stated["details"].keys() in _DECISIONS:
         excused.append(("stated",))
