@@ -82,6 +82,12 @@ class PlannedRun(Answer):
     barred_by: int | None = None  # the entry of a bar that covers it
 
 
+class RetractedRun(Answer):
+    digest: str
+    title: str
+    reason: str  # its source's
+
+
 class IngestReport(Answer):
     dry_run: bool
     size: int
@@ -94,6 +100,7 @@ class IngestReport(Answer):
     files: list[FileReport]
     runs: list[PlannedRun]  # in a dry run
     private_files: list[str] = []  # those of the new runs that others cannot check them against
+    retracted: list[RetractedRun] = []  # by their sources' disqualifications
 
 
 class RerunLine(Answer):

@@ -83,7 +83,7 @@ class Signing(ABC):
         library: Paths = (),
         dry_run: bool = False,
     ) -> RerunReport:
-        """Record each measurement in harness traces against the run that it repeats.
+        """Record each measurement in traces, or other results files, against the run it repeats.
 
         `library` names definitions and solutions that do not lie near the traces. With `dry_run`,
         the report says what would be recorded, and nothing is.

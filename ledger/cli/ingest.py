@@ -1,18 +1,13 @@
 """Commands for bringing results in, and for checking manifests first."""
 
-import tomllib
-from contextlib import closing
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import ledger
-from ledger.base import limits
 from ledger.base.canonical import short
-from ledger.base.errors import BadInput
 from ledger.base.units import format_quantity
-from ledger.cli import options, terminal
+from ledger.cli import mappings, options, terminal
 from ledger.cli.shell import TABLE_ROWS, Shell, command
 from ledger.cli.terminal import say
 from ledger.present.words import count
@@ -27,14 +22,8 @@ if TYPE_CHECKING:
 @click.option("--dry-run", is_flag=True, help="Show what would be appended, and each run's rank.")
 @click.option("--skip-invalid", is_flag=True, help="Take the good rows, and list the others.")
 @click.option("--public", is_flag=True, help="Let the files themselves be published and served.")
-@click.option("--format", metavar="NAME", help="Such as trace or table, in place of detection.")
 @options.declarations
-@click.option("--mapping", metavar="FILE", help="A TOML file that says what a table's columns are.")
-@click.option("--column", multiple=True, metavar="FIELD=COLUMN", help="Part of a mapping.")
-@click.option("--constant", multiple=True, metavar="FIELD=VALUE", help="What a file leaves out.")
-@click.option(
-    "--value", multiple=True, metavar="COLUMN[=NAME]", help="One implementation's column."
-)
+@mappings.options
 def ingest(
     shell: Shell,
     paths: tuple[str, ...],
@@ -53,11 +42,7 @@ def ingest(
     kledger ingest traces/ --clocks locked --dry-run
     kledger ingest results.csv --mapping mapping.toml --source our-lab
     """
-    file = said["mapping"]
-    mapping = _read_mapping(file, said["encoding"]) if file else {}
-    said["mapping"] = _with_parts(
-        mapping, said.pop("column"), said.pop("constant"), said.pop("value")
-    )
+    mappings.gather(said)
     declared, library = options.declared_of(said)
     report = shell.ledger.ingest(
         paths,
@@ -68,44 +53,6 @@ def ingest(
         skip_invalid=skip_invalid,
     )
     shell.answer(report, _print_report)
-
-
-def _read_mapping(path: str, encoding: str | None) -> dict[str, Any]:
-    """`encoding` is the table's. A mapping that is Unicode keeps its own."""
-    from ledger.sources.inputs import Input
-
-    try:
-        with closing(Input(Path(path))) as file:
-            if not file.is_unicode():
-                file.read_as(encoding)
-            if guess := file.guess():
-                terminal.warn(f"note: {file.label}: {guess}")
-            return tomllib.loads(file.text(limits.MIB))
-    except (tomllib.TOMLDecodeError, BadInput, OSError, RecursionError) as error:
-        raise BadInput(f"{path}: {getattr(error, 'strerror', error)}") from None
-
-
-def _with_parts(
-    mapping: dict[str, Any],
-    columns: tuple[str, ...],
-    constants: tuple[str, ...],
-    values: tuple[str, ...],
-) -> dict[str, Any] | None:
-    given: dict[str, dict[str, Any]] = {"columns": {}, "constants": {}, "values": {}}
-    for option, pairs in (("column", columns), ("constant", constants)):
-        for pair in pairs:
-            field, equals, value = pair.partition("=")
-            if not equals:
-                raise BadInput(f"--{option} {pair}: write it as FIELD={option.upper()}")
-            part = given[f"{option}s"]
-            part[field] = [*part.get(field, ()), value] if option == "column" else value
-    for pair in values:
-        column, _, name = pair.partition("=")
-        given["values"][column] = name or column
-    for section, fields in given.items():
-        if fields and isinstance(mapping.setdefault(section, {}), dict):
-            mapping[section] |= fields
-    return mapping or None
 
 
 def _planned_rank(run: "PlannedRun") -> str:
@@ -130,6 +77,11 @@ def _print_report(report: "IngestReport") -> None:
             say(f"  note: {notice}")
         for refusal in file.refused:
             say(f"  refused {refusal.row}: {refusal.cause}", fg="yellow")
+    for run in report.retracted[: 4 * TABLE_ROWS]:
+        verb = "Would retract" if report.dry_run else "Retracted"
+        say(f"{verb} {short(run.digest)} ({run.title}), as its source says: {run.reason}")
+    if len(report.retracted) > 4 * TABLE_ROWS:
+        say(f"and {len(report.retracted) - 4 * TABLE_ROWS:,} more; --json lists all")
     if report.absent:
         say(f"Not on the newer board, and left as they are: {', '.join(report.absent)}")
     terminal.table(

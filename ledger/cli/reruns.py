@@ -9,7 +9,7 @@ import click
 from ledger.base.canonical import short
 from ledger.base.errors import BadInput
 from ledger.base.units import format_quantity
-from ledger.cli import options, terminal
+from ledger.cli import mappings, options, terminal
 from ledger.cli.shell import Command, Shell, command
 from ledger.cli.terminal import say
 from ledger.present import words
@@ -98,7 +98,7 @@ class _WithHarness(Command):
 
 
 @command(cls=_WithHarness, travels=True)
-@click.argument("traces", nargs=-1, metavar="[TRACES...] [-- COMMAND...]")
+@click.argument("traces", nargs=-1, metavar="[FILES...] [-- COMMAND...]")
 @click.option("--run", metavar="RUN", help="The run that was repeated.")
 @click.option("--latency", metavar="61.2us", help="Type a result in, with --run and --gpu.")
 @click.option("--status", help="Type a failure in, such as incorrect_numerical.")
@@ -112,6 +112,8 @@ class _WithHarness(Command):
 )
 @click.option("--dry-run", is_flag=True, help="Show what would be recorded. A harness still runs.")
 @options.declarations
+@mappings.options
+@click.option("--source", help="The source under which the runs were ingested.")
 def rerun(
     shell: Shell,
     traces: tuple[str, ...],
@@ -125,13 +127,15 @@ def rerun(
 
     \b
     kledger rerun traces.jsonl
+    kledger rerun results.csv --mapping mapping.toml
     kledger rerun -- sol-execbench work/ --solution work/solution.json --json
     kledger rerun -- flashinfer-bench run --local work/
     kledger rerun --run ec6977c0 --gpu B200 --latency 61.2us
     """
     typed = {name: said.pop(name) for name in ("latency", "status", "observed_at")}
     if [bool(traces), bool(command), any(typed.values())].count(True) != 1:
-        raise click.UsageError("Give trace files, or -- and a command, or --latency or --status.")
+        raise click.UsageError("Give results files, or -- and a command, or --latency or --status.")
+    mappings.gather(said)
     declared, library = options.declared_of(said)
     signing = shell.signing
     if traces:

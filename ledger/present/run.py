@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ledger.base.canonical import Json, short
 from ledger.base.units import direction, format_quantity
 from ledger.manifests.identity import title_of
+from ledger.manifests.tokens import as_written
 from ledger.present import witnesses, words
 from projections.answers import RunDetail
 from projections.queries.conditions import software
@@ -169,7 +170,8 @@ def _workload(run: RunDetail) -> Section:
     if not spec:
         stated = [(name, _stated(run, name)) for name in ("comparator", "description")]
         return Section("Workload", [fact for fact in stated if fact[1] != "not known"], _NOT_HERE)
-    facts = [("axes", words.plain(spec["axes"]))] if spec.get("axes") else []
+    axes = {as_written(name): size for name, size in spec.get("axes", {}).items()}
+    facts = [("axes", words.plain(axes))] if axes else []
     for name, tensor in spec.get("tensors", {}).items():
         facts.append((name, f"{tensor['dtype']} [{words.plain(tensor['shape'])}]"))
     facts += words.leaves({"scalars": spec.get("scalars", {}), "of": spec["correctness"]})

@@ -11,7 +11,7 @@ from ledger.sources.inputs import Input
 from ledger.sources.items import Invalid
 from ledger.sources.yaml import yaml_values
 
-_COMMENTS = r"(?:\s+|(?:#|//)[^\n]*)*+"
+_COMMENTS = r"(?:\s+|(?:#|//|```)[^\n]*)*+"  # and the code fence that a copy may bring
 _GAP = re.compile(_COMMENTS)
 _STARTS_JSON = re.compile(_COMMENTS + r"""(\{|\[\s*[\[{\]])""")
 _WHOLE_LINE = re.compile(r"^\{.*\}[ \t]*$", re.MULTILINE)
@@ -58,7 +58,7 @@ def _has_a_value_a_line(head: str) -> bool:
 def _json_lines(file: Input) -> Iterator[tuple[str, Any]]:
     for number, line in enumerate(file.lines(), 1):
         line = line.rstrip()
-        if line and not line.lstrip().startswith(("#", "//")):
+        if line and not line.lstrip().startswith(("#", "//", "```")):
             try:
                 value = load_json(line, number)
             except BadInput as error:

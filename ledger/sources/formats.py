@@ -16,7 +16,7 @@ from ledger.sources import (
     signed,
 )
 from ledger.sources.inputs import Input
-from ledger.sources.items import Declared, Invalid, Located, Notice, Register, Result
+from ledger.sources.items import Declared, Invalid, Located, Notice, Register, Result, Skipped
 from ledger.sources.leaderboard import responses
 from ledger.sources.library import Library
 from ledger.sources.problems import Problems
@@ -73,9 +73,10 @@ def read(
     for located in _read_file(Reading(file, declared, library, problems)):
         if isinstance(located[1], Register):
             problems.learn(located[1])
-        elif isinstance(located[1], Result):
-            for result in filter(None, (located[1], located[1].former)):
-                result.declared = record
+        elif isinstance(located[1], Result | Skipped):
+            for result in (located[1], located[1].former):
+                if isinstance(result, Result):
+                    result.declared = record
         yield located
     if guess := file.guess():
         yield "", Notice(guess)
@@ -88,6 +89,8 @@ def _read_file(reading: Reading) -> Iterable[Located]:
         raise BadInput(f"--format {chosen}: there is no such format; use one of {_NAMES}")
     if not reading.file.head.strip():
         raise Unrecognised("the file is empty")
+    if not chosen and tables.is_mapped(reading):
+        return tables.read(reading)
     for reader in readers:
         if isinstance(reader, FileReader):
             if (chosen and reading.file.named) or reader.recognises(reading):

@@ -38,6 +38,7 @@ class Result:
     supersedes: str | None = None
     files: list[File] = field(default_factory=list)
     former: "Result | None" = None  # the same row as an earlier release read it, if that differs
+    corrects_former: bool = False  # whether that reading was wrong, so that this supersedes it
     declared: bytes = b"{}"  # how its file was read; `formats.read` fills it in
     overruled: str | None = None  # how a declaration took the place of what its row says
 
@@ -70,6 +71,7 @@ class Skipped(NamedTuple):
     """A row that is not a result. Rows are counted by their reason."""
 
     reason: str
+    former: Result | None = None  # the run that an earlier release took it for
 
 
 class Notice(NamedTuple):

@@ -14,6 +14,10 @@ def of_benchmark(view: View, name: str) -> list[Ingest]:
     return view.ingests("benchmark = ?", (name,))
 
 
+def of_workload(view: View, workload: str) -> list[Ingest]:
+    return view.ingests("workload = ? AND NOT serving", (workload,))
+
+
 def of_solution(
     view: View, groups: Sequence[str], implementation: str, solution: str | None
 ) -> list[Ingest]:

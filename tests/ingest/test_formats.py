@@ -38,9 +38,10 @@ def test_a_format_overrides_detection(book):
     rows = [row | {"kind": "dense", "spec": "v2"} for row in csv.DictReader(CLEAN.splitlines())]
     write_lines("rows.jsonl", rows)
     with pytest.raises(BadInput, match="kind: expected one of"):
-        book.ingest("rows.jsonl", declared=DECLARED)
-    as_table = Declared(mapping=DECLARED.mapping, format="table")
-    assert book.ingest("rows.jsonl", declared=as_table).new == 2
+        book.ingest("rows.jsonl")
+    with pytest.raises(BadInput, match="needs a mapping"):
+        book.ingest("rows.jsonl", declared=Declared(format="table"))
+    assert book.ingest("rows.jsonl", declared=DECLARED).new == 2
 
 
 def test_a_format_passes_over_a_folders_other_files(book):

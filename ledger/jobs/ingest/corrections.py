@@ -14,13 +14,16 @@ from ledger.base.errors import NotFound
 from ledger.events.types import Type
 from ledger.jobs.ingest.pending import Pending
 from ledger.opened.writer import Draft, reasoned
+from ledger.rules import marks
 from ledger.rules.admission import Overreach
 from ledger.rules.results import NeedsAnIngest
+from ledger.sources.items import Result
 from ledger.sources.values import clip
 from projections.model.view import View
 from projections.queries.results import stated_supersessions
 
 _LATER_STATE = "The source has a later or final state of this result."
+_MISREAD = "An earlier release misread a name in this row, which has now been read again."
 
 
 class InHand(NamedTuple):
@@ -38,13 +41,33 @@ class Corrections:
         for source, old, new in stated_supersessions(view):
             self._successors[source, old].append(new)
         self.withdrawn: set[str] = set()  # the runs that the plan retracts or supersedes
+        self.retracted: dict[str, str] = {}  # the former of those, each with the reason
         self.declined: list[str] = []  # why each that admission would refuse was left out
+        self.replaced = 0  # how many misread runs the plan supersedes
         self.incomplete = False  # whether one must wait until the plan is in the ledger
 
     def retract(self, row: InHand, run: str, reason: str) -> None:
         note = clip(reason.strip() or "no reason given", 2000)
         draft = reasoned(Type.RETRACTED, note, run=run, source=row.source)
-        self._correct(row, draft, {"state": "retracted"})
+        if self._correct(row, draft, {"state": "retracted"}):
+            self.retracted[run] = note
+
+    def misread_run(self, result: Result) -> str | None:
+        """The run that an earlier release wrongly made of this row, if the row should replace it.
+
+        One that was retracted or superseded is left alone, and the row is then known as that run.
+        Otherwise reading the file again would bring back what someone had withdrawn.
+        """
+        if not (result.former and result.corrects_former):
+            return None
+        old, marks_of = result.former.manifest.digest, self._pending.facts.marks
+        is_withdrawn = marks.retraction(old, marks_of) or marks.supersession(old, marks_of)
+        return old if marks.counts(marks_of(old)) and not is_withdrawn else None
+
+    def replace_misread(self, row: InHand, old: str) -> None:
+        draft = reasoned(Type.SUPERSEDED, _MISREAD, run=old, by=row.run, source=row.source)
+        if self._correct(row, draft, {"supersedes": old}):
+            self.replaced += 1
 
     def supersede(self, row: InHand, old: str, new: str) -> bool:
         """Returns whether the plan gained the supersession."""

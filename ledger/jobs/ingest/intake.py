@@ -10,6 +10,7 @@ from ledger.base.canonical import short
 from ledger.base.errors import BadInput, LedgerError, NotAllowed, VerificationFailed
 from ledger.base.progress import Progress
 from ledger.base.times import DAY
+from ledger.jobs.ingest.advice import Advice
 from ledger.jobs.ingest.contributions import Contributions
 from ledger.jobs.ingest.pending import Pending
 from ledger.jobs.ingest.plan import PlannedResult, Planner
@@ -17,6 +18,7 @@ from ledger.jobs.ingest.spool import PlannedPage
 from ledger.reports import Refusal
 from ledger.sources import formats, items
 from ledger.sources.inputs import Input
+from projections.model.view import View
 from projections.tables.columns import Ingest
 
 _FAULTS_SHOWN = 5
@@ -31,17 +33,20 @@ class Tally:
     """What became of one file's rows."""
 
     file: Input
+    advice: Advice
     new: int = 0
     known: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
     refused: list[Refusal] = field(default_factory=list)
     notices: dict[str, None] = field(default_factory=dict)  # from its reader, each once, in order
     doubts: dict[str, None] = field(default_factory=dict)  # about its new runs, likewise
+    replaced: int = 0  # how many new runs supersede an earlier release's reading of their rows
     passed_over: bool = False  # it was found in a folder, and holds no results
 
 
 @dataclass
 class Intake:
+    view: View
     planner: Planner
     pending: Pending
     contributions: Contributions
@@ -61,8 +66,10 @@ class Intake:
     ) -> Iterator[PlannedPage]:
         """The planned events. Before the last page, raises the faults that keep all of them out."""
         for file, located in files:
-            self.tallies.append(tally := Tally(file))
+            self.tallies.append(tally := Tally(file, Advice(self.view)))
             yield from self._pages_of(tally, self._batches(tally, located))
+            advice = tally.advice.notices(self.planner.corrections.withdrawn)
+            tally.doubts.update(dict.fromkeys(advice))
         self._raise_faults()
         if self._page.events:
             yield self._page
@@ -130,6 +137,8 @@ class Intake:
                 self.boards.append(item)
             case items.Skipped():
                 tally.skipped[item.reason] += 1
+                if item.former:
+                    tally.advice.note_former(place, item.former)
             case items.Notice():
                 tally.notices[item.text] = None
             case items.Invalid():
@@ -137,7 +146,7 @@ class Intake:
 
     def _take_result(self, tally: Tally, place: str, result: items.Result) -> None:
         declined = self.planner.corrections.declined
-        before = len(declined)
+        before, replaced = len(declined), self.planner.corrections.replaced
         planned = self.planner.ingest(result, tally.file, place)
         tally.notices.update(dict.fromkeys(declined[before:]))
         if isinstance(planned, items.Skipped):
@@ -146,6 +155,8 @@ class Intake:
         if self.listener:
             self.listener(tally.file, result, planned)
         self._count(tally, is_new=planned.is_new)
+        tally.advice.note_run(place, planned.row, is_new=planned.is_new)
+        tally.replaced += self.planner.corrections.replaced - replaced
         if planned.is_new:
             self._page.new_rows[tally.file] += 1
             tally.doubts.update(dict.fromkeys(self._doubts(result, planned.row)))

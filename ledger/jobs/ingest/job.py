@@ -60,6 +60,7 @@ class IngestJob:
         self._new_rows: Counter[Input] = Counter()
         self._planned_at = 0  # the size up to which the round in hand has seen all that matters
         self._needs_another_round = False
+        self._retracted: dict[str, str] = {}  # each run, with its source's reason
 
     def run(self) -> IngestReport:
         declared = self._options.declared
@@ -84,7 +85,7 @@ class IngestJob:
         if not self._listener and (repeated := last.reports(before)) is not None:
             return self._report(repeated, absent=[], runs=[])
         intake = until_current(self._round)
-        doubts = {tally.file: tally.doubts for tally in intake.tallies}
+        doubts = {t.file: [*t.doubts, *self._second_reading(before, t)] for t in intake.tallies}
         while self._needs_another_round and not self._dry_run:
             intake = until_current(self._round)
         # What a board leaves out, a contribution and a trace's side files all need a fresh look.
@@ -96,12 +97,14 @@ class IngestJob:
             _file_report(
                 tally,
                 self._new_rows[tally.file],
-                [*doubts[tally.file], *self._second_reading(before, tally)],
+                doubts[tally.file],
             )
             for tally in intake.tallies
         ]
         runs = preview.ranks(before, intake.new_rows, intake.planner.corrections.withdrawn)
-        return self._report(files, absent=preview.absent(before, intake.boards), runs=runs)
+        report = self._report(files, absent=preview.absent(before, intake.boards), runs=runs)
+        retracted = preview.retracted(self._opened.view(), self._retracted, intake.new_rows)
+        return report.model_copy(update={"retracted": retracted})
 
     def _round(self) -> Intake:
         """Read, plan, sign and append, once. Raises Outdated if another writer got in between."""
@@ -120,6 +123,7 @@ class IngestJob:
                     self._count(intake.pages(files), intake.contributions)
                 else:
                     spool.sign(intake.pages(files), lambda: self._importer, opened.id)
+            self._retracted |= intake.planner.corrections.retracted
             if not self._dry_run:
                 self._append(spool, intake.contributions)
         made_progress = self._events.total() > before
@@ -130,6 +134,7 @@ class IngestJob:
         opened, options = self._opened, self._options
         pending = Pending(opened.store, opened.id, view.size, db)
         return Intake(
+            view,
             Planner(view, pending, db, source=options.declared.source, public=options.public),
             pending,
             Contributions(view, opened.store.facts()),
@@ -175,6 +180,11 @@ class IngestJob:
         return key
 
     def _second_reading(self, before: View, tally: Tally) -> list[str]:
+        if tally.replaced:
+            return [
+                f"an earlier release misread names in {tally.replaced:,} of these rows; "
+                "their new runs supersede the old"
+            ]
         all_new = 0 < self._new_rows[tally.file] == tally.new + tally.known
         if not all_new or not has_runs_from(before, digest := tally.file.blob[0]):
             return []

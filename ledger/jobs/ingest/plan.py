@@ -95,7 +95,8 @@ class Planner:
         self._pending.offer(Draft(Type.BOUND, item.body))
 
     def ingest(self, result: Result, file: Input, place: str) -> PlannedResult | Skipped:
-        if result.former and self._holds_for_good(result.former.manifest.digest):
+        misread = self.corrections.misread_run(result)
+        if result.former and not misread and self._holds_for_good(result.former.manifest.digest):
             result = result.former
         body = self._body(result, file, place)
         row = ingest_row(0, "", body)
@@ -116,6 +117,8 @@ class Planner:
         in_hand = InHand(row.source, row.run, lambda new: self._add_run(result, body | new, file))
         if was_held or added:
             self._correct(result, in_hand, state, history, is_new=is_new)
+            if misread:
+                self.corrections.replace_misread(in_hand, misread)
             return PlannedResult(row, is_new, row.run)
         alike = related(state, history.by_outcome.get(state.outcome, ()))
         return PlannedResult(row, is_new, alike[-1].run if alike else None)

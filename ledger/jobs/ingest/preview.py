@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from ledger.reports import PlannedRun
+from ledger.reports import PlannedRun, RetractedRun
 from ledger.sources import items
 from projections.model import ranking
 from projections.model.group import Group
@@ -18,6 +18,17 @@ def absent(view: View, boards: list[items.Board]) -> list[str]:
         for run in Group(view, board.group).in_order()
         if not run.reasons and (row := run.row).source == board.source and row.external_id
         if row.external_id not in board.external_ids
+    ]
+
+
+def retracted(view: View, reasons: dict[str, str], planned: list[Ingest]) -> list[RetractedRun]:
+    """`planned` has the runs that a dry run would add, which the view lacks."""
+    titles = {row.run: row.title for row in planned}
+    titles |= {row.run: row.title for run in reasons for row in view.ingests_of(run)}
+    return [
+        RetractedRun(digest=run, title=titles[run], reason=reason)
+        for run, reason in reasons.items()
+        if run in titles
     ]
 
 

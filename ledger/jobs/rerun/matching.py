@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Literal, NamedTuple
 
+from ledger.base.canonical import Json
 from ledger.base.errors import BadInput
 from ledger.manifests.identity import Manifest, group_of, names_code, parts_of
 from ledger.manifests.kinds import parse_manifest
@@ -61,22 +62,9 @@ class Matcher:
         ]
         if not candidates:
             return None, f"the ledger has no run of {trace.line.definition}"
-        result, row = max(candidates, key=lambda pair: _likeness(*pair))
-        parts = parts_of(result.manifest.spec)
-        at_hand = {part.manifest.digest: part.manifest.document for part in result.parts}
-        if row.solution != result.solution:
-            return row.run, f"solution differs: {row.solution!r} there, {result.solution!r} here"
-        for part in ("workload", "protocol", "environment", "implementation"):
-            if row.parts.get(part) != parts[part]:
-                digests = [row.parts.get(part), parts[part]]
-                found = part_difference(self._view, part, digests, at_hand)
-                there, here = (json.dumps(value, ensure_ascii=False)[:80] for value in found.values)
-                options = (
-                    declarations(self._view.manifest(row.protocol)) if part == "protocol" else []
-                )
-                hint = f"; if it is so, declare {' '.join(options)}" if options else ""
-                return row.run, f"{found.field} differs: {there} there, {here} here{hint}"
-        return row.run, "that run is superseded; rerun its successor"
+        result, row = max(candidates, key=lambda pair: likeness(*pair))
+        difference = first_difference(self._view, result, row)
+        return row.run, difference or "that run is superseded; rerun its successor"
 
     def _readings(self, trace: Trace) -> Iterator[Result]:
         """With no definition at hand, each operation that the ledger knows by that name."""
@@ -89,13 +77,8 @@ class Matcher:
         yield result_of(trace, self._declared)
 
     def _same_conditions(self, result: Result) -> list[Ingest]:
-        """A run that failed has no metric, and so a group of its own; so has a failed rerun."""
         spec = result.manifest.spec
-        untimed = {field: value for field, value in spec.items() if field != "timing"}
-        groups = [group_of(untimed)] + [
-            group_of(untimed | {"timing": {"primaryStatistic": kind, "latencyNs": {kind: 1}}})
-            for kind in ("mean", "median")
-        ]
+        groups = groups_for(spec)
         return rivals.of_solution(self._view, groups, spec["implementationDigest"], result.solution)
 
     def _other_source(self, row: Ingest, result: Result) -> bool:
@@ -115,12 +98,41 @@ class Matcher:
         return bool(theirs["source"]["contentDigest"] != ours["source"]["contentDigest"])
 
 
+def groups_for(spec: Json) -> list[str]:
+    """The groups that may hold the run which a measurement repeats. A run that failed has no
+    metric, and so a group of its own; so has a failed rerun."""
+    bare = {
+        field: value for field, value in spec.items() if field not in ("timing", "measurements")
+    }
+    timed = [
+        bare | {"timing": {"primaryStatistic": kind, "latencyNs": {kind: 1}}}
+        for kind in ("mean", "median")
+    ]
+    return [group_of(each) for each in (spec, bare, *timed)]
+
+
+def first_difference(view: View, result: Result, row: Ingest) -> str | None:
+    """None if they have the same solution and the same four parts."""
+    parts = parts_of(result.manifest.spec)
+    at_hand = {part.manifest.digest: part.manifest.document for part in result.parts}
+    if result.solution and row.solution != result.solution:
+        return f"solution differs: {row.solution!r} there, {result.solution!r} here"
+    for part in ("workload", "protocol", "environment", "implementation"):
+        if row.parts.get(part) != parts[part]:
+            found = part_difference(view, part, [row.parts.get(part), parts[part]], at_hand)
+            there, here = (json.dumps(value, ensure_ascii=False)[:80] for value in found.values)
+            options = declarations(view.manifest(row.protocol)) if part == "protocol" else []
+            hint = f"; if it is so, declare {' '.join(options)}" if options else ""
+            return f"{found.field} differs: {there} there, {here} here{hint}"
+    return None
+
+
 def _naming(manifest: Manifest, implementation: str) -> Manifest:
     spec = manifest.spec | {"implementationDigest": implementation}
     return parse_manifest(manifest.document | {"spec": spec})
 
 
-def _likeness(result: Result, row: Ingest) -> tuple[bool, ...]:
+def likeness(result: Result, row: Ingest) -> tuple[bool, ...]:
     parts = parts_of(result.manifest.spec)
     order = ("workload", "protocol", "environment", "implementation")
     return row.solution == result.solution, *(row.parts.get(part) == parts[part] for part in order)

@@ -1,6 +1,7 @@
-"""Recording reruns: from traces, from a harness's output, or typed in."""
+"""Recording reruns: from results files, from a harness's output, or typed in."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from ledger.base import times
@@ -10,7 +11,8 @@ from ledger.base.units import convert
 from ledger.events.types import Type
 from ledger.jobs.corrections import quantity
 from ledger.jobs.rerun.known import NewMeasurements
-from ledger.jobs.rerun.matching import Matcher
+from ledger.jobs.rerun.matching import Match, Matcher
+from ledger.jobs.rerun.results import ResultFiles, ResultMatcher, has_code
 from ledger.log import Content
 from ledger.manifests.identity import Manifest
 from ledger.manifests.setup_faults import is_setup_fault
@@ -95,11 +97,14 @@ def traced(
     matcher = Matcher(view, declared) if view else None
     lines: list[Line] = []
     notices: dict[str, None] = {}
-    for file, place, trace in _traces(files, declared, library):
+    traces = [file for file in files if _holds_traces(file, declared)]
+    for file, place, trace in _traces(traces, declared, library):
         own = result_of(trace, declared).manifest
         if matcher:
             kept = {item.blob: item.stored for item in (file, log) if item and item.blob[1]}
-            found = _matched(matcher, run, place, trace, own, kept)
+            found = _matched(
+                matcher.matches(trace), partial(matcher.nearest, trace), run, place, own, kept
+            )
         else:
             by = "source" if trace.has_code and trace.operation else "name"
             found = [_line(place, own.title, _draft(run or "", own, by, {}))]
@@ -107,20 +112,55 @@ def traced(
             found = [_not_comparable(line, trace_log) for line in found]
         lines += found
         notices |= dict.fromkeys(trace.notices())
+    others = ResultFiles(view, declared, library)
+    lines += _of_results(view, run, others, [file for file in files if file not in traces])
+    notices |= dict.fromkeys(others.notices)
     if not lines:
-        raise BadInput("there is no trace line with an evaluation here")
-    guesses = [f"{file.label}: {guess}" for file in files if (guess := file.guess())]
+        nothing = "there is no result here, such as a trace line with an evaluation"
+        raise BadInput("\n".join([nothing, *notices]))
+    guesses = [f"{file.label}: {guess}" for file in traces if (guess := file.guess())]
     return lines, [*guesses, *notices]
 
 
+def _of_results(
+    view: View | None, run: str | None, reader: ResultFiles, files: Sequence[Input]
+) -> Iterator[Line]:
+    matcher = ResultMatcher(view) if view else None
+    for file in files:
+        for row, result in reader.results(file):
+            place, own = f"{file.name}, {row}", result.manifest
+            if matcher:
+                matches, nearest = matcher.matches(result), partial(matcher.nearest, result)
+                yield from _matched(matches, nearest, run, place, own, {file.blob: file.stored})
+            else:
+                by = "source" if has_code(result) else "name"
+                yield _line(place, own.title, _draft(run or "", own, by, {}))
+
+
+def _holds_traces(file: Input, declared: Declared) -> bool:
+    """Traces are matched by their own rules, since they may lack a definition or a solution."""
+    if declared.format:
+        return declared.format == "trace"
+    try:
+        file.read_as(declared.encoding)
+        has_keys = all(f'"{key}"' in file.head for key in ("definition", "workload"))
+        return has_keys and documents.is_json(file.head) and '"apiVersion"' not in file.head
+    except (BadInput, OSError):
+        return True  # reading it will name the fault
+
+
 def _matched(
-    matcher: Matcher, run: str | None, place: str, trace: Trace, own: Manifest, kept: _Files
+    matches: list[Match],
+    find_nearest: Callable[[], tuple[str | None, str]],
+    run: str | None,
+    place: str,
+    own: Manifest,
+    kept: _Files,
 ) -> list[Line]:
-    """A line for each run that the trace repeats, or one that says why there is none."""
-    matches = matcher.matches(trace)
+    """A line for each run that a measurement repeats, or one that says why there is none."""
     if wanted := [match for match in matches if run in (None, match.run.digest)]:
         return [_line(place, own.title, _draft(m.run.digest, *m[1:], kept)) for m in wanted]
-    nearest, note = matcher.nearest(trace)
+    nearest, note = find_nearest()
     if matches:
         note = "it repeats another run than the one named"
     fields = _line(place, own.title, _draft("", own, "name", {}))[0]

@@ -1,5 +1,6 @@
 """The manifests of a table's row. They claim no more about a problem than the table does."""
 
+from collections.abc import Callable
 from functools import lru_cache
 
 from ledger.base.canonical import MAX_INTEGER, canonical, digest, present
@@ -7,17 +8,29 @@ from ledger.base.strict import load_json
 from ledger.manifests import gpus
 from ledger.manifests.identity import Manifest
 from ledger.manifests.kinds import make_manifest
+from ledger.manifests.tokens import is_latin, spelled_out
 from ledger.sources.values import clip, slug, token
+
+Spelling = Callable[[str], str]  # of a name as a token
+
+
+def distinct_token(name: str) -> str:
+    """`token` drops what is not ASCII, so it would give most Chinese names the same one."""
+    return token(name) if is_latin(name) else spelled_out(name)
 
 
 @lru_cache(maxsize=1024)
-def problem_of(family: str, name: str, settings: bytes) -> tuple[Manifest, Manifest]:
+def problem_of(
+    family: str, name: str, settings: bytes, spell: Spelling
+) -> tuple[Manifest, Manifest]:
     """Whole numbers are axes. Any other setting changes what is computed, so it is hashed with the
     operation's name, which is all that a table says of an operation."""
-    axes, others = {}, {}
+    axes, others, shown_as = {}, {}, {}
     for key, value in load_json(settings).items():
-        if type(value) is int and abs(value) <= MAX_INTEGER and token(key) not in axes:
-            axes[token(key)] = value
+        if type(value) is int and abs(value) <= MAX_INTEGER and spell(key) not in axes:
+            axes[spell(key)] = value
+            if spell(key) != token(key):
+                shown_as[spell(key)] = key
         else:
             others[key] = value
     meaning = f"{name} {canonical(others).decode()}" if others else name
@@ -39,7 +52,7 @@ def problem_of(family: str, name: str, settings: bytes) -> tuple[Manifest, Manif
         "tensors": {},
         "correctness": {"comparator": "unspecified"},
     }
-    shown = ", ".join(f"{key}={value}" for key, value in (axes | others).items())
+    shown = ", ".join(f"{shown_as.get(key, key)}={value}" for key, value in (axes | others).items())
     title = clip(f"{name} · {shown}" if shown else name)
     return operation, make_manifest("WorkloadCase", slug(title), case, title=title)
 
@@ -58,10 +71,12 @@ def implementation_of(operation: str, name: str, version: str | None) -> Manifes
 
 
 @lru_cache(maxsize=64)
-def protocol_of(harness: str, version: str | None, statistic: str, clocks: str | None) -> Manifest:
+def protocol_of(
+    harness: str, version: str | None, statistic: str, timer: str, clocks: str | None
+) -> Manifest:
     spec = present(
         harness=present(name=harness, version=version or None),
-        measurement={"timer": "harness_reported", "primaryStatistic": statistic},
+        measurement={"timer": timer, "primaryStatistic": statistic},
         devicePolicy=clocks and {"clocksLocked": clocks == "locked"},
     )
     title = clip(f"{harness} {version or 'table'}")
@@ -75,6 +90,5 @@ def environment_of(gpu: str, software: tuple[tuple[str, str], ...]) -> Manifest:
         "product": gpu,
         "architecture": gpus.architecture_of(gpu),
     }
-    libraries = {token(name): version for name, version in software}
-    spec = {"hardware": hardware, "software": present(libraries=libraries or None)}
+    spec = {"hardware": hardware, "software": present(libraries=dict(software) or None)}
     return make_manifest("ExecutionEnvironment", slug(gpu), spec, title=clip(gpu))

@@ -1,23 +1,27 @@
 """The mapping that says what a table's columns mean."""
 
-import json
-import re
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Collection, Mapping
+from typing import Any, get_args
 
 from ledger.base.errors import BadInput
 from ledger.base.model import Strict, validated
-from ledger.sources.tables.cells import Sheet, column_key
-from ledger.sources.values import tidy
+from ledger.manifests.run import Status
+from ledger.sources.tables.sheet import Row, Sheet, column_key
+from ledger.sources.tables.spellings import status_word
+from ledger.sources.tables.templates import Template
+from ledger.sources.values import clip, tidy
 
 REQUIRED = ("operation", "implementation", "value", "unit", "gpu", "observed_at")
 FIELDS = (
     *REQUIRED,
-    *("axes", "axis_name", "axis_value", "mode", "status", "metric", "statistic"),
+    *("axes", "axis_name", "axis_value", "mode", "status", "metric", "statistic", "timer"),
     *("project", "version", "external_id", "harness", "harness_version"),
     *("figures", "software", "decimal", "date_order", "source"),
 )
 _LISTS = ("axes", "figures", "software")
+_DECISIVE = (*REQUIRED, "axes", "axis_name", "axis_value", "status")  # the others only describe
+SKIPPED = "skipped"  # in place of a status, for a word such as QUEUED
+_STATUSES = (*get_args(Status), SKIPPED)
 
 LIGER: Mapping[str, Any] = {
     "columns": {
@@ -38,50 +42,101 @@ LIGER: Mapping[str, Any] = {
     },
     "constants": {"source": "liger-kernel", "harness": "Liger-Kernel", "statistic": "median"},
 }
-_GUESSES = {
-    "operation": r"kernel|operation|^op$|problem|benchmark",
-    "implementation": r"provider|impl|solution|variant|backend",
-    "value": r"latency|time|median|mean|value|[mnu]s$",
-    "gpu": r"^gpu|hardware|^device",
-    "observed_at": r"timestamp|(?<![a-z])date",
-    "status": r"status|correct",
-    "axes": r"axes|shape|config",
-}
 
 
-class _File(Strict):
-    columns: dict[str, str | list[str]] | None = None
-    constants: dict[str, str | int] | None = None
-    values: dict[str, str] | None = None
+class TableMapping(Strict):
+    """A mapping as it was written."""
+
+    rows: str | None = None
+    columns: dict[str, str | list[str]] = {}
+    constants: dict[str, str | int] = {}
+    values: dict[str, str] = {}
+    statuses: dict[str, str] = {}
+    only: dict[str, str | list[str]] = {}
+    split: dict[str, str] = {}
+
+    @classmethod
+    def of(cls, mapping: Mapping[str, Any] | None) -> "TableMapping":
+        try:
+            given = {part: value for part, value in (mapping or {}).items() if value is not None}
+            return validated(cls, given)
+        except BadInput as error:
+            raise BadInput(f"the mapping: {error}") from None
+
+    @property
+    def names_columns(self) -> bool:
+        return bool(self.columns or self.values)
+
+    def wanted(self) -> list[str]:
+        """The names that it may mean. `M,N` is one column if the table has it, and else two."""
+        return [name for each in self._named() for name in dict.fromkeys([each, *_parts(each)])]
+
+    def fits(self, columns: Collection[str]) -> bool:
+        """Whether a table with these columns has all that it names."""
+        made = [name for text in self.split.values() for name in Template(text).names]
+        keys = {column_key(name) for name in (*columns, *made)}
+        return self.names_columns and all(
+            column_key(each) in keys or keys.issuperset(map(column_key, _parts(each)))
+            for each in self._named()
+        )
+
+    def _named(self) -> list[str]:
+        mapped = (name for names in self.columns.values() for name in listed(names))
+        return [*mapped, *self.values, *self.only, *self.split]
 
 
 class Columns:
     """A mapping, checked against one table."""
 
-    def __init__(self, mapping: Mapping[str, Any], sheet: Sheet) -> None:
-        try:
-            given = validated(_File, dict(mapping))
-        except BadInput as error:
-            raise BadInput(f"the mapping: {error}") from None
-        self.names = {column_key(name): name for name in (*sheet.facts, *sheet.columns)}
+    def __init__(self, given: TableMapping, sheet: Sheet) -> None:
+        templates = {name: Template(text) for name, text in given.split.items()}
+        made = [name for template in templates.values() for name in template.names]
+        self.names = {column_key(name): name for name in (*sheet.facts, *sheet.columns, *made)}
+        self._exact = set(sheet.columns)
         self.spelled: dict[str, str] = {}  # as the mapping has them, which a saved file cannot vary
-        self.constants = {
-            field: tidy(str(value)) for field, value in (given.constants or {}).items()
-        }
+        self.constants = {field: tidy(str(value)) for field, value in given.constants.items()}
         self.keys = {
             field: [
                 self._key(name)
-                for each in ([names] if isinstance(names, str) else names)
+                for each in listed(names)
                 for name in ([each] if column_key(each) in self.names else each.split(","))
             ]
-            for field, names in (given.columns or {}).items()
+            for field, names in given.columns.items()
         }
-        self.values = {self._key(name): who for name, who in (given.values or {}).items()}
+        self.values = {self._key(name): who for name, who in given.values.items()}
+        self.only = {self._key(name): listed(some) for name, some in given.only.items()}
+        self.split = {self._key(name): template for name, template in templates.items()}
+        self.statuses = {status_word(word): status for word, status in given.statuses.items()}
+        self._check()
+        decisive = (key for field in _DECISIVE for key in self.keys.get(field, ()))
+        self._decisive = dict.fromkeys(key for key in decisive if key not in map(column_key, made))
+
+    def lacking(self, row: Row) -> list[str]:
+        """The columns that the mapping needs, and that a row's header does not have."""
+        return [self.spelled[key] for key in self._decisive if key not in row]
+
+    def is_for(self, row: Row) -> bool:
+        """Whether a row is of the table that the mapping names, where a file has several. That
+        table has the value's column, and most of the others."""
+        value_keys = [*self.values] or self.keys.get("value", [])
+        if value_keys and not any(key in row for key in value_keys):
+            return False
+        return 2 * len(self.lacking(row)) < max(1, len(self._decisive) + bool(self.values))
+
+    def _check(self) -> None:
         for field in (*self.keys, *self.constants):
             if field not in FIELDS:
                 raise BadInput(f"the mapping: unknown field {field!r}; use {', '.join(FIELDS)}")
             if field not in _LISTS and len(self.keys.get(field, "1")) != 1:
                 raise BadInput(f"the mapping: {field} takes one column")
+        for word, status in self.statuses.items():
+            if status not in _STATUSES:
+                raise BadInput(
+                    f"the mapping: statuses: {word!r} cannot mean {status!r}; "
+                    f"use {', '.join(_STATUSES)}"
+                )
+        if self.statuses and "status" not in self.keys:
+            raise BadInput("the mapping has status words, but no column for them (status=NAME)")
         covered = {
             *self.keys,
             *self.constants,
@@ -96,8 +151,14 @@ class Columns:
 
     def _key(self, name: str) -> str:
         if (key := column_key(name)) not in self.names:
-            found = ", ".join(self.names.values())
+            found = clip(", ".join(self.names.values()), 2000)
             raise BadInput(f"the mapping names the column {name!r}; the table has {found}")
+        other = self.spelled.get(key, name)
+        if other != name and {other, name} <= self._exact:
+            raise BadInput(
+                f"the mapping uses the columns {other!r} and {name!r}, which differ only in case "
+                "or punctuation; rename one"
+            )
         self.spelled[key] = name
         return key
 
@@ -107,38 +168,9 @@ def is_liger(sheet: Sheet) -> bool:
     return {"kernelprovider", "yvalue50", "metricunit"} <= keys
 
 
-def suggest_mapping(sheet: Sheet) -> str:
-    """What to say when a table comes without a mapping."""
-    names = [*sheet.columns, *sheet.facts]
-    guessed: dict[str, str] = {}
-    for field, pattern in _GUESSES.items():
-        free = (name for name in names if name not in guessed.values())
-        fits = (n for n in free if re.search(pattern, n.lower()))
-        if name := next((n for n in fits if field != "value" or "stamp" not in n.lower()), None):
-            guessed[field] = name
-    missing = [field for field in REQUIRED if field not in guessed]
-    lines = [
-        f"this table needs a mapping. Its columns are: {', '.join(names)}",
-        "Save this as mapping.toml, correct it, and add --mapping mapping.toml:",
-        "",
-        "[columns]",
-        *(f"{field} = {json.dumps(name, ensure_ascii=False)}" for field, name in guessed.items()),
-        *(f'{field} = ""  # required' for field in missing if field in ("implementation", "value")),
-        *(
-            []
-            if "axes" in guessed
-            else ["axes = []  # sizes and shapes: only equal ones are ranked together"]
-        ),
-        "",
-        "[constants]",
-        *(
-            f'{field} = ""  # required'
-            for field in missing
-            if field not in ("implementation", "value")
-        ),
-        "",
-        "# If each implementation has its own column, use this for implementation and value:",
-        "# [values]",
-        f'# {json.dumps(guessed.get("value", names[-1]), ensure_ascii=False)} = "its name"',
-    ]
-    return "\n".join(lines)
+def listed(names: str | list[str]) -> list[str]:
+    return [names] if isinstance(names, str) else names
+
+
+def _parts(names: str) -> list[str]:
+    return [name.strip() for name in names.split(",")]

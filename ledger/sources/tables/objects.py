@@ -1,42 +1,55 @@
 """JSON objects as a table's rows. A nested member is also the column `outer.inner`."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from functools import lru_cache
 from typing import Any
 
 from ledger.base.canonical import Json
-from ledger.sources.items import Invalid
-from ledger.sources.tables.cells import Locale, Row, Sheet, column_key
+from ledger.base.errors import BadInput
+from ledger.sources.items import Invalid, Notice, Skipped
+from ledger.sources.tables.locales import Locale
+from ledger.sources.tables.sheet import Row, Sheet, positions
 from ledger.sources.values import tidy
 
-_Values = Iterable[tuple[str, Any]]
+Values = Iterable[tuple[str, Any]]  # each with its place
+Cells = dict[str, str]  # by the names of their columns
+Found = Iterable[tuple[str, Cells | Invalid | Skipped | Notice]]
 
 
-def sheet_of_objects(sample: _Values, values: _Values) -> Sheet | None:
-    """The columns are those of the objects in `sample`. None if it has none."""
-    objects = [value for _, value in sample if isinstance(value, dict)]
-    columns = list(dict.fromkeys(name for value in objects for name in _cells(value)))
-    rows = ((place, _row(value)) for place, value in values)
-    return Sheet(columns, rows, lambda _: Locale(".")) if columns else None
+def flat_rows(values: Values) -> Found:
+    return ((place, as_row(value)) for place, value in values)
 
 
-def _cells(value: Json, prefix: str = "") -> Row:
-    row: Row = {}
+def as_row(value: Any) -> Cells | Invalid:
+    if isinstance(value, dict):
+        return cells_of(value)
+    return value if isinstance(value, Invalid) else Invalid("expected an object")
+
+
+def cells_of(value: Json, prefix: str = "") -> Cells:
+    row: Cells = {}
     for name, item in value.items():
         row[prefix + name] = tidy(item) if isinstance(item, str) else _spelled(item)
         if isinstance(item, dict):
-            row |= _cells(item, f"{prefix}{name}.")
+            row |= cells_of(item, f"{prefix}{name}.")
     return row
 
 
-def _row(value: Any) -> Row | Invalid:
-    if not isinstance(value, dict):
-        return value if isinstance(value, Invalid) else Invalid("expected an object")
-    named = _cells(value)
-    keyed = {column_key(name): cell for name, cell in named.items()}
-    if alike := [name for name, cell in named.items() if keyed[column_key(name)] != cell]:
-        return Invalid(f"another key differs from {alike[0]!r} only in case or punctuation")
-    return keyed
+def sheet_of_objects(sample: Found, rows: Found, wanted: Collection[str]) -> Sheet | None:
+    """The columns are those of the rows in `sample`. None if it has none."""
+    columns = list(dict.fromkeys(n for _, row in sample if isinstance(row, dict) for n in row))
+    places_of = lru_cache(16)(lambda names: positions(names, wanted))
+
+    def keyed(row: Cells) -> Row | Invalid:
+        cells = list(row.values())
+        try:
+            return {key: cells[n] for key, n in places_of(tuple(row)).items()}
+        except BadInput as error:
+            return Invalid(str(error))
+
+    lines = ((place, keyed(row) if isinstance(row, dict) else row) for place, row in rows)
+    return Sheet(columns, lines, lambda _: Locale(".")) if columns else None
 
 
 def _spelled(item: Any) -> str:

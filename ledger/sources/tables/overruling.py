@@ -4,13 +4,14 @@ A mapping may fill in what a table leaves out. But if it gives the value itself,
 column that says otherwise, then the table no longer vouches for the run.
 """
 
+from collections import Counter
 from contextlib import suppress
 
 from ledger.base.errors import BadInput
 from ledger.base.units import NANOSECONDS, unit_token
 from ledger.manifests import gpus
-from ledger.sources.tables.cells import Row, column_key
 from ledger.sources.tables.mapping import LIGER, Columns
+from ledger.sources.tables.sheet import Row, column_key
 from ledger.sources.tables.spellings import UNIT_IN_HEADER, status_of
 
 # Columns whose meaning is plain from their names alone.
@@ -27,7 +28,7 @@ class Overruling:
     def __init__(self, columns: Columns) -> None:
         self._columns = columns
         # A column of words that is mapped under `figures` is ignored, so that is no use of it.
-        in_use = {key for f, keys in columns.keys.items() if f != "figures" for key in keys}
+        uses = Counter(key for f, keys in columns.keys.items() if f != "figures" for key in keys)
         # For each field that no cell decides, the columns that could have.
         self._set_aside: list[tuple[str, str]] = []
         for field, plain in _PLAIN_NAMES.items():
@@ -37,8 +38,10 @@ class Overruling:
             if field == "status":  # a failure counts, whatever else its column is used for
                 self._set_aside += [(field, key) for key in dict.fromkeys(mapped + named)]
             elif field in columns.constants or not mapped:
-                unused = [key for key in named if key not in in_use]
-                self._set_aside += [(field, key) for key in dict.fromkeys(mapped + unused)]
+                unused = [key for key in named if key not in uses]
+                # A harness's one name may be mapped to both the operation and the implementation.
+                sole = [key for key in mapped if key in named or uses[key] == 1]
+                self._set_aside += [(field, key) for key in dict.fromkeys(sole + unused)]
 
     def of(self, row: Row, given: Row, value_key: str | None) -> str | None:
         """`given` has the row's fields as the mapping made them, from the column `value_key`
@@ -68,7 +71,7 @@ class Overruling:
 
 def _agrees(field: str, cell: str, given: str) -> bool:
     if field == "status":  # a word that is no known status says nothing
-        return status_of(cell) in (None, status_of(given))
+        return status_of(cell) is None or (status_of(cell) == "passed") == (given == "passed")
     if field == "gpu":
         return gpus.real_name(cell, given) == given
     if field == "unit":

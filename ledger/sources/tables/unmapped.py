@@ -11,8 +11,10 @@ from ledger.sources.items import Declared, Invalid
 from ledger.sources.library import Library
 from ledger.sources.problems import Problems
 from ledger.sources.reading import Reading, Unrecognised
-from ledger.sources.tables.cells import Locale, column_key
-from ledger.sources.tables.reader import sheet_of
+from ledger.sources.tables.locales import Locale
+from ledger.sources.tables.markdown import unmarked
+from ledger.sources.tables.reader import nested_sheets, sheet_of
+from ledger.sources.tables.sheet import Sheet, column_key
 from ledger.sources.tables.spellings import UNIT_IN_HEADER, WITH_UNIT
 from ledger.sources.values import duration
 
@@ -21,22 +23,32 @@ Cells = dict[str, str]  # by the names of their columns
 
 def cells_by_place(file: Input) -> Iterator[tuple[str, Cells | Invalid]]:
     """Each row whole, and then each of its cells, since `[values]` cites a row and a column."""
-    sheet = sheet_of(Reading(file, Declared(), Library(), Problems()))
+    reading = Reading(file, Declared(), Library(), Problems())
+    sheet = sheet_of(reading)
     if sheet is None:
         raise Unrecognised("this is not a table")
+    for each in (sheet, *nested_sheets(reading, ()).values()):
+        yield from _cells_of(each)
+
+
+def _cells_of(sheet: Sheet) -> Iterator[tuple[str, Cells | Invalid]]:
     names = {column_key(name): name for name in (*sheet.facts, *sheet.columns)}
     for place, row in sheet.rows:
         if isinstance(row, Invalid):
             yield place, row
             yield from ((f"{place}, {name}", row) for name in names.values())
-            continue
-        yield place, {names.get(key, key): cell for key, cell in row.items()}
-        yield from ((f"{place}, {name}", {name: row.get(key, "")}) for key, name in names.items())
+        elif isinstance(row, dict):
+            whole = {names.get(key, key): cell for key, cell in row.items()}
+            yield place, whole
+            # Release 1.0 may have read the row under the header of another table in the file.
+            for key, name in names.items():
+                is_own = key in row or not sheet.is_delimited
+                yield f"{place}, {name}", {name: row.get(key, "")} if is_own else whole
 
 
 def could_give(column: str, cell: str, value: float, unit: str) -> bool:
     """Whether some mapping would read this cell as a run's value. Times are in nanoseconds."""
-    text = unicodedata.normalize("NFKC", cell)
+    text = unicodedata.normalize("NFKC", unmarked(cell))
     written = WITH_UNIT.fullmatch(text)
     numbers = []
     for decimal in ".,":

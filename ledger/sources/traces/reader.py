@@ -70,7 +70,7 @@ class TraceReader:
 
     def trace(self, document: Json) -> Trace | None:
         """None for a line that only declares a workload."""
-        if document.get("evaluation") is None:
+        if document.get("evaluation") in (None, {}):  # older trace sets write the latter
             return None
         line = validated(Line, document)
         harness = self._declared.harness or _harness_of(document) or self._harness

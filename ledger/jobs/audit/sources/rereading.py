@@ -114,6 +114,9 @@ class Rereading:
                     rows.invalid[place] = item.cause
                 elif isinstance(item, Skipped) and place in waiting:
                     rows.skipped[place] = item.reason
+                if isinstance(item, Result | Skipped) and item.former:  # an older release's reading
+                    for attempt in waiting.get(place, {}).pop(item.former.manifest.digest, ()):
+                        self._settle(attempt, item.former)
                 if not isinstance(item, Result):
                     continue
                 rows.results[place] += 1

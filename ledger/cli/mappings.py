@@ -1,0 +1,80 @@
+"""The options that give a table's mapping, as a file or in parts."""
+
+import tomllib
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ledger.base import limits
+from ledger.base.errors import BadInput
+from ledger.cli import terminal
+
+# Each option that may be repeated: its section of a mapping, its form, and its help.
+_PARTS = {
+    "column": ("columns", "FIELD=COLUMN", "Part of a mapping."),
+    "constant": ("constants", "FIELD=VALUE", "What the file leaves out, such as gpu=H100."),
+    "value": ("values", "COLUMN[=NAME]", "One implementation's column."),
+    "status-word": ("statuses", "WORD=STATUS", "What a table's word means, such as AC=passed."),
+    "only": ("only", "COLUMN=PATTERN", "Take only the rows that fit, such as name=*cuda*."),
+    "split": ("split", "COLUMN=TEMPLATE", "Make columns of a name, such as name={op}_{impl}."),
+}
+_OPTIONS = [
+    click.option("--format", metavar="NAME", help="Such as trace or table, in place of detection."),
+    click.option(
+        "--mapping", metavar="FILE", help="A TOML file that says what a table's columns are."
+    ),
+    click.option("--rows", metavar="PATH", help="Where the rows lie inside a JSON object."),
+    *(
+        click.option(f"--{name}", multiple=True, metavar=form, help=words)
+        for name, (_, form, words) in _PARTS.items()
+    ),
+]
+
+
+def options(function: Callable[..., Any]) -> Callable[..., Any]:
+    for option in reversed(_OPTIONS):
+        function = option(function)
+    return function
+
+
+def gather(said: dict[str, Any]) -> None:
+    """Replace those options in `said` with the one `mapping` that they make."""
+    mapping = _read(said["mapping"], said["encoding"]) if said["mapping"] else {}
+    if rows := said.pop("rows"):
+        mapping["rows"] = rows
+    for name, (section, form, _) in _PARTS.items():
+        given: dict[str, Any] = {}
+        for key, value in _pairs(name, form, said.pop(name.replace("-", "_"))):
+            given[key] = [*given.get(key, ()), value] if name in ("column", "only") else value
+        if given and isinstance(mapping.setdefault(section, {}), dict):
+            mapping[section] |= given
+    said["mapping"] = mapping or None
+
+
+def _pairs(name: str, form: str, given: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+    for pair in given:
+        key, equals, value = pair.partition("=")
+        if name == "value":
+            yield key, value or key
+        elif equals:
+            yield key, value
+        else:
+            raise BadInput(f"--{name} {pair}: write it as {form}")
+
+
+def _read(path: str, encoding: str | None) -> dict[str, Any]:
+    """`encoding` is the table's. A mapping that is Unicode keeps its own."""
+    from ledger.sources.inputs import Input
+
+    try:
+        with closing(Input(Path(path))) as file:
+            if not file.is_unicode():
+                file.read_as(encoding)
+            if guess := file.guess():
+                terminal.warn(f"note: {file.label}: {guess}")
+            return tomllib.loads(file.text(limits.MIB))
+    except (tomllib.TOMLDecodeError, BadInput, OSError, RecursionError) as error:
+        raise BadInput(f"{path}: {getattr(error, 'strerror', error)}") from None

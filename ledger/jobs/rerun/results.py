@@ -1,0 +1,120 @@
+"""Reruns from files other than traces: tables, manifests, and whatever else gives runs.
+
+Such a file is read as an ingest would read it. A row repeats a run if it gives the same
+implementation, workload, protocol, environment and metric.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache, partial
+
+from ledger.base.errors import BadInput
+from ledger.jobs.rerun.matching import Match, first_difference, groups_for, likeness
+from ledger.manifests.identity import names_code, parts_of, primary_of
+from ledger.sources import formats
+from ledger.sources.inputs import Input
+from ledger.sources.items import Declared, Invalid, Notice, Register, Result, Skipped
+from ledger.sources.library import Library
+from ledger.sources.problems import Problems
+from projections.model.run import Run
+from projections.model.view import View
+from projections.queries import rivals
+from projections.queries.results import problem_manifests
+from projections.tables.columns import Ingest
+
+
+class ResultFiles:
+    def __init__(self, view: View | None, declared: Declared, library: Library) -> None:
+        self._declared, self._library = declared, library
+        self._problems = Problems(
+            (Register(*each) for each in problem_manifests(view)) if view else ()
+        )
+        self.notices: list[str] = []
+
+    def results(self, file: Input) -> Iterator[tuple[str, Result]]:
+        """Raises BadInput at the first invalid row. A folder's other files are passed over."""
+        skipped = Counter[str]()
+        try:
+            for place, item in formats.read(file, self._declared, self._library, self._problems):
+                if isinstance(item, Invalid):
+                    raise BadInput(": ".join(filter(None, (place, item.cause))))
+                if isinstance(item, Notice):
+                    self.notices.append(f"{file.label}: {item.text}")
+                elif isinstance(item, Skipped):
+                    skipped[item.reason] += 1
+                elif isinstance(item, Result):
+                    if reason := _why_no_rerun(item):
+                        skipped[reason] += 1
+                    else:
+                        yield place, item
+        except BadInput as error:
+            if file.named or not isinstance(error, formats.Unrecognised):
+                raise BadInput(f"{file.label}: {error}") from None
+        except OSError as error:
+            raise BadInput(f"{file.label}: {error.strerror}") from None
+        self.notices += [f"{file.label}: {n:,} skipped: {why}" for why, n in skipped.items()]
+
+
+def _why_no_rerun(result: Result) -> str | None:
+    if result.manifest.kind != "BenchmarkRun":
+        return "serving runs, which cannot be reruns"
+    if result.disqualified or result.retracted:
+        return "results that were disqualified or retracted"
+    return result.only_to_correct
+
+
+class ResultMatcher:
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._of_workload = cache(partial(rivals.of_workload, view))
+        self._of_benchmark = cache(partial(rivals.of_benchmark, view))
+
+    def matches(self, result: Result) -> list[Match]:
+        """A run that an earlier release misread is repeated by the same misreading."""
+        for reading in filter(None, (result, result.former)):
+            rows = self._same_conditions(reading)
+            runs = (Run.find(self._view, digest) for digest in dict.fromkeys(r.run for r in rows))
+            if standing := [run for run in runs if run and not run.supersession]:
+                by_source = has_code(reading)
+                return [
+                    Match(run, reading.manifest, "source" if by_source else "name")
+                    for run in standing
+                ]
+        return []
+
+    def nearest(self, result: Result) -> tuple[str | None, str]:
+        """The run that is most like the result, and the first field in which they differ."""
+        spec = result.manifest.spec
+        benchmark = spec.get("sourceNative", {}).get("benchmark")
+        rows = self._of_workload(spec["workloadDigest"]) or self._of_benchmark(benchmark or "")
+        if not rows:
+            return None, f"the ledger has no run of {benchmark or 'this workload'}"
+        row = max(rows, key=partial(likeness, result))
+        if difference := first_difference(self._view, result, row):
+            if "harness.name" in difference and result.parser.startswith("table/"):
+                difference += "; a table's harness is its --source, unless the mapping names one"
+            return row.run, difference
+        primary = primary_of(spec)
+        if primary and row.metric not in ("none", primary.label):
+            return row.run, f"metric differs: {row.metric} there, {primary.label} here"
+        return row.run, "that run is superseded; rerun its successor"
+
+    def _same_conditions(self, result: Result) -> list[Ingest]:
+        spec = result.manifest.spec
+        primary = primary_of(spec)
+        if primary:
+            rows = rivals.of_solution(
+                self._view, groups_for(spec), spec["implementationDigest"], None
+            )
+            return [row for row in rows if row.metric in ("none", primary.label)]
+        # A failure has no metric, so it speaks of the run whatever that measured.
+        rows = self._of_workload(spec["workloadDigest"])
+        return [row for row in rows if row.parts == parts_of(spec)]
+
+
+def has_code(result: Result) -> bool:
+    """Whether the file itself held the code. A name or stated digest does not show what ran."""
+    digest = result.manifest.spec["implementationDigest"]
+    own = [part.manifest for part in result.parts if part.manifest.digest == digest]
+    came_with_it = any(file.kind == "solution" for file in result.files)
+    return came_with_it and not result.provisional and any(names_code(each.spec) for each in own)

@@ -1,0 +1,33 @@
+"""The harnesses whose JSON a mapping can read. Each adds the columns that its rows only imply."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ledger.sources.tables import google_benchmark, pytest_benchmark
+
+
+class Harness(NamedTuple):
+    name: str
+    mapping: str  # as the docs print it
+    rows: Callable[[list[Any]], list[Any]]  # each with more members, or Skipped in its place
+
+
+GOOGLE = Harness("Google Benchmark", google_benchmark.MAPPING, google_benchmark.rows)
+PYTEST = Harness("pytest-benchmark", pytest_benchmark.MAPPING, pytest_benchmark.rows)
+
+
+def harness_of(document: Any) -> Harness | None:
+    match document:
+        case {"benchmarks": list(), "machine_info": dict()}:
+            return PYTEST
+        case {"benchmarks": list(), "context": dict()}:
+            return GOOGLE
+    return None
+
+
+def needs_its_mapping(harness: Harness) -> str:
+    return (
+        f"this is {harness.name}'s JSON, which needs a mapping and names no GPU.\n"
+        "Save this as mapping.toml, and add --mapping mapping.toml --gpu NAME "
+        f"(docs/tables.md explains it):\n\n{harness.mapping.rstrip()}"
+    )

@@ -1,0 +1,82 @@
+"""Rows that lie inside a JSON object, at a path such as `suites.cases`.
+
+The path leads through objects and lists. All that lies beside it is a column of each row below,
+under its own full path: `context.date`, `suites.name`.
+"""
+
+from collections import ChainMap
+from collections.abc import Iterator
+from typing import Any
+
+from ledger.base.canonical import Json
+from ledger.sources.items import Invalid, Notice, Skipped
+from ledger.sources.tables.harnesses import harness_of
+from ledger.sources.tables.objects import Cells, Found, Values, as_row, cells_of
+from ledger.sources.values import tidy
+
+_HOST_NAMES = ("context.host_name", "machine_info.node")
+
+
+def nested_rows(values: Values, path: str) -> Found:
+    for place, document in values:
+        if not isinstance(document, dict):
+            yield place, as_row(document)
+            continue
+        harness = harness_of(document) if path == "benchmarks" else None
+        if harness:
+            document = document | {path: harness.rows(document[path])}
+        # A file's only value is on `line 1`, which is not worth saying.
+        start = "" if place == "line 1" else f"{place}, "
+        yield from _below(document, path.split("."), start, "", {})
+        yield from (("", notice) for notice in _host_names(document))
+
+
+def _below(value: Any, steps: list[str], place: str, prefix: str, outside: Cells) -> Found:
+    """`prefix` is the path so far, and `place` is that with its positions in lists."""
+    if not isinstance(value, dict) or steps[0] not in value:
+        yield place.rstrip("., ") or "line 1", Invalid(f"it has no {prefix}{steps[0]}")
+        return
+    step, *rest = steps
+    beside = {name: item for name, item in value.items() if name != step}
+    outside = outside | cells_of(beside, prefix)
+    for inner, item, key in _members(value[step], place + step, is_last=not rest):
+        if rest:
+            yield from _below(item, rest, f"{inner}.", f"{prefix}{step}.", outside)
+        elif isinstance(item, dict):
+            yield inner, dict(ChainMap(cells_of(item), key, outside))
+        else:
+            yield inner, item if isinstance(item, Skipped) else as_row(item)  # a harness's skip
+
+
+def _members(value: Any, place: str, *, is_last: bool) -> Iterator[tuple[str, Any, Cells]]:
+    """Rows may also be an object's members. Their names are then the column `key`."""
+    if isinstance(value, list):
+        yield from ((f"{place}[{n}]", item, {}) for n, item in enumerate(value))
+    elif is_last and _holds_only_objects(value):
+        yield from ((f"{place}.{name}", item, {"key": tidy(name)}) for name, item in value.items())
+    else:
+        yield place, value, {}
+
+
+def _holds_only_objects(value: Any) -> bool:
+    return isinstance(value, dict) and all(isinstance(item, dict) for item in value.values())
+
+
+def row_paths(document: Json) -> Iterator[str]:
+    """The paths that may lead to rows. A list is judged by its first item."""
+    for name, value in document.items():
+        is_list = isinstance(value, list)
+        inner = value[0] if is_list and value else value
+        if not isinstance(inner, dict) or not inner or "." in name:
+            continue
+        if is_list or _holds_only_objects(inner):
+            yield name
+        if is_list or not _holds_only_objects(inner) or len(inner) < 20:  # more are rows
+            yield from (f"{name}.{path}" for path in row_paths(inner))
+
+
+def _host_names(document: Json) -> Iterator[Notice]:
+    for path in _HOST_NAMES:
+        outer, name = path.split(".")
+        if isinstance(document.get(outer), dict) and document[outer].get(name):
+            yield Notice(f"{path} is a host's name; --public publishes it with the file")
