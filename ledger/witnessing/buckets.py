@@ -53,7 +53,7 @@ def encode_index(stamps: Mapping[int, str]) -> bytes:
 def parse_index(data: bytes) -> dict[int, str]:
     """Raises VerificationFailed."""
     stamps = {}
-    for line in data.splitlines():
+    for line in filter(None, map(bytes.strip, data.splitlines())):
         if not (parts := _INDEX_LINE.fullmatch(line)):
             raise VerificationFailed(f"{INDEX} is malformed")
         stamps[int(parts[1])] = parts[2].decode()

@@ -168,12 +168,12 @@ def test_a_slow_run_page_holds_up_no_other(measured, monkeypatch):
     heavy, light = (run.digest for run in runs(measured)[:2])
     detail, started, may_go = run_page.detail, threading.Event(), threading.Event()
 
-    def endless(run, group):
+    def endless(run, *rest):
         started.set()
         give_up = time.monotonic() + 2 * GIVE_UP
         while run.digest == heavy and not may_go.is_set() and time.monotonic() < give_up:
             run.view.query("SELECT 1")
-        return detail(run, group)
+        return detail(run, *rest)
 
     async def visit():
         async with served() as web:
