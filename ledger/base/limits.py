@@ -29,3 +29,5 @@ JSON_CONTAINERS = 2_000_000  # in one document; each costs 70 bytes of memory ho
 YAML_DOCUMENT = 4 * MIB
 YAML_ALIAS_NODES = 100_000  # values that aliases may add to one document
 NESTING = 64
+BENCHMARK_CASES = 10_000  # in one run of GPU MODE's harness; real ones have up to 18
+SPEC_CHARACTERS = 4_000  # the line that gives one such case its sizes

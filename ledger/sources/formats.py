@@ -15,12 +15,22 @@ from ledger.sources import (
     page,
     signed,
 )
+from ledger.sources.gpumode import harness, report
+from ledger.sources.gpumode import reader as gpumode
 from ledger.sources.inputs import Input
 from ledger.sources.items import Declared, Invalid, Located, Notice, Register, Result, Skipped
 from ledger.sources.leaderboard import responses
 from ledger.sources.library import Library
 from ledger.sources.problems import Problems
-from ledger.sources.reading import FileReader, Inside, NotYet, Reading, Undeclared, ValueReader
+from ledger.sources.reading import (
+    FileReader,
+    Inside,
+    NotYet,
+    Reading,
+    Undeclared,
+    ValueReader,
+    joined,
+)
 from ledger.sources.reading import Unrecognised as Unrecognised
 from ledger.sources.recorded import record_of
 from ledger.sources.tables import reader as tables
@@ -46,11 +56,15 @@ READERS: tuple[FileReader | ValueReader, ...] = (
     ValueReader("bundle", bundles.is_bundle, bundles.read_bundle),
     FileReader("kernelbench", kernelbench.is_results, kernelbench.read),
     FileReader("nvbench", nvbench.is_results, nvbench.read),
+    FileReader("gpumode", gpumode.is_gpumode, gpumode.read, late_keys=("submission_id",)),
+    FileReader("gpumode-harness", harness.is_output, harness.read, late_text=harness.START),
+    FileReader("gpumode-report", report.is_report, report.read, late_text=report.SIGN),
     FileReader("table", tables.is_table, tables.read),
 )
 
 _LATE_KEYS = [key for each in READERS for key in each.late_keys]
 _HAS_LATE_KEY = re.compile(rf'"(?:{"|".join(_LATE_KEYS)})"\s*:')
+_LATE_TEXTS = [r.late_text for r in READERS if isinstance(r, FileReader) and r.late_text]
 _NAMES = ", ".join(reader.name for reader in READERS)
 
 _Value = tuple[str, Any, ValueReader]  # with its place and its reader
@@ -59,7 +73,7 @@ _Value = tuple[str, Any, ValueReader]  # with its place and its reader
 def comes_late(file: Input) -> bool:
     """Traces, lists and boards are read after the files that may define their problems."""
     try:
-        return bool(_HAS_LATE_KEY.search(file.head))
+        return any(pattern.search(file.head) for pattern in (_HAS_LATE_KEY, *_LATE_TEXTS))
     except (BadInput, OSError):
         return False
 
@@ -144,7 +158,7 @@ def _read_value(given: _Value, reading: Reading, waiting: list[_Value] | None) -
     place, value, reader = given
     try:
         return [
-            (_joined(place, found.place), found.item)
+            (joined(place, found.place), found.item)
             if isinstance(found, Inside)
             else (place, found)
             for found in reader.read(value, reading)
@@ -156,11 +170,6 @@ def _read_value(given: _Value, reading: Reading, waiting: list[_Value] | None) -
             waiting.append(given)
             return []
         return [(place, Invalid(str(error)))]
-
-
-def _joined(outer: str, inner: str) -> str:
-    """A file's only value is on `line 1`, which is not worth saying."""
-    return f"{outer}, {inner}".removeprefix("line 1, ").rstrip(", ") or outer
 
 
 def places_around(place: str) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """What a reader yields, and what it is given."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -39,6 +39,9 @@ class Result:
     files: list[File] = field(default_factory=list)
     former: "Result | None" = None  # the same row as an earlier release read it, if that differs
     corrects_former: bool = False  # whether that reading was wrong, so that this supersedes it
+    # The same row as it reads in a ledger that knows less of its problem, for an audit.
+    with_less_known: "Callable[[], Iterable[Result]] | None" = None
+    computed: bool = False  # from other rows, and only where the ledger holds their problem
     declared: bytes = b"{}"  # how its file was read; `formats.read` fills it in
     overruled: str | None = None  # how a declaration took the place of what its row says
 

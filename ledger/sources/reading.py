@@ -1,5 +1,6 @@
 """What a reader is, and what it is given. The table of readers is in `formats`."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import chain, islice
@@ -79,6 +80,7 @@ class FileReader(NamedTuple):
     recognises: Callable[[Reading], bool]
     read: Callable[[Reading], Iterable[Located]]
     late_keys: tuple[str, ...] = ()  # a file with one of these keys is read after the other files
+    late_text: re.Pattern[str] | None = None  # and so is a file in whose head this is found
 
 
 class ValueReader(NamedTuple):
@@ -92,3 +94,8 @@ class ValueReader(NamedTuple):
     read: Callable[[Json, Reading], Iterable[Item | Inside]]
     late_keys: tuple[str, ...] = ()  # a file with one of these keys is read after the other files
     waits: Callable[[Json], bool] | None = None  # whether to read it after the file's other values
+
+
+def joined(outer: str, inner: str) -> str:
+    """A file's only value is on `line 1`, which is not worth saying."""
+    return f"{outer}, {inner}".removeprefix("line 1, ").rstrip(", ") or outer

@@ -6,21 +6,21 @@ import orjson
 
 from ledger.manifests.identity import Manifest
 from projections.model.view import View
-from projections.tables.columns import Ingest
+from projections.tables.columns import INGEST_SECOND, Ingest
 
 
 def problem_manifests(view: View) -> Iterator[tuple[Manifest, tuple[str, ...]]]:
-    """Every workload suite, operation that has one, model and serving workload, with its names."""
-    suites = view.registrations("kind = 'WorkloadSuite'", ())
-    operations = [
-        row
-        for digest in dict.fromkeys(suite.operation for suite in suites)
-        for row in view.registrations("digest = ? AND +kind = 'OperationSpec'", (digest,))
-    ]
-    served = view.registrations("kind IN ('ModelRevision', 'ServingWorkload')", ())
-    for row in (*suites, *operations, *served):
+    """Every workload suite, operation, model and serving workload, each with its names."""
+    kinds = "'WorkloadSuite', 'OperationSpec', 'ModelRevision', 'ServingWorkload'"
+    for row in view.registrations(f"kind IN ({kinds})", ()):
         manifest = Manifest(row.digest, view.manifest(row.digest) or {})
         yield manifest, (row.title, *orjson.loads(row.names))
+
+
+def submission_titles(view: View) -> Iterator[str]:
+    """The titles of the implementations that were submitted to a GPU MODE board."""
+    where = "kind = 'ImplementationRevision' AND title LIKE '% · submission %'"
+    yield from (row.title for row in view.registrations(where, ()))
 
 
 def unused_ids(view: View, external_ids: list[str]) -> set[str]:
@@ -46,6 +46,15 @@ def similar_ingests(view: View, row: Ingest) -> list[Ingest]:
             "grp = ? AND serving = ? AND observed = ?", (row.grp, row.serving, row.observed)
         )
     return view.ingests("external_id = ? AND workload = ?", (row.external_id, row.workload))
+
+
+def ingests_in_any_group(view: View, row: Ingest) -> list[Ingest]:
+    """Like `similar_ingests`, for a result whose states may have different workloads."""
+    if row.external_id is not None:
+        return view.ingests("external_id = ?", (row.external_id,))
+    second = INGEST_SECOND.replace("observed", "?")
+    where = f"{INGEST_SECOND} = {second} AND value IS ? AND +observed = ?"
+    return view.ingests(where, (row.observed, row.value, row.observed))
 
 
 def stated_supersessions(view: View) -> list[tuple[str, str, str]]:

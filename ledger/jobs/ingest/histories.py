@@ -6,12 +6,17 @@ from itertools import count
 
 from cachetools import LRUCache
 
-from ledger.jobs.ingest.succession import Outcome, State, result_key
+from ledger.jobs.ingest.succession import Outcome, State, movable, result_key
 from ledger.rules import marks
 from ledger.rules.facts import Facts
 from ledger.store.buffered import BufferedTable
 from projections.model.view import View
-from projections.queries.results import serving_twins, similar_ingests, unused_ids
+from projections.queries.results import (
+    ingests_in_any_group,
+    serving_twins,
+    similar_ingests,
+    unused_ids,
+)
 from projections.tables.columns import Ingest
 
 
@@ -84,10 +89,13 @@ class Histories:
     def _held(self, row: Ingest) -> dict[bytes, list[State]]:
         """The ledger's states of this result and of similar ones. Thousands of results without an
         id may share a group and a time, so those are read once and not once for each."""
-        asked = row.grp, row.observed, row.external_id
+        similar = similar_ingests
+        asked: object = row.grp, row.observed, row.external_id
+        if movable(row):
+            similar, asked = ingests_in_any_group, row.external_id or (row.observed, row.value)
         if (by_result := self._similar.get(asked)) is None:
             by_result = self._similar[asked] = {}
-            for held in similar_ingests(self._view, row):
+            for held in similar(self._view, row):
                 by_result.setdefault(result_key(held), []).append(State.of(held))
         return by_result
 

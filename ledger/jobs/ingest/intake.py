@@ -41,6 +41,7 @@ class Tally:
     notices: dict[str, None] = field(default_factory=dict)  # from its reader, each once, in order
     doubts: dict[str, None] = field(default_factory=dict)  # about its new runs, likewise
     replaced: int = 0  # how many new runs supersede an earlier release's reading of their rows
+    supersedes: bool = False  # whether one of its new runs took the place of another
     passed_over: bool = False  # it was found in a folder, and holds no results
 
 
@@ -147,6 +148,7 @@ class Intake:
     def _take_result(self, tally: Tally, place: str, result: items.Result) -> None:
         declined = self.planner.corrections.declined
         before, replaced = len(declined), self.planner.corrections.replaced
+        withdrawn = len(self.planner.corrections.withdrawn)
         planned = self.planner.ingest(result, tally.file, place)
         tally.notices.update(dict.fromkeys(declined[before:]))
         if isinstance(planned, items.Skipped):
@@ -159,6 +161,7 @@ class Intake:
         tally.replaced += self.planner.corrections.replaced - replaced
         if planned.is_new:
             self._page.new_rows[tally.file] += 1
+            tally.supersedes |= len(self.planner.corrections.withdrawn) > withdrawn
             tally.doubts.update(dict.fromkeys(self._doubts(result, planned.row)))
             if self.keep_rows:
                 self.new_rows.append(planned.row)

@@ -14,6 +14,7 @@ from ledger.events.bodies import SourceDescribed
 from ledger.events.types import Type
 from ledger.jobs.ingest import preview
 from ledger.jobs.ingest.contributions import Contributions
+from ledger.jobs.ingest.held import held_problems
 from ledger.jobs.ingest.intake import Intake, Listener, Tally
 from ledger.jobs.ingest.pending import Pending
 from ledger.jobs.ingest.plan import Planner
@@ -27,11 +28,10 @@ from ledger.signing.keys import Key
 from ledger.sources import formats
 from ledger.sources.dates import zone_of
 from ledger.sources.inputs import Input
-from ledger.sources.items import Declared, Register
+from ledger.sources.items import Declared
 from ledger.sources.library import Library
-from ledger.sources.problems import Problems
 from projections.model.view import View
-from projections.queries.results import has_runs_from, problem_manifests
+from projections.queries.results import has_runs_from
 
 
 class Options(NamedTuple):
@@ -110,7 +110,7 @@ class IngestJob:
         """Read, plan, sign and append, once. Raises Outdated if another writer got in between."""
         opened, options = self._opened, self._options
         view = opened.view()
-        problems = Problems(Register(*each) for each in problem_manifests(view))
+        problems = held_problems(view)
         files = [
             (file, formats.read(file, options.declared, self._library, problems))
             for file in sorted(self._files, key=formats.comes_late)
@@ -186,7 +186,11 @@ class IngestJob:
                 "their new runs supersede the old"
             ]
         all_new = 0 < self._new_rows[tally.file] == tally.new + tally.known
-        if not all_new or not has_runs_from(before, digest := tally.file.blob[0]):
+        if (
+            tally.supersedes
+            or not all_new
+            or not has_runs_from(before, digest := tally.file.blob[0])
+        ):
             return []
         return [
             "this file was ingested before and now reads differently, so both sets of runs "

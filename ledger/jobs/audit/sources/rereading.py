@@ -121,10 +121,11 @@ class Rereading:
                     continue
                 rows.results[place] += 1
                 cited = waiting.get(place, {})
-                if attempts := cited.pop(item.manifest.digest, None):
-                    for attempt in attempts:
-                        self._settle(attempt, item)
-                elif not item.only_to_correct:
+                is_cited = self._settle_cited(item, cited)
+                if cited and item.with_less_known:
+                    for earlier in item.with_less_known():
+                        is_cited |= self._settle_cited(earlier, cited)
+                if not (is_cited or item.only_to_correct or item.computed):
                     body = ingest_body(item, setup.declared.source, self._digest, place)
                     row = Uncited(ingest_row(0, "", body), bool(item.disqualified))
                     rows.uncited.setdefault(place, []).append(row)
@@ -137,6 +138,13 @@ class Rereading:
                 self._settle_odd(attempt, taken.get(place, []), rows)
         if setup.declared.mapping:
             self._doubt_mapping(setup)
+
+    def _settle_cited(self, result: Result, cited: dict[str, list[Attempt]]) -> bool:
+        """Judge the attempts that cite this very run, and say whether there were any."""
+        attempts = cited.pop(result.manifest.digest, [])
+        for attempt in attempts:
+            self._settle(attempt, result)
+        return bool(attempts)
 
     def _settle_odd(self, attempt: Attempt, results: list[Result], rows: Rows) -> None:
         """A run whose digest its row did not give."""

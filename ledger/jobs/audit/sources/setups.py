@@ -15,6 +15,7 @@ from ledger.base.canonical import Json
 from ledger.base.errors import BadInput
 from ledger.jobs.audit.sources.citations import Citation
 from ledger.jobs.audit.sources.files import Files
+from ledger.jobs.ingest.held import held_problems
 from ledger.manifests.identity import Manifest
 from ledger.sources import recorded
 from ledger.sources.cited import CitedLibrary
@@ -71,7 +72,7 @@ class Setups:
     def __init__(self, view: View, files: Files) -> None:
         self._view, self._files = view, files
         self._records: dict[str, Declared | None] = {recorded.NOTHING_DECLARED_DIGEST: Declared()}
-        self._held_problems = Problems(Register(*each) for each in problem_manifests(view))
+        self._held_problems = held_problems(view)
 
     def first_attempts(self, citations: list[Citation]) -> list[Attempt]:
         """As each ingest records. Where it records nothing, as if nothing had been declared."""

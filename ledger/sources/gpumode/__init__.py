@@ -1,0 +1,1 @@
+"""GPU MODE's KernelBot: dataset rows, live boards, harness output and reports."""
