@@ -149,9 +149,9 @@ def test_no_runner_outvotes_the_others_and_only_reruns_that_count_are_used(race)
 
     assert measured() == (100, 50, 104, 6, 3, 1, 7)
     race.book.bar("sha256:" + "a" * 64, "Why", start="2026-02-01", until="2026-02-01T00:05")
-    assert measured() == (102, 100, 104, 2, 2, 0)
+    assert measured() == (102, 100, 104, 2, 2, 0, 2)
     race.book.revoke("c", "Stolen", compromised_since=0)
-    assert measured() == (100, 100, 100, 1, 1, 0)
+    assert measured() == (100, 100, 100, 1, 1, 0, 1)
 
 
 def test_a_page_of_a_large_ranking_reads_only_its_own_runs_and_those_with_reruns(race):
