@@ -1,7 +1,9 @@
 """This user's copy of a ledger that is reachable only as tiles. It takes nothing in unchecked."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
 
 from ledger.base.errors import Unavailable, VerificationFailed
 from ledger.base.progress import Progress
@@ -11,8 +13,9 @@ from ledger.log import checked_chunks, head_of
 from ledger.opened.location import Location
 from ledger.opened.seen import audit_memory, trust_in
 from ledger.remote.tiles import TileLog
-from ledger.replay.copy import copy_log
+from ledger.replay.copy import copy_log, store_checkpoint, store_page
 from ledger.replay.cosigned import take_cosigned
+from ledger.replay.replay import ReplayedPage
 from ledger.signing.note import is_signed_by
 from ledger.store.recorder import Commit
 from ledger.store.sqlite import SqliteRecorder
@@ -103,6 +106,31 @@ class Mirror:
 
     def withholds(self, digest: str) -> bool:
         return True
+
+
+@contextmanager
+def first_mirror(
+    location: Location, home: Home, note: bytes
+) -> Iterator[Callable[[ReplayedPage], None] | None]:
+    """Lets an audit from entry 0 fill a new mirror, which would otherwise replay the log again.
+
+    The block hands over each page up to `note`, and the mirror is kept only if it succeeds.
+    Yields None if there is a mirror already, or no place for one.
+    """
+    try:
+        store = Store(SqliteRecorder(home.cache(location.identity), create=True))
+    except (OSError, Unavailable):
+        yield None
+        return
+    with closing(store):
+        if not store.recorder.exists():
+            with store.session(write=True):
+                if not store.recorder.exists():  # or another process was quicker
+                    store.recorder.create()
+                    yield partial(store_page, store)
+                    store_checkpoint(store, note)
+                    return
+    yield None
 
 
 def _size(note: bytes) -> int:

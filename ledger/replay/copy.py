@@ -54,8 +54,7 @@ def _copy(
         replay = _resume(log, store, head, is_backup=blobs)
         start, copier = replay.tree.size, _BlobCopier(log, store)
         for page in replay.pages(head.size):
-            hashes = list(enumerate(page.hashes, stored_count(page.start)))
-            store.record(list(page.stored.entries()), Commit(hashes, page.facts))
+            store_page(store, page)
             copier.follow(page, fetch=blobs)
             progress("copying", page.stop - start, head.size - start)
         keys = replay.finish(note)
@@ -65,13 +64,23 @@ def _copy(
         if copier.missing:
             raise VerificationFailed(f"blob {min(copier.missing)} is missing from the source")
         if head.size > start:
-            signed = only_lines_by(note, keys)  # any other line is unchecked
-            store.record([], Commit(checkpoints=[(head.size, signed)]))
+            store_checkpoint(store, note)
         if not start and isinstance(log, Store) and not _has_same_facts(log, store):
             _warn_of("its facts are not those that its entries give")
     if copier.erased:
         store.recorder.scrub()
     return Copy(head, keys[0], head.size - start, copier.copied)
+
+
+def store_page(store: Store, page: ReplayedPage) -> None:
+    hashes = list(enumerate(page.hashes, stored_count(page.start)))
+    store.record(list(page.stored.entries()), Commit(hashes, page.facts))
+
+
+def store_checkpoint(store: Store, note: bytes) -> None:
+    """With the log's own lines alone, since any other is unchecked."""
+    signed = only_lines_by(note, store.facts().ledger.verifiers)
+    store.record([], Commit(checkpoints=[(Checkpoint.claimed_by(note).size, signed)]))
 
 
 def _warn_of(damage: str) -> None:

@@ -1,6 +1,7 @@
 """A host that misbehaves: its disk, its clock, its permissions and its pipes."""
 
 import os
+import re
 import resource
 import signal
 import subprocess
@@ -75,7 +76,8 @@ def test_a_read_only_folder_is_read_audited_and_exported(story, story_copy):
         )
 
     for arguments in (["runs"], ["audit"], ["export", "snapshot"]):
-        assert kledger(*arguments).stderr == ""
+        progress = r"(?m)^[a-z ]+: [0-9,]+( of [0-9,]+)?\n"  # which a slow machine prints
+        assert re.sub(progress, "", kledger(*arguments).stderr) == ""
     refused = kledger("retract", story.run, "--reason", "Why")
     assert (refused.returncode, "is read-only" in refused.stderr) == (4, True)
     assert [path.name for path in story_copy.iterdir()] == ["log.db"]

@@ -5,10 +5,12 @@ import sys
 import httpx
 import pytest
 
-from ledger import Key, Ledger
+from ledger import AuditFailed, Key, Ledger
 from ledger.events.types import Type
+from ledger.signing.note import Verifier
 from tests.support import TRACES, as_key, granted, run_document, run_of, runs, write_lines
 from tests.support.commands import serving
+from tests.support.hosts import hosting
 
 
 def brief(acts):
@@ -183,3 +185,19 @@ def test_the_command_line_and_the_site_show_the_same(book, kledger):
     assert "2 ranks" in page
     assert "&lt;b&gt;It cheats" in page
     assert older["items"] + newest["items"] == kledger.json("diff", 1)["governance"]
+
+
+def test_the_first_audit_of_a_host_reads_each_entry_once_and_fills_the_mirror(story_copy):
+    with Ledger(story_copy) as book:
+        book.publish("site")
+        expected = book.view().governance(), runs(book)
+    with hosting("site") as host, Ledger(host.url) as remote:
+        with pytest.raises(AuditFailed, match="not the trusted"):
+            remote.audit(vkey=str(Verifier("example.org/other", Key().public)))
+        host.requests.clear()
+        assert (remote.audit().governance, runs(remote)) == expected
+        assert sum("tile/entries" in request.path for request in host.requests) == 1
+        with Ledger(story_copy) as book:
+            assert remote._opened.store.facts_after(b"", 999) == book._opened.store.facts_after(
+                b"", 999
+            )

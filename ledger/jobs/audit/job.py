@@ -4,6 +4,8 @@ A later audit checks the signatures and rules of new entries only. Where the led
 hand it still hashes the old entries and blobs, so that no edit of them goes unseen.
 """
 
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +19,10 @@ from ledger.jobs.audit.storage import PageRows, check_blobs, check_projections, 
 from ledger.jobs.audit.witnesses import WitnessCheck
 from ledger.log import Refused, proven_entries
 from ledger.opened.ledger import OpenLedger
+from ledger.opened.mirror import first_mirror
 from ledger.opened.seen import audit_memory, trust_in
 from ledger.remote.tiles import TileLog
-from ledger.replay.replay import Replay, rehash
+from ledger.replay.replay import Replay, ReplayedPage, rehash
 from ledger.replay.trust import Conflict, provably_extends
 from ledger.reports import AuditFailed, AuditReport
 from ledger.rules.facts import DamagedFact, Facts, blob_facts
@@ -77,7 +80,7 @@ class _Audit:
 
     def run(self, *, full: bool) -> None:
         log, self._rows = self._log, []
-        with replay_cache(self._memory.folder) as cache, log.session():
+        with replay_cache(self._memory.folder) as cache, log.session(), ExitStack() as stack:
             note = log.checkpoint()
             try:
                 head = Checkpoint.claimed_by(note)
@@ -91,7 +94,11 @@ class _Audit:
             elif self._at_hand:
                 self._rehash(cache)
             replay = Replay(log, cache.facts.read, *cache.reached())
-            new_blobs = self._replay(replay, cache, head.size)
+            mirror = None
+            if isinstance(log, TileLog) and not (self._log_only or replay.tree.size):
+                location, home = self._opened.location, self._opened.home
+                mirror = stack.enter_context(first_mirror(location, home, note))
+            new_blobs = self._replay(replay, cache, head.size, mirror)
             keys = replay.finish(note)
             if warning := times.clock_warning(replay.recorded_at):
                 self._note(warning)
@@ -150,11 +157,19 @@ class _Audit:
             self._opened.progress("hashing earlier entries", page.stop, audited.size)
         self.found["rehashed"] = audited.size
 
-    def _replay(self, replay: Replay, cache: ReplayCache, size: int) -> dict[str, int]:
+    def _replay(
+        self,
+        replay: Replay,
+        cache: ReplayCache,
+        size: int,
+        mirror: Callable[[ReplayedPage], None] | None,
+    ) -> dict[str, int]:
         """Returns the blobs that new entries name, each with one such entry."""
         start, blobs = replay.tree.size, dict[str, int]()
         for page in replay.pages(size, project=self._project):
             cache.facts.write(page.facts)
+            if mirror:
+                mirror(page)
             self._rows.append(PageRows(page.start, page.stop, page.rows_digest))
             cache.add_refused(page.refused)
             for index, event in enumerate(page.proposals, page.start):
