@@ -151,6 +151,9 @@ def test_metrics_and_software_in_other_scripts_stay_apart(book, ingest):
         ("scan,average,8,9", False),
         ("mean,a,8,2", False),
         ("sum,a,8,4", False),
+        ("scan,a,max,3", True),
+        ("scan,a,max,70", False),
+        (",,[MB],(ms)", True),  # a row of units is skipped too
     ],
 )
 def test_a_summary_row_is_told_by_more_than_its_word(ingest, last, is_summary):

@@ -14,6 +14,7 @@ from ledger.sources.tables import markdown
 from ledger.sources.tables.headers import Headers, is_numeric, main_header, width_of
 from ledger.sources.tables.locales import Locale
 from ledger.sources.tables.sheet import Line, Row, Sheet, column_key, positions
+from ledger.sources.tables.spellings import is_unit
 from ledger.sources.values import tidy
 
 _DELIMITERS = ",\t;|"
@@ -23,6 +24,7 @@ _SAMPLE = 20_000  # rows; they decide the locale and the columns that a mapping 
 
 _ABOVE_THE_HEADER = Skipped("lines above the header")
 _TITLE = Skipped("titles and notes, which have one cell")
+_UNITS = Skipped("rows of units")
 _COMMENTED_OUT = Skipped("rows that are commented out")
 
 _Parsed = Iterable[tuple[int, list[str]]]  # each row's line and cells
@@ -71,6 +73,8 @@ def _headed(parsed: _Parsed, headers: Headers) -> Iterator[_Headed]:
         elif len(filled) == 1 and (not header or (named > 2 and not is_numeric(filled[0]))):
             headers.note_gap()
             yield number, cells, _TITLE
+        elif header and all(map(is_unit, filled)):
+            yield number, cells, _UNITS
         elif headers.is_header(cells):
             header, named = cells, len(filled)
             yield number, cells, None

@@ -89,7 +89,7 @@ def _in_name(name: str) -> Json:
             continue
         elif colon and not value.startswith(":"):  # `std::less` is a word
             arguments[label] = _number_or_word(value)
-        elif arguments or _INTEGER.fullmatch(part):
+        elif arguments or _INTEGER.match(part):  # such as `16` or `64x64`
             arguments[f"arg{len(arguments)}"] = _number_or_word(part)
         else:  # a fixture's method, or a captured case
             family.append(part)

@@ -4,20 +4,22 @@ The path leads through objects and lists. All that lies beside it is a column of
 under its own full path: `context.date`, `suites.name`.
 """
 
-from collections import ChainMap
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from ledger.base.canonical import Json
 from ledger.sources.items import Invalid, Notice, Skipped
 from ledger.sources.tables.harnesses import harness_of
 from ledger.sources.tables.objects import Cells, Found, Values, as_row, cells_of
+from ledger.sources.tables.sheet import column_key
 from ledger.sources.values import tidy
 
 _HOST_NAMES = ("context.host_name", "machine_info.node")
+_MOST_OUTSIDE = 200  # columns that each row is given from outside it, beyond those that are wanted
 
 
-def nested_rows(values: Values, path: str) -> Found:
+def nested_rows(values: Values, path: str, wanted: Collection[str]) -> Found:
+    keys = set(map(column_key, wanted))
     for place, document in values:
         if not isinstance(document, dict):
             yield place, as_row(document)
@@ -27,23 +29,28 @@ def nested_rows(values: Values, path: str) -> Found:
             document = document | {path: harness.rows(document[path])}
         # A file's only value is on `line 1`, which is not worth saying.
         start = "" if place == "line 1" else f"{place}, "
-        yield from _below(document, path.split("."), start, "", {})
+        yield from _below(document, path.split("."), start, "", {}, keys)
         yield from (("", notice) for notice in _host_names(document))
 
 
-def _below(value: Any, steps: list[str], place: str, prefix: str, outside: Cells) -> Found:
+def _below(
+    value: Any, steps: list[str], place: str, prefix: str, outside: Cells, wanted: set[str]
+) -> Found:
     """`prefix` is the path so far, and `place` is that with its positions in lists."""
     if not isinstance(value, dict) or steps[0] not in value:
         yield place.rstrip("., ") or "line 1", Invalid(f"it has no {prefix}{steps[0]}")
         return
     step, *rest = steps
     beside = {name: item for name, item in value.items() if name != step}
-    outside = outside | cells_of(beside, prefix)
+    cells = enumerate(cells_of(beside, prefix).items())
+    outside = outside | {
+        name: cell for n, (name, cell) in cells if n < _MOST_OUTSIDE or column_key(name) in wanted
+    }
     for inner, item, key in _members(value[step], place + step, is_last=not rest):
         if rest:
-            yield from _below(item, rest, f"{inner}.", f"{prefix}{step}.", outside)
+            yield from _below(item, rest, f"{inner}.", f"{prefix}{step}.", outside, wanted)
         elif isinstance(item, dict):
-            yield inner, dict(ChainMap(cells_of(item), key, outside))
+            yield inner, outside | key | cells_of(item)
         else:
             yield inner, item if isinstance(item, Skipped) else as_row(item)  # a harness's skip
 

@@ -103,7 +103,9 @@ def _sheet_of_json(reading: Reading, mapping: TableMapping, wanted: list[str]) -
 
 
 def _nested(reading: Reading, path: str, wanted: Collection[str]) -> Sheet | None:
-    sample, rows = (nested_rows(values, path) for values in (reading.sample, reading.values()))
+    sample, rows = (
+        nested_rows(values, path, wanted) for values in (reading.sample, reading.values())
+    )
     if sheet := sheet_of_objects(sample, rows, wanted):
         sheet.is_nested = True
     return sheet

@@ -22,6 +22,10 @@ WITH_UNIT = re.compile(r"([-+.,0-9][.,0-9 ]*(?:[eE][-+]?[0-9]+)?)\s*([^\W\d][\w/
 UNIT_IN_HEADER = re.compile(r"[\s_(\[]([nuµμm]s)[)\]]?$")
 
 
+def is_unit(cell: str) -> bool:
+    return bool(re.fullmatch(r"[(\[]?([nuµμm]?s|%|\w+/s|[KMGT]i?B|[GT]FLOPS)[)\]]?", cell))
+
+
 def status_word(cell: str) -> str:
     """One spelling of a status, whatever its case and spacing. A sheet may save 1 as `1.0`."""
     text = unicodedata.normalize("NFKC", cell).casefold().replace("\ufe0f", "").strip()

@@ -20,7 +20,8 @@ _ONLY_SUMMARIES = {
     *("average", "avg", "geomean", "gmean", "geometricmean", "total", "subtotal", "grandtotal"),
     *("overall", "summary", "平均", "平均值", "合计", "总计"),
 }
-_WORDS = _ONLY_SUMMARIES | {"mean", "median", "sum", "min", "max", "std", "stddev"}
+_EXTREMES = {"min", "max"}  # these are also names for sizes
+_WORDS = _ONLY_SUMMARIES | _EXTREMES | {"mean", "median", "sum", "std", "stddev"}
 
 
 @dataclass
@@ -28,10 +29,13 @@ class _Totals:
     count: int = 0
     sum: float = 0
     logs: float = 0
+    least: float = math.inf
+    most: float = 0
 
     def add(self, value: float) -> None:
         self.count, self.sum = self.count + 1, self.sum + value
         self.logs += math.log(value)
+        self.least, self.most = min(self.least, value), max(self.most, value)
 
     def give(self, value: float) -> bool:
         if self.count < 2:
@@ -71,13 +75,14 @@ class Summaries:
         stands_alone = bool(others) and not any(others)
         if stands_alone and self._totals:
             return True
+        word, numbers = column_key(row[key]), self._numbers(row)
         if self._has_sizes.get(key) and not any(row.get(a) for a in self._axes if a != key):
-            return True
-        if column_key(row[key]) not in _ONLY_SUMMARIES:
+            ends = ((value, self._totals[k]) for k, value in numbers.items())
+            return word not in _EXTREMES or all(value in (t.least, t.most) for value, t in ends)
+        if word not in _ONLY_SUMMARIES:
             return False
         if self._has_sizes and not any(map(row.get, self._axes)):
             return True
-        numbers = self._numbers(row)
         return bool(numbers) and all(self._totals[k].give(value) for k, value in numbers.items())
 
     def _numbers(self, row: Row) -> dict[str, float]:

@@ -23,12 +23,16 @@ Cells = dict[str, str]  # by the names of their columns
 
 def cells_by_place(file: Input) -> Iterator[tuple[str, Cells | Invalid]]:
     """Each row whole, and then each of its cells, since `[values]` cites a row and a column."""
-    reading = Reading(file, Declared(), Library(), Problems())
-    sheet = sheet_of(reading)
+
+    def afresh() -> Reading:
+        return Reading(file, Declared(), Library(), Problems())
+
+    sheet = sheet_of(afresh())
     if sheet is None:
         raise Unrecognised("this is not a table")
-    for each in (sheet, *nested_sheets(reading, ()).values()):
-        yield from _cells_of(each)
+    yield from _cells_of(sheet)
+    for path in nested_sheets(afresh(), ()):
+        yield from _cells_of(nested_sheets(afresh(), ())[path])
 
 
 def _cells_of(sheet: Sheet) -> Iterator[tuple[str, Cells | Invalid]]:
