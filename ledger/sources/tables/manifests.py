@@ -11,6 +11,7 @@ from ledger.manifests.kinds import make_manifest
 from ledger.manifests.tokens import is_latin, spelled_out
 from ledger.sources.values import clip, slug, token
 
+REPORTED_TIMER = "harness_reported"  # where a file does not say which it used
 Spelling = Callable[[str], str]  # of a name as a token
 
 
@@ -21,7 +22,7 @@ def distinct_token(name: str) -> str:
 
 @lru_cache(maxsize=1024)
 def problem_of(
-    family: str, name: str, settings: bytes, spell: Spelling
+    family: str, name: str, settings: bytes, spell: Spelling = distinct_token
 ) -> tuple[Manifest, Manifest]:
     """Whole numbers are axes. Any other setting changes what is computed, so it is hashed with the
     operation's name, which is all that a table says of an operation."""
@@ -72,7 +73,11 @@ def implementation_of(operation: str, name: str, version: str | None) -> Manifes
 
 @lru_cache(maxsize=64)
 def protocol_of(
-    harness: str, version: str | None, statistic: str, timer: str, clocks: str | None
+    harness: str,
+    version: str | None,
+    statistic: str,
+    clocks: str | None,
+    timer: str = REPORTED_TIMER,
 ) -> Manifest:
     spec = present(
         harness=present(name=harness, version=version or None),

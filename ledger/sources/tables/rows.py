@@ -13,6 +13,7 @@ from ledger.sources.dates import observed_at
 from ledger.sources.items import Declared, Register, Result, Skipped
 from ledger.sources.tables.locales import Locale
 from ledger.sources.tables.manifests import (
+    REPORTED_TIMER,
     Spelling,
     environment_of,
     implementation_of,
@@ -88,8 +89,8 @@ class RowReader:
                 given.get("harness") or source,
                 given.get("harness_version"),
                 statistic,
-                spell(given.get("timer") or "harness_reported"),
                 self._declared.clocks,
+                spell(given.get("timer") or REPORTED_TIMER),
             ),
             "environment": environment_of(given["gpu"], tuple(software.items())),
         }
