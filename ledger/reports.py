@@ -103,6 +103,49 @@ class IngestReport(Answer):
     retracted: list[RetractedRun] = []  # by their sources' disqualifications
 
 
+class SyncedRun(Answer):
+    digest: str
+    title: str
+    external_id: str | None
+    status: str  # or `disqualified`
+    value: float | None
+    unit: str | None
+    observed_at: str
+    figures: dict[str, Any]  # the source's own
+
+
+class SyncChange(Answer):
+    old: SyncedRun
+    new: SyncedRun
+
+
+class SyncedSource(Answer):
+    name: str
+    outcome: Literal["updated", "unchanged", "failed", "off"]
+    error: str | None = None
+    exit_code: int = 0
+    appended: int = 0  # entries; in a dry run, how many there would be
+    responses: int = 0
+    listed: int = 0  # runs
+    new: list[SyncedRun] = []
+    changed: list[SyncChange] = []
+    vanished: list[SyncedRun] = []
+    returned: list[SyncedRun] = []
+    partial: list[str] = []  # each part that may not have been seen whole, and why
+    skipped: dict[str, int] = {}
+    refused: list[Refusal] = []
+    notices: list[str] = []
+
+
+class SyncReport(Answer):
+    ok: bool
+    exit_code: int  # of the first source that failed
+    dry_run: bool
+    size: int
+    appended: int
+    sources: list[SyncedSource]
+
+
 class RerunLine(Answer):
     row: str
     title: str

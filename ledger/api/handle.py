@@ -144,6 +144,17 @@ class Ledger(Signing):
             job = IngestJob(self._opened, lambda: self.key, files, known, options, dry_run=dry_run)
             return job.run()
 
+    def sync(
+        self, config: str | Path = "sync.toml", *, dry_run: bool = False
+    ) -> reports.SyncReport:
+        """Fetch the sources that a TOML file lists, and append their news.
+
+        A source that fails raises nothing: the report has its error, and `ok` is false.
+        """
+        from ledger.jobs.sync.job import sync
+
+        return sync(self._opened, Path(config), self._writer, dry_run=dry_run)
+
     def retract(self, runs: str | Iterable[str], reason: str) -> Written:
         """Retract one run or many, in one commit."""
         from ledger.opened.writer import reasoned

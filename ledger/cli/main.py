@@ -24,6 +24,7 @@ SECTIONS = {
     "For runners": {"reruns": "queue checkout rerun"},
     "For maintainers": {
         "ingest": "ingest",
+        "sync": "sync",
         "corrections": "retract reinstate supersede bar",
         "remarks": "disputes resolve hide erase",
         "keys": "key policy",

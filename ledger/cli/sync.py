@@ -1,0 +1,105 @@
+"""The command that fetches the configured sources, and says what they did."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from ledger.base.canonical import short
+from ledger.base.units import format_quantity
+from ledger.cli import terminal
+from ledger.cli.shell import TABLE_ROWS, Shell, command
+from ledger.cli.terminal import say
+from ledger.present.words import count, plain, spaced
+
+if TYPE_CHECKING:
+    from ledger.reports import SyncChange, SyncedRun, SyncedSource, SyncReport
+
+_NEW_SHOWN = 10  # a first sync brings thousands
+
+
+@command()
+@click.argument("config", default="sync.toml")
+@click.option("--dry-run", is_flag=True, help="Fetch and report, and append nothing.")
+def sync(shell: Shell, config: str, dry_run: bool) -> int:
+    """Fetch the sources that a file lists, and append their news.
+
+    It reports what is new, what each source changed, and what vanished from it. A source that
+    fails does not stop the others, and sets the exit code. CONFIG is sync.toml unless it is given.
+
+    \b
+    kledger sync --dry-run
+    kledger sync /etc/kledger/sync.toml --ledger https://kernels.example.org --key importer.key
+    """
+    report = shell.ledger.sync(config, dry_run=dry_run)
+    shell.answer(report, _print_report)
+    for source in report.sources:
+        if source.error:
+            terminal.warn(f"error: {source.name}: {source.error}")
+    return report.exit_code
+
+
+def _print_report(report: "SyncReport") -> None:
+    for source in report.sources:
+        _print_source(source)
+    entries = count(report.appended, "entry")
+    if not report.appended:
+        say("Nothing to append.", bold=True)
+    elif report.dry_run:
+        say(f"Would append {entries}.", bold=True)
+    else:
+        say(f"Appended {entries}; the tree size is {report.size}.", bold=True)
+
+
+def _print_source(source: "SyncedSource") -> None:
+    if source.outcome in ("off", "failed"):
+        say(f"{source.name}: {source.outcome}", bold=True)
+        return
+    found = (
+        f"{len(source.new):,} new, {len(source.changed):,} changed, "
+        f"{len(source.vanished):,} vanished, {len(source.returned):,} returned"
+    )
+    found = "unchanged" if source.outcome == "unchanged" else found
+    say(f"{source.name}: {found}; it lists {count(source.listed, 'run')}", bold=True)
+    _some("changed", [_change(each) for each in source.changed], TABLE_ROWS)
+    _some("vanished", [_run(each) for each in source.vanished], TABLE_ROWS)
+    _some("returned", [_run(each) for each in source.returned], TABLE_ROWS)
+    _some("new", [_run(each) for each in source.new], _NEW_SHOWN)
+    unjudged = [f"{why}; so nothing there counts as vanished" for why in source.partial]
+    _some("partial", unjudged, TABLE_ROWS)
+    _some("refused", [f"{each.row}: {each.cause}" for each in source.refused], TABLE_ROWS)
+    if source.outcome == "updated":
+        _some("skipped", [f"{n:,} {reason}" for reason, n in source.skipped.items()], TABLE_ROWS)
+    _some("note", source.notices, TABLE_ROWS)
+
+
+def _some(label: str, lines: Sequence[str], most: int) -> None:
+    for line in lines[:most]:
+        say(f"  {label:8}  {line}")
+    if len(lines) > most:
+        say(f"  {label:8}  and {len(lines) - most:,} more; --json lists all")
+
+
+def _run(run: "SyncedRun") -> str:
+    return f"{short(run.digest)}  {_outcome(run)}  {run.title}"
+
+
+def _outcome(run: "SyncedRun") -> str:
+    value = None if run.value is None else format_quantity(run.value, run.unit)
+    status = None if run.status in ("passed", "valid") else spaced(run.status)
+    return ", ".join(filter(None, (value, status))) or "no value"
+
+
+def _change(change: "SyncChange") -> str:
+    old, new = change.old, change.new
+    was, now = _outcome(old), _outcome(new)
+    if was == now:  # the edit is in a digit that is rounded away, or in the source's own score
+        was, now = _exactly(old), _exactly(new)
+    if was == now:
+        was, now = f"observed {old.observed_at}", new.observed_at
+    return f"{short(old.digest)} → {short(new.digest)}  {was} → {now}  {new.title}"
+
+
+def _exactly(run: "SyncedRun") -> str:
+    score = f" (score {plain(run.figures['sol_score'])})" if "sol_score" in run.figures else ""
+    return f"{run.value!r} {run.unit}{score}"

@@ -1,0 +1,147 @@
+"""What a source did between two syncs.
+
+A run's digest covers its value, so an edited row is one run that left and another that came. The
+work here is to pair those up. What is left over has vanished, or is new.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+
+from ledger.events.types import Type
+from ledger.jobs.ingest.succession import State, result_key
+from ledger.jobs.sync.listed import Listed, ListedBefore
+from projections.model.view import View
+from projections.queries.results import similar_ingests
+from projections.tables.columns import Ingest
+
+Pair = tuple[Ingest, Ingest]  # the old run and the new
+
+
+@dataclass
+class Differences:
+    new: list[Ingest] = field(default_factory=list)
+    changed: list[Pair] = field(default_factory=list)
+    vanished: list[Ingest] = field(default_factory=list)
+    returned: list[Ingest] = field(default_factory=list)
+    joined: bool = False  # whether it lists a result that it did not before, new or not
+    # For the record, as digests: the runs to take off the listing, and those no longer absent.
+    dropped: list[str] = field(default_factory=list)
+    present_again: list[str] = field(default_factory=list)
+
+    @property
+    def is_news(self) -> bool:
+        return bool(self.joined or self.changed or self.vanished or self.present_again)
+
+
+def differences(
+    view: View, before: ListedBefore, now: dict[str, Listed], is_whole: Callable[[str], bool]
+) -> Differences:
+    """`view` is the ledger before the ingest. `is_whole` says if a part was seen to its end."""
+    found = Differences()
+    left = _rows(view, (run for run in before.parts if run not in now))
+    came = {run: each.row for run, each in now.items() if run not in before.parts}
+    gone = _rows(view, (run for run, how in before.absent.items() if not how.replaced_by))
+
+    def settle(pairs: Iterable[Pair]) -> None:
+        for old, new in list(pairs):
+            del left[old.run]
+            came.pop(new.run, None)
+            found.dropped.append(old.run)
+            is_redated = old.external_id is None and old.observed != new.observed
+            if is_redated or _outcome(old) != _outcome(new):
+                found.changed.append((old, new))
+            elif now[new.run].is_new:
+                found.new.append(new)
+
+    def unseen() -> list[Ingest]:
+        return [row for row in left.values() if is_whole(before.parts[row.run])]
+
+    settle(_pairs(left.values(), came.values(), _result))
+    settle(_pairs(left.values(), came.values(), _measurement))
+    for key in (_row_at_its_time, _row_at_any_time):
+        settle(_pairs(unseen(), came.values(), key))
+    # A result may be reported twice, as on a board and in a list. One report is enough.
+    still_listed = {result_key(each.row) for each in now.values()} if left else set()
+    found.dropped += [row.run for row in unseen()]
+    found.vanished = [row for row in unseen() if result_key(row) not in still_listed]
+
+    found.joined = bool(came)
+    found.present_again = [run for run in before.absent if run in now]
+    for old, new in list(_pairs(gone.values(), came.values(), _result)):
+        found.returned.append(came.pop(new.run))
+        if _outcome(old) != _outcome(new):
+            found.changed.append((old, new))
+        if old.run not in now:
+            found.present_again.append(old.run)
+    for row in came.values():
+        if row.run in before.absent:
+            found.returned.append(row)
+        elif now[row.run].is_new and (earlier := _earlier_state(view, row, now)):
+            found.changed.append((earlier, row))
+        elif now[row.run].is_new:
+            found.new.append(row)
+    found.changed += _disqualifications(view, now)
+    return found
+
+
+def _rows(view: View, runs: Iterable[str]) -> dict[str, Ingest]:
+    """A run whose ingests are all void is no longer in the ledger, and has nothing to report."""
+    return {run: rows[-1] for run in runs if (rows := view.ingests_of(run))}
+
+
+def _pairs(
+    old: Iterable[Ingest], new: Iterable[Ingest], key: Callable[[Ingest], Hashable]
+) -> Iterator[Pair]:
+    """Those that alone have their key on each side. Any other pairing would be a guess."""
+    sides: dict[Hashable, tuple[list[Ingest], list[Ingest]]] = defaultdict(lambda: ([], []))
+    for row in old:
+        sides[key(row)][0].append(row)
+    for row in new if sides else ():
+        sides[key(row)][1].append(row)
+    for olds, news in sides.values():
+        if len(olds) == len(news) == 1:
+            yield olds[0], news[0]
+
+
+def _outcome(row: Ingest) -> Hashable:
+    return State.of(row).outcome
+
+
+def _result(row: Ingest) -> Hashable:
+    """As an ingest tells that two runs are states of one result."""
+    return result_key(row)
+
+
+def _measurement(row: Ingest) -> Hashable:
+    """What stays when a row is only read differently: by a later parser, or once its problem is
+    known."""
+    return row.external_id or row.title, row.benchmark, row.observed, _outcome(row)
+
+
+def _row_at_any_time(row: Ingest) -> Hashable:
+    """With no id, a row is known by what it measured. Its version of the software may change."""
+    unit = row.unit or "ns"  # a row that lost its value is taken to have been a time
+    who = row.solution or row.implementation
+    return row.source, row.external_id, row.workload, row.protocol, row.environment, who, unit
+
+
+def _row_at_its_time(row: Ingest) -> Hashable:
+    return _row_at_any_time(row), row.observed
+
+
+def _earlier_state(view: View, row: Ingest, now: dict[str, Listed]) -> Ingest | None:
+    """The result may have come by another way, such as an ingest before the first sync."""
+    states = [each for each in similar_ingests(view, row) if each.run not in now]
+    alike = [each for each in states if _row_at_any_time(each) == _row_at_any_time(row)]
+    is_certain = row.external_id is not None or len(alike) == 1
+    return alike[-1] if alike and is_certain and _outcome(alike[-1]) != _outcome(row) else None
+
+
+def _disqualifications(view: View, now: dict[str, Listed]) -> Iterator[Pair]:
+    """These change no digest."""
+    for run, each in now.items():
+        if each.is_disqualified and not each.is_new:
+            events = view.events(run)
+            if not any(e.type is Type.RETRACTED and "source" in e.body for e in events):
+                yield each.row, each.row._replace(status="disqualified")

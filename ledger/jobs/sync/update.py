@@ -1,0 +1,208 @@
+"""From one source's fetched files to the ledger: an ordinary ingest, and then a record of it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from ledger.base import times
+from ledger.base.canonical import short
+from ledger.base.errors import BadInput, LedgerError
+from ledger.events.synced import Listing
+from ledger.jobs.ingest.job import IngestJob, Options
+from ledger.jobs.sync import record
+from ledger.jobs.sync.config import Source
+from ledger.jobs.sync.differences import Differences, differences
+from ledger.jobs.sync.downloads import Download
+from ledger.jobs.sync.fetched import Fetched
+from ledger.jobs.sync.listed import ListedBefore, ListedNow
+from ledger.opened.ledger import OpenLedger
+from ledger.opened.writer import Draft, EventWriter
+from ledger.reports import FileReport, Refusal, SyncChange, SyncedRun, SyncedSource
+from ledger.rules import marks
+from ledger.signing.keys import Key
+from ledger.sources import formats
+from ledger.sources.inputs import Input
+from ledger.sources.items import Declared, Result
+from ledger.sources.library import Library
+from ledger.sources.problems import Problems
+from projections.model.view import View
+from projections.tables.columns import Ingest
+
+
+class Update:
+    def __init__(
+        self,
+        opened: OpenLedger,
+        source: Source,
+        fetched: Fetched,
+        downloads: Sequence[Download],
+        writer: EventWriter | None,
+    ) -> None:
+        """Without a `writer` it is a dry run."""
+        self._opened, self._source, self._writer = opened, source, writer
+        self._fetched, self._downloads = fetched, downloads
+        self._parts = {Input(d.path, d.name, copy=False): part for part, d in fetched.files}
+        self._now = ListedNow(self._parts)
+        self._scope = record.digest_of(source.scope())
+        self._described = record.digest_of(source.description())
+        self._files: list[FileReport] = []
+        self._appended = 0
+
+    def run(self) -> SyncedSource:
+        view = self._opened.view()
+        before = ListedBefore.of(view, self._source.name)
+        if self._parts:
+            self._ingest()
+        found = self._differences(view, before)
+        last = before.last
+        is_as_configured = last and (last.scope, last.described) == (self._scope, self._described)
+        if self._appended or found.is_news or not is_as_configured:
+            try:
+                self._record(view, before, found)
+            except LedgerError as error:
+                if self._appended:
+                    error.add_note("Its runs are appended, and the next sync finishes its record.")
+                raise
+        return self._report(found)
+
+    def _ingest(self) -> None:
+        source, files = self._source, list(self._parts)
+        options = Options(self._declared(files), source.public, source.skip_invalid)
+        job = IngestJob(
+            self._opened,
+            self._key,
+            files,
+            self._library(),
+            options,
+            dry_run=not self._writer,
+            listener=self._now,
+        )
+        try:
+            report = job.run()
+        except BadInput as error:
+            raise BadInput(str(error).replace("--skip-invalid", "skip_invalid = true")) from None
+        self._files, self._appended = report.files, report.appended
+        refusing = {file.path for file in report.files if file.refused}
+        for file, part in self._parts.items():
+            if file.label in refusing:
+                self._fetched.partial.setdefault(part, "some of its rows cannot be read")
+
+    def _key(self) -> Key:
+        assert self._writer  # a dry run signs nothing
+        return self._writer.key
+
+    def _library(self) -> Library:
+        library = Library()
+        for each in self._fetched.library:
+            document = each.json()
+            if not (isinstance(document, dict) and library.add(each.name, document)):
+                raise BadInput(f"{each.name} holds no definition or solution")
+        return library
+
+    def _declared(self, files: list[Input]) -> Declared:
+        """A file that names no source of its own is filed under its name in the configuration."""
+        declared = self._source.declared()
+        if declared.source is None and self._source.kind == "url":
+            with suppress(BadInput):  # the ingest will name the fault
+                for _, item in formats.read(files[0], declared, self._library(), Problems()):
+                    if isinstance(item, Result):
+                        has_none = item.source in (None, "local")
+                        return replace(declared, source=self._source.name) if has_none else declared
+        return declared
+
+    def _differences(self, view: View, before: ListedBefore) -> Differences:
+        if before.last and before.last.scope != self._scope:
+            self._fetched.notices.append(
+                "its settings have changed, so this listing is not held against the last one"
+            )
+            fresh = ListedBefore(absent=before.absent)
+            found = differences(view, fresh, self._now.runs, self._fetched.is_whole)
+            return replace(found, dropped=[r for r in before.parts if r not in self._now.runs])
+        return differences(view, before, self._now.runs, self._fetched.is_whole)
+
+    def _record(self, view: View, before: ListedBefore, found: Differences) -> None:
+        source, slug = self._source, self._slug(view, before)
+        drafts: list[Draft] = []
+        if not before.last or before.last.described != self._described:
+            drafts += record.description(self._opened.view(), source, slug)
+        drafts += record.responses(
+            self._opened.store.facts(), self._uncited(), public=source.public
+        )
+        listing = Listing(
+            after=view.size,
+            scope=self._scope,
+            described=self._described,
+            responses=[each.response for each in self._downloads],
+            partial=self._partial(),
+            added=record.added(before, self._now.runs),
+            dropped=found.dropped,
+        )
+        # The records come last and together, so an interrupted sync is finished by the next.
+        last = list(record.records(slug, source.name, listing, found))
+        for commit in (*record.in_commits(drafts), last):
+            if self._writer:
+                receipts = self._writer.commit(commit).receipts
+                self._appended += sum(receipt.index is not None for receipt in receipts)
+            else:
+                self._appended += len(commit)
+
+    def _uncited(self) -> list[Download]:
+        """A dry run's ingest has counted the files of its new runs, without capturing them."""
+        cited = {each.row.file for each in self._now.runs.values() if each.is_new}
+        return [each for each in self._downloads if each.response.digest not in cited]
+
+    def _slug(self, view: View, before: ListedBefore) -> str:
+        """The source that its runs are filed under. An export of several goes by its own name."""
+        slugs = {each.row.source for each in self._now.runs.values()}
+        if not slugs:
+            slugs = {rows[-1].source for run in before.parts if (rows := view.ingests_of(run))}
+        return slugs.pop() if len(slugs) == 1 else self._source.name
+
+    def _partial(self) -> list[str]:
+        return [f"{part}: {why}" for part, why in self._fetched.partial.items()]
+
+    def _report(self, found: Differences) -> SyncedSource:
+        notices = [notice for file in self._files for notice in file.notices]
+        return SyncedSource(
+            name=self._source.name,
+            outcome="updated" if self._appended else "unchanged",
+            appended=self._appended,
+            responses=len(self._downloads),
+            listed=len(self._now.runs),
+            new=[_run(row) for row in found.new],
+            changed=[SyncChange(old=_run(old), new=_run(new)) for old, new in found.changed],
+            vanished=[_run(row) for row in found.vanished],
+            returned=[_run(row) for row in found.returned],
+            partial=self._partial(),
+            skipped=sum((Counter(file.skipped) for file in self._files), Counter()),
+            refused=[
+                Refusal(row=f"{file.path}, {each.row}", cause=each.cause)
+                for file in self._files
+                for each in file.refused
+            ],
+            notices=list(dict.fromkeys([*self._fetched.notices, *notices, *self._advice(found)])),
+        )
+
+    def _advice(self, found: Differences) -> Iterator[str]:
+        """An ingest never undoes a supersession, though a source may go back to an old value."""
+        view = self._opened.held_view()
+        for _, new in found.changed:
+            if marks.supersession(new.run, view.marks):
+                yield (
+                    f"the source lists {short(new.run)} now, but the ledger has it as superseded; "
+                    f"`kledger show {short(new.run)}` says by what"
+                )
+
+
+def _run(row: Ingest) -> SyncedRun:
+    return SyncedRun(
+        digest=row.run,
+        title=row.title,
+        external_id=row.external_id,
+        status=row.status,
+        value=row.value,
+        unit=row.unit,
+        observed_at=times.iso(row.observed),
+        figures=row.figures(),
+    )
