@@ -116,11 +116,11 @@ def test_every_reader_sees_when_a_run_was_unlisted_and_it_stays_ranked(book, lab
 
 def test_status_gives_each_source_its_age(measured, lab, kledger, monkeypatch):
     start = times.now()
-    monkeypatch.setattr(times, "now", lambda: start + 3 * DAY)
+    monkeypatch.setattr("time.time_ns", lambda: (start + 3 * DAY) * 10**6)
     lab(("a", 1), ("b", 2))
-    monkeypatch.setattr(times, "now", lambda: start + 5 * DAY)
+    monkeypatch.setattr("time.time_ns", lambda: (start + 5 * DAY) * 10**6)
     lab(("a", 1))
-    monkeypatch.setattr(times, "now", lambda: start + 9 * DAY)
+    monkeypatch.setattr("time.time_ns", lambda: (start + 9 * DAY) * 10**6)
     lab(("a", 1))
     ages = kledger.json("status")["sources"]
     assert [(each["source"], each["age_days"], each["synced_at"]) for each in ages] == [
@@ -226,15 +226,12 @@ def test_a_key_with_no_role_fetches_nothing(book, services, kledger):
     assert services.requests == []
 
 
-def test_a_trace_gets_only_the_definition_that_is_configured(
-    book, services, sync, tmp_path, monkeypatch
-):
+def test_a_trace_gets_only_the_definition_that_is_configured(book, services, sync, tmp_path):
     definition = DATA / "rmsnorm/definition.json"
     trace = TRACES / "h100-card-a-pass-1.jsonl"
     services.files = {"trace.jsonl": trace.read_bytes(), "def.json": definition.read_bytes()}
     source = {"name": "lab", "kind": "url", "url": f"{services.url}/trace.jsonl", "public": True}
     shutil.copy(definition, tmp_path)
-    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     write_config(source)
     without = {run.digest for run in sync(dry_run=True).new}
     write_config(source | {"definitions": [f"{services.url}/def.json"]})

@@ -27,9 +27,6 @@ from ledger.events.synced import Response
 from ledger.jobs.sync.config import Source
 from ledger.remote.source import SourceHost
 
-# A trace's definition is looked for up to five folders above it, and must not be found in TMPDIR.
-_DEPTH = Path(*"abcdef")
-
 
 class Download(NamedTuple):
     response: Response
@@ -58,7 +55,7 @@ class _Kept(BaseModel):
 
 class Downloads:
     def __init__(self, source: Source, scratch: Path, cache: Path, progress: Progress) -> None:
-        self._source, self._folder, self._cache = source, scratch / _DEPTH, cache
+        self._source, self._folder, self._cache = source, scratch, cache
         self._progress, self._token = progress, _token_of(source)
         self._room = int(source.max_mib * limits.MIB)
         self._asked: set[str] = set()
@@ -74,8 +71,7 @@ class Downloads:
         self._progress(f"fetching {self._source.name}", len(self.all), None)
         key = sha256(url.encode()).hexdigest()
         self._asked.add(key)
-        path = self._folder / str(len(self.all)) / "body"
-        path.parent.mkdir(parents=True, exist_ok=True)
+        path = self._folder / str(len(self.all))
         kept = self._from_cache(key, path)
         take = partial(self._take, path, limit, kept)
         try:

@@ -92,10 +92,11 @@ class _Dataset:
         rows = answer.get("rows") if isinstance(answer, dict) else None
         if not isinstance(rows, list) or not all(map(_is_row, rows)):
             raise Unavailable(f"{name}: the response is no page of rows")
-        if answer.get("partial"):
+        doubt = None
+        if any(map(_lost_figures, rows)):
+            doubt = _TRUNCATED
+        elif answer.get("partial"):
             doubt = "the host searched only the start of the table"
-        else:
-            doubt = _TRUNCATED if any(map(_lost_figures, rows)) else None
         identities = [_identity(each["row"]) for each in rows]
         return Page(download, identities, answer.get("num_rows_total"), self._length, doubt)
 

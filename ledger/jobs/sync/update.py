@@ -15,6 +15,7 @@ from ledger.jobs.sync.config import Source
 from ledger.jobs.sync.differences import Differences, differences
 from ledger.jobs.sync.downloads import Download
 from ledger.jobs.sync.fetched import Fetched
+from ledger.jobs.sync.library import FetchedLibrary
 from ledger.jobs.sync.listed import ListedBefore, ListedNow
 from ledger.opened.ledger import OpenLedger
 from ledger.opened.writer import Draft, EventWriter
@@ -24,7 +25,6 @@ from ledger.signing.keys import Key
 from ledger.sources import formats
 from ledger.sources.inputs import Input
 from ledger.sources.items import Declared, Result
-from ledger.sources.library import Library
 from ledger.sources.problems import Problems
 from projections.model.view import View
 from projections.tables.columns import Ingest
@@ -73,7 +73,7 @@ class Update:
             self._opened,
             self._key,
             files,
-            self._library(),
+            FetchedLibrary(self._fetched.library),
             options,
             dry_run=not self._writer,
             listener=self._now,
@@ -92,20 +92,13 @@ class Update:
         assert self._writer  # a dry run signs nothing
         return self._writer.key
 
-    def _library(self) -> Library:
-        library = Library()
-        for each in self._fetched.library:
-            document = each.json()
-            if not (isinstance(document, dict) and library.add(each.name, document)):
-                raise BadInput(f"{each.name} holds no definition or solution")
-        return library
-
     def _declared(self, files: list[Input]) -> Declared:
         """A file that names no source of its own is filed under its name in the configuration."""
         declared = self._source.declared()
         if declared.source is None and self._source.kind == "url":
+            library = FetchedLibrary(self._fetched.library)
             with suppress(BadInput):  # the ingest will name the fault
-                for _, item in formats.read(files[0], declared, self._library(), Problems()):
+                for _, item in formats.read(files[0], declared, library, Problems()):
                     if isinstance(item, Result):
                         has_none = item.source in (None, "local")
                         return replace(declared, source=self._source.name) if has_none else declared
