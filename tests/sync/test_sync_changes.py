@@ -1,5 +1,6 @@
 """What a sync finds that a source did, and how readers of the log learn of it."""
 
+import asyncio
 import json
 import shutil
 from pathlib import Path
@@ -10,8 +11,10 @@ import pytest
 from ledger import Declared, Key, Ledger, Unavailable
 from ledger.base import times
 from ledger.jobs.sync.update import Update
+from ledger.server.allowance import Allowance
+from ledger.server.app import create_app
+from ledger.server.host import Host
 from tests.support import DATA, TRACES, granted, runs
-from tests.support.commands import serving
 from tests.support.sources import TABLE, table, write_config
 
 DAY = 86_400_000
@@ -27,6 +30,15 @@ def lab(services, sync):
         return sync(**options)
 
     return lab
+
+
+@pytest.fixture
+def page(book):
+    """The text of a page of the ledger's site."""
+    transport = httpx.ASGITransport(create_app(Host(book._opened), Allowance(1)))
+    web = httpx.AsyncClient(transport=transport, base_url="http://localhost")
+    with asyncio.Runner() as runner:
+        yield lambda path: runner.run(web.get(path)).raise_for_status().text
 
 
 def found(source):
@@ -95,7 +107,7 @@ def test_a_dry_run_needs_no_key_and_reports_what_the_sync_then_does(book, lab):
     keyless.close()
 
 
-def test_every_reader_sees_when_a_run_was_unlisted_and_it_stays_ranked(book, lab, kledger):
+def test_every_reader_sees_when_a_run_was_unlisted_and_it_stays_ranked(book, lab, kledger, page):
     lab(("a", 1), ("b", 2))
     listed = book.view().size
     [run] = lab(("b", 2)).vanished
@@ -108,10 +120,18 @@ def test_every_reader_sees_when_a_run_was_unlisted_and_it_stays_ranked(book, lab
     assert [run.rank for run in shown] == [1, 1, 1]
     said = "Unlisted: lab had stopped listing this run"
     assert said in kledger("show", run.digest, "--as-of", absent).out
-    with serving(".kledger") as url:
-        assert said in httpx.get(f"{url}/runs/{run.digest}?as_of={absent}").text
-        assert said not in httpx.get(f"{url}/runs/{run.digest}").text
-        assert "is under a day old" in httpx.get(f"{url}/keys").text
+    assert said in page(f"/runs/{run.digest}?as_of={absent}")
+    assert said not in page(f"/runs/{run.digest}")
+    lab(("b", 2))
+    assert said in page(f"/runs/{run.digest}")
+
+
+def test_the_site_shows_an_age_that_grows_while_the_log_does_not(lab, page, monkeypatch):
+    lab(("a", 1))
+    assert "is under a day old" in page("/keys") == page("/keys")  # the second is from the cache
+    later = (times.now() + 2 * DAY) * 10**6
+    monkeypatch.setattr("time.time_ns", lambda: later)
+    assert "is 2 days old" in page("/keys")
 
 
 def test_status_gives_each_source_its_age(measured, lab, kledger, monkeypatch):

@@ -6,9 +6,12 @@ from pathlib import Path
 import pytest
 
 from ledger import Ledger
+from ledger.base.limits import MIB
+from ledger.jobs.ingest.spool import Spool
+from ledger.log import content_size
 from tests.support import ORIGIN
 from tests.support.hosts import hosting
-from tests.support.sources import table, write_config
+from tests.support.sources import submission, table, write_config
 
 TOKEN = "hf_Zm9yIHRlc3Rz"
 ROWS = table(("a", 1), ("b", 2))
@@ -181,3 +184,22 @@ def test_plain_http_never_goes_through_a_proxy(services, sync, tmp_path, monkeyp
         monkeypatch.setenv("http_proxy", proxy.url)
         sync()
     assert proxy.requests == []
+
+
+def test_many_responses_reach_a_server_in_requests_that_it_takes(book, services, sync, monkeypatch):
+    """Each of these has 3 MiB, both those that give new runs and those that do not."""
+    sizes, append = [], book._opened.sink.append
+
+    def measured(events, blobs, planned_at=None):
+        sizes.append(sum(map(content_size, blobs.values())))
+        return append(events, blobs, planned_at)
+
+    monkeypatch.setattr(book._opened.sink, "append", measured)
+    batches = Spool.batches
+    monkeypatch.setattr(Spool, "batches", lambda spool, _: batches(spool, 1))  # as for a server
+    services.kernels = [1, 2, 3, 4]
+    services.submissions = [submission(n, kernel=n) for n in services.kernels]
+    services.extra = {"padding": "x" * 3 * MIB}
+    write_config(services.sol_source())
+    assert len(sync().new) == 4
+    assert (sum(sizes) // MIB, max(sizes) // MIB) == (27, 9)
