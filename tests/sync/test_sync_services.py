@@ -77,6 +77,19 @@ def test_only_a_kernel_that_was_asked_for_can_vanish(book, services, sync):
     assert not any("/submissions" in request.path for request in services.requests)
 
 
+def test_a_run_that_is_still_in_the_list_has_not_vanished_from_the_site(services, sync):
+    services.submissions = [submission(1)]
+    write_config(services.sol_source(submissions=True))
+    pending = json.dumps({"data": {"submissions": [], "total": 0}}).encode()
+    services.before = lambda r: "/submissions" in r.path and r.answer(200, pending)
+    sync()
+    services.before = lambda request: False
+    assert len(sync().new) == 1  # the final report, after the board's provisional one
+    outdone = json.dumps({"data": {"rankings": []}}).encode()
+    services.before = lambda r: "/leaderboard" in r.path and r.answer(200, outdone)
+    assert sync().outcome == "unchanged"
+
+
 def test_a_missing_board_is_not_an_empty_one(services, sync):
     services.submissions = [submission(1)]
     write_config(services.sol_source())

@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ledger.events.types import Type
-from ledger.jobs.ingest.succession import State, result_key
+from ledger.jobs.ingest.succession import State, related, result_key
 from ledger.jobs.sync.listed import Listed, ListedBefore
 from projections.model.view import View
 from projections.queries.results import similar_ingests
@@ -57,18 +57,16 @@ def differences(
     def unseen() -> list[Ingest]:
         return [row for row in left.values() if is_whole(before.parts[row.run])]
 
-    settle(_pairs(left.values(), came.values(), _result))
+    settle(_pairs(left.values(), came.values(), result_key))
     settle(_pairs(left.values(), came.values(), _measurement))
     for key in (_row_at_its_time, _row_at_any_time):
         settle(_pairs(unseen(), came.values(), key))
-    # A result may be reported twice, as on a board and in a list. One report is enough.
-    still_listed = {result_key(each.row) for each in now.values()} if left else set()
     found.dropped += [row.run for row in unseen()]
-    found.vanished = [row for row in unseen() if result_key(row) not in still_listed]
+    found.vanished = _with_no_other_report(unseen(), now)
 
     found.joined = bool(came)
     found.present_again = [run for run in before.absent if run in now]
-    for old, new in list(_pairs(gone.values(), came.values(), _result)):
+    for old, new in list(_pairs(gone.values(), came.values(), result_key)):
         found.returned.append(came.pop(new.run))
         if _outcome(old) != _outcome(new):
             found.changed.append((old, new))
@@ -104,13 +102,16 @@ def _pairs(
             yield olds[0], news[0]
 
 
+def _with_no_other_report(rows: list[Ingest], now: dict[str, Listed]) -> list[Ingest]:
+    """A result may be reported twice, as on a board and in a list. One report is enough."""
+    states = defaultdict(list)
+    for each in now.values() if rows else ():
+        states[result_key(each.row)].append(State.of(each.row))
+    return [row for row in rows if not related(State.of(row), states[result_key(row)])]
+
+
 def _outcome(row: Ingest) -> Hashable:
     return State.of(row).outcome
-
-
-def _result(row: Ingest) -> Hashable:
-    """As an ingest tells that two runs are states of one result."""
-    return result_key(row)
 
 
 def _measurement(row: Ingest) -> Hashable:
