@@ -100,6 +100,10 @@ def test_a_missing_board_is_not_an_empty_one(services, sync):
         [],
         ["kernel 1: it has no board for B200 and stack v1.1"],
     )
+    bare = b'{"data": {"kernels": [{"id": 1}]}}'
+    services.before = lambda request: request.path == "/sol/kernels" and request.answer(200, bare)
+    source = sync()
+    assert (source.vanished, "names no GPU" in source.partial[0]) == ([], True)
 
 
 @pytest.mark.parametrize("body", [b'{"data": {"rankings": [', b'{"error": "busy"}', b"[]"])

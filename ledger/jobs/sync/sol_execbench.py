@@ -19,7 +19,7 @@ _PAGE = 100
 
 class _Kernel(Foreign):
     id: int
-    gpu_types: list[str]
+    gpu_types: list[str] | None = None
 
 
 class _Kernels(Foreign):
@@ -57,7 +57,9 @@ def _fetch_kernel(
         fetched.files += [(part, page) for page in pages]
         if doubt:
             fetched.partial[part] = f"its list of submissions is not whole: {doubt}"
-    for gpu in sorted(kernel.gpu_types):
+    if not kernel.gpu_types:
+        fetched.partial[part] = "the list of kernels names no GPU for it"
+    for gpu in sorted(kernel.gpu_types or ()):
         for stack in source.stack_versions:
             path = f"/leaderboard/kernel/{kernel.id}/{quote(gpu, safe='')}"
             url = f"{source.url}{path}?evaluation_stack_version={stack}"
