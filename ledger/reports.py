@@ -146,6 +146,28 @@ class SyncReport(Answer):
     sources: list[SyncedSource]
 
 
+class PackedFile(Answer):
+    name: str
+    kind: Literal["results", "definition", "solution", "side"]
+    size: int
+
+
+class SubmitReport(Answer):
+    file: str
+    digest: str
+    ledger: str  # its id
+    submitted_by: str  # a fingerprint
+    source: str  # that the runs will be filed under
+    packed: list[PackedFile]  # all of which becomes public
+    declared: dict[str, Any]  # and so does this
+    signed: int  # runs
+    new: int | None  # None, as is each rank, where no ledger was at hand
+    known: int | None
+    runs: list[PlannedRun]  # the new ones; with no ledger, all
+    skipped: dict[str, int]
+    notices: list[str]
+
+
 class RerunLine(Answer):
     row: str
     title: str

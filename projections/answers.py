@@ -285,6 +285,7 @@ class RunDetail(RunSummary):
     artifacts: list[Artifact]
     manifest: dict[str, Any]
     manifests: dict[str, dict[str, Any] | None]
+    submitted_by: str | None = None  # the fingerprint of an author whose signature verifies
     existed_by: Witnessed | None = None
     unlisted: list[Unlisting] = []
 

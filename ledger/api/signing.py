@@ -11,7 +11,7 @@ from ledger.base.errors import BadInput, NotAllowed
 from ledger.events.types import AttestationType, DisputeType, Type
 from ledger.home import Home
 from ledger.opened.ledger import OpenLedger
-from ledger.reports import RerunReport, Written
+from ledger.reports import RerunReport, SubmitReport, Written
 from projections.queries.lookup import find_run
 
 if TYPE_CHECKING:
@@ -211,6 +211,29 @@ class Outbox(Signing):
             raise BadInput("a ledger's id is a whole digest; `kledger status` prints it")
         if self._path.exists():
             raise BadInput(f"{path} exists already; choose another name or remove it")
+
+    def submit(
+        self,
+        paths: Paths,
+        *,
+        declared: "Declared | None" = None,
+        library: Paths = (),
+        skip_invalid: bool = False,
+    ) -> SubmitReport:
+        """Sign your own results, with the files that they need. All of it becomes public.
+
+        The arguments are those of `Ledger.ingest`. Any key may submit.
+        """
+        from ledger.jobs.submit.job import submit
+        from ledger.jobs.submit.packing import Request
+        from ledger.sources.inputs import inputs_of
+        from ledger.sources.items import Declared
+        from ledger.sources.library import Library
+
+        with inputs_of(paths_of(paths)) as files:
+            known = Library(paths_of(library))
+            request = Request(files, declared or Declared(), known, skip_invalid)
+            return submit(self._opened, self._id, self._key, request, self._path)
 
     def _writer(self) -> "EventWriter":
         from ledger.opened.writer import EventWriter

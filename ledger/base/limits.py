@@ -31,3 +31,9 @@ YAML_ALIAS_NODES = 100_000  # values that aliases may add to one document
 NESTING = 64
 BENCHMARK_CASES = 10_000  # in one run of GPU MODE's harness; real ones have up to 18
 SPEC_CHARACTERS = 4_000  # the line that gives one such case its sizes
+
+SUBMISSION = 16 * MIB  # an author's signed file
+SUBMISSION_UNPACKED = 64 * MIB  # decompressed, counting a file each time that it is named
+SUBMITTED_FILES = 1_000
+SUBMITTED_RUNS = 10_000
+SUBMITTED_MANIFESTS = 50_000

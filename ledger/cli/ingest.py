@@ -55,7 +55,7 @@ def ingest(
     shell.answer(report, _print_report)
 
 
-def _planned_rank(run: "PlannedRun") -> str:
+def planned_rank(run: "PlannedRun") -> str:
     if run.barred_by:
         return "barred"
     return f"{run.rank} of {run.ranked}" if run.rank else "unranked"
@@ -90,7 +90,7 @@ def _print_report(report: "IngestReport") -> None:
             (
                 short(run.digest),
                 format_quantity(run.value, run.unit),
-                _planned_rank(run),
+                planned_rank(run),
                 run.title,
             )
             for run in report.runs[: 4 * TABLE_ROWS]

@@ -116,6 +116,8 @@ def _identity(run: RunDetail) -> Iterator[tuple[str, str]]:
     yield "observed", run.observed_at
     for published in {f"{c.published[:10]} by {c.by}": 0 for c in claims if c.published}:
         yield "published", published
+    if run.submitted_by:
+        yield "submitted by", f"{run.submitted_by}, whose signature verifies"
     for ingest in run.ingests:
         yield "source", " · ".join(filter(None, (ingest.source.name, ingest.external_id)))
         origin = f", from {ingest.file_name or 'a file'} ({short(ingest.file or '')})"

@@ -32,7 +32,7 @@ class CitedLibrary(Library):
     def operation(self, name: str) -> Manifest | None:
         return self._operations.get(clip(name))
 
-    def folder_beside(self, file: Input) -> None:
+    def folder_beside(self, file: Input) -> Path | None:
         return None
 
     def _indexes(self, near: Path) -> Iterator[Any]:

@@ -33,12 +33,14 @@ from ledger.sources.reading import (
 )
 from ledger.sources.reading import Unrecognised as Unrecognised
 from ledger.sources.recorded import record_of
+from ledger.sources.submissions import reader as submissions
 from ledger.sources.tables import reader as tables
 from ledger.sources.traces import reader as traces
 
 # The first reader that recognises a file or a value reads it. `--format` takes these names.
 READERS: tuple[FileReader | ValueReader, ...] = (
     FileReader("page", page.is_page, page.read),
+    FileReader("submission", submissions.is_submission, lambda file: submissions.read(file, read)),
     FileReader("mlperf", mlperf.is_summary, mlperf.read, mlperf.LATE_KEYS),
     ValueReader("catalog", catalog.is_row, catalog.read),
     ValueReader("manifest", bundles.is_manifest, bundles.read_manifest),
@@ -89,7 +91,7 @@ def read(
             problems.learn(located[1])
         elif isinstance(located[1], Result | Skipped):
             for result in (located[1], located[1].former):
-                if isinstance(result, Result):
+                if isinstance(result, Result) and not result.submitted:
                     result.declared = record
         yield located
     if guess := file.guess():

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from ledger.base.canonical import Json
 from ledger.manifests.identity import Manifest
+
+if TYPE_CHECKING:
+    from ledger.events.submission import Authorship
 
 
 class File(NamedTuple):
@@ -17,6 +20,16 @@ class File(NamedTuple):
 class Register(NamedTuple):
     manifest: Manifest
     names: tuple[str, ...] = ()
+
+
+class Submitted(NamedTuple):
+    """The submission that a run came in."""
+
+    author: "Authorship"
+    name: str
+    stored: bytes  # what the ledger keeps, and its ingests cite, however the file was spelled
+    blob: tuple[str, int]  # the digest and size of that
+    odd_runs: frozenset[str]  # those that were signed for and not found, or the reverse
 
 
 @dataclass(slots=True)
@@ -44,6 +57,7 @@ class Result:
     computed: bool = False  # from other rows, and only where the ledger holds their problem
     declared: bytes = b"{}"  # how its file was read; `formats.read` fills it in
     overruled: str | None = None  # how a declaration took the place of what its row says
+    submitted: Submitted | None = None
 
 
 class Described(NamedTuple):

@@ -15,6 +15,7 @@ from projections.model.group import Group
 from projections.model.run import Run
 from projections.model.view import View
 from projections.queries import explain, freshness, people
+from projections.queries.authors import submitted_by
 from projections.tables.columns import Ingest
 
 
@@ -49,6 +50,7 @@ def detail(run: Run, group: Group | None = None, existed_by: Witnessed | None = 
         artifacts=artifacts(run, bodies, manifests.get("implementation")),
         manifest=bodies[0]["manifest"],
         manifests=manifests,
+        submitted_by=submitted_by(view, bodies[0]),
         existed_by=existed_by,
         unlisted=freshness.unlistings(run),
     )

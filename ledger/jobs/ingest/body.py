@@ -12,7 +12,7 @@ def ingest_body(result: Result, source: str | None, file: str, place: str) -> Js
     return present(
         run=result.manifest.digest,
         manifest=result.manifest.document,
-        source=source or result.source or "local",
+        source=result.source if result.submitted else source or result.source or "local",
         externalId=result.external_id,
         project=result.project,
         solution=result.solution,

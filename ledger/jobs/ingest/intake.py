@@ -15,6 +15,7 @@ from ledger.jobs.ingest.contributions import Contributions
 from ledger.jobs.ingest.pending import Pending
 from ledger.jobs.ingest.plan import PlannedResult, Planner
 from ledger.jobs.ingest.spool import PlannedPage
+from ledger.jobs.ingest.submitted import Submissions, held_from
 from ledger.reports import Refusal
 from ledger.sources import formats, items
 from ledger.sources.inputs import Input
@@ -43,6 +44,7 @@ class Tally:
     replaced: int = 0  # how many new runs supersede an earlier release's reading of their rows
     supersedes: bool = False  # whether one of its new runs took the place of another
     passed_over: bool = False  # it was found in a folder, and holds no results
+    is_submission: bool = False
 
 
 @dataclass
@@ -51,6 +53,7 @@ class Intake:
     planner: Planner
     pending: Pending
     contributions: Contributions
+    submissions: Submissions
     progress: Progress
     skip_invalid: bool
     keep_rows: bool
@@ -96,7 +99,7 @@ class Intake:
 
         def to_the_end() -> Iterator[items.Located]:
             try:
-                yield from located
+                yield from self.submissions.admitted(located, self.pending.facts)
             except formats.Unrecognised as error:
                 tally.passed_over = not tally.file.named
                 notice = items.Notice(f"passed over: {error}")
@@ -126,6 +129,8 @@ class Intake:
             case items.Register():
                 self.planner.register(item)
                 self._taken += 1
+            case items.Result() if item.submitted:
+                self._take_submitted(tally, place, item)
             case items.Result():
                 self._take_result(tally, place, item)
             case items.Signed():
@@ -166,6 +171,15 @@ class Intake:
             if self.keep_rows:
                 self.new_rows.append(planned.row)
 
+    def _take_submitted(self, tally: Tally, place: str, result: items.Result) -> None:
+        tally.is_submission = True
+        source = held_from(self.pending.facts, result.manifest.digest)
+        if source is None:
+            result.parts = self.submissions.new_parts(result)
+        elif source != result.source:
+            tally.notices[f"runs that the ledger has from {source} are not credited again"] = None
+        self._take_result(tally, place, result)
+
     def _take_signed(self, tally: Tally, place: str, item: items.Signed) -> None:
         try:
             outcome = self.contributions.add(item.document, tally.file)
@@ -187,6 +201,8 @@ class Intake:
     def _doubts(self, result: items.Result, row: Ingest) -> Iterator[str]:
         if row.observed > times.now() + DAY:
             yield "a run is dated in the future; check its date and --timezone"
+        if result.submitted:
+            yield from self.submissions.doubts(row)
         for bar in self.planner.bars.covering(row.protocol, row.observed):
             yield (
                 f"new runs are barred, and are not ranked: entry {bar.entry} bars protocol "

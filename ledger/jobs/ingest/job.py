@@ -20,6 +20,7 @@ from ledger.jobs.ingest.pending import Pending
 from ledger.jobs.ingest.plan import Planner
 from ledger.jobs.ingest.repeat import LastIngest
 from ledger.jobs.ingest.spool import Batch, PlannedPage, Spool
+from ledger.jobs.ingest.submitted import Submissions, pointing_to_submit
 from ledger.opened.ledger import OpenLedger
 from ledger.opened.writer import until_current
 from ledger.reports import FileReport, IngestReport, PlannedRun
@@ -30,6 +31,7 @@ from ledger.sources.dates import zone_of
 from ledger.sources.inputs import Input
 from ledger.sources.items import Declared
 from ledger.sources.library import Library
+from ledger.sources.problems import Problems
 from projections.model.view import View
 from projections.queries.results import has_runs_from
 
@@ -58,6 +60,7 @@ class IngestJob:
         # These add up over all rounds, since an outdated one may have made some of its commits.
         self._events: Counter[str] = Counter()
         self._new_rows: Counter[Input] = Counter()
+        self._submissions: set[Input] = set()  # the files that are, and so are public
         self._planned_at = 0  # the size up to which the round in hand has seen all that matters
         self._needs_another_round = False
         self._retracted: dict[str, str] = {}  # each run, with its source's reason
@@ -118,7 +121,7 @@ class IngestJob:
         before, self._planned_at = self._events.total(), view.size
         with closing(Spool()) as spool:
             with closing(scratch()) as db:  # its cache is let go before the commits fill another
-                intake = self._intake(view, db)
+                intake = self._intake(view, db, problems)
                 if self._dry_run:
                     self._count(intake.pages(files), intake.contributions)
                 else:
@@ -126,11 +129,12 @@ class IngestJob:
             self._retracted |= intake.planner.corrections.retracted
             if not self._dry_run:
                 self._append(spool, intake.contributions)
+        self._submissions = {tally.file for tally in intake.tallies if tally.is_submission}
         made_progress = self._events.total() > before
         self._needs_another_round = made_progress and not intake.planner.is_complete
         return intake
 
-    def _intake(self, view: View, db: sqlite3.Connection) -> Intake:
+    def _intake(self, view: View, db: sqlite3.Connection, problems: Problems) -> Intake:
         opened, options = self._opened, self._options
         pending = Pending(opened.store, opened.id, view.size, db)
         return Intake(
@@ -138,6 +142,7 @@ class IngestJob:
             Planner(view, pending, db, source=options.declared.source, public=options.public),
             pending,
             Contributions(view, opened.store.facts()),
+            Submissions(view, opened.id, problems),
             opened.progress,
             skip_invalid=options.skip_invalid,
             keep_rows=self._dry_run,
@@ -166,7 +171,8 @@ class IngestJob:
 
     def _commit(self, batch: Batch, planned_at: int | None) -> int | None:
         """Returns the tree size just after the batch's last entry, if any was appended."""
-        receipts = self._opened.sink.append(batch.events, batch.blobs, planned_at)
+        with pointing_to_submit():
+            receipts = self._opened.sink.append(batch.events, batch.blobs, planned_at)
         # An event is signed once, so one that is known was appended by us, and its answer lost.
         logged = [pair for pair in zip(batch.events, receipts, strict=True) if pair[1].index]
         self._events.update(event.proposal.type for event, _ in logged)
@@ -175,8 +181,9 @@ class IngestJob:
 
     @cached_property
     def _importer(self) -> Key:
-        key = self._key()
-        authorise(self._opened.store.facts(), key.public, Type.INGESTED)
+        with pointing_to_submit():
+            key = self._key()
+            authorise(self._opened.store.facts(), key.public, Type.INGESTED)
         return key
 
     def _second_reading(self, before: View, tally: Tally) -> list[str]:
@@ -201,7 +208,8 @@ class IngestJob:
         if self._options.public or Type.INGESTED not in self._events:
             return []
         facts = self._opened.store.facts()
-        known = {file.label: facts.blob(file.blob[0]) for file in +self._new_rows}
+        files = [file for file in +self._new_rows if file not in self._submissions]
+        known = {file.label: facts.blob(file.blob[0]) for file in files}
         return [label for label, blob in known.items() if not (blob and blob.public)]
 
     def _report(

@@ -13,12 +13,13 @@ from ledger.jobs.ingest.body import ingest_body
 from ledger.jobs.ingest.corrections import Corrections, InHand
 from ledger.jobs.ingest.histories import Histories, History
 from ledger.jobs.ingest.pending import Pending
+from ledger.jobs.ingest.submitted import held_from, is_only_from
 from ledger.jobs.ingest.succession import State, related
 from ledger.log import Content
 from ledger.opened.writer import Draft
 from ledger.rules import marks
 from ledger.sources.inputs import Input
-from ledger.sources.items import Bound, Described, Item, Register, Result, Skipped
+from ledger.sources.items import Bound, Described, File, Item, Register, Result, Skipped, Submitted
 from ledger.sources.recorded import NOTHING_DECLARED
 from ledger.sources.values import clip
 from projections.model.view import View
@@ -100,6 +101,8 @@ class Planner:
             result = result.former
         body = self._body(result, file, place)
         row = ingest_row(0, "", body)
+        if result.submitted and held_from(self._pending.facts, row.run):
+            return PlannedResult(row, False, row.run)  # a second ingest would share its credit
         state, history = State.of(row), self._histories.of(row)
         if result.only_to_correct and not related(state, history.metrics.values()):
             self._histories.note_passed_over(history)
@@ -129,7 +132,7 @@ class Planner:
         return bool(self._pending.facts.marks(measurement)) and not is_provisional
 
     def _body(self, result: Result, file: Input, place: str) -> Json:
-        body = ingest_body(result, self._source, file.blob[0], place)
+        body = ingest_body(result, self._source, (result.submitted or file).blob[0], place)
         validated(IngestFields, body)
         return body
 
@@ -144,22 +147,33 @@ class Planner:
         for part in result.parts:
             self.register(part)
         ingest = self._pending.ask(Draft(Type.INGESTED, body))
-        if ingest or self._public:
+        if ingest and result.submitted:
+            self._capture_submitted(result.submitted, result.files)
+        elif not result.submitted and (ingest or self._public):
             self._capture(*file.blob, file.name, "input", file.stored, needed=bool(ingest))
             for name, role, data in result.files:
-                kind = "log" if role == "samples" else role  # format 1 has no such kind of file
+                kind = _kind_of(role)
                 self._capture(body["files"][role], len(data), name, kind, data, needed=bool(ingest))
         if ingest:
             self._capture_declarations(result.declared)
             self._pending.add(ingest)
         return ingest is not None
 
+    def _capture_submitted(self, submitted: Submitted, files: list[File]) -> None:
+        """All of it is public, but a file that the ledger holds as private stays so."""
+        self._capture_publicly(submitted.blob[0], submitted.name, "input", submitted.stored)
+        for name, role, data in files:
+            if not self._pending.facts.blob(digest := digest_bytes(data)):
+                self._capture_publicly(digest, name, _kind_of(role), data)
+
     def _capture_declarations(self, record: bytes) -> None:
         if record != NOTHING_DECLARED:
-            digest = digest_bytes(record)
-            blob = {"digest": digest, "size": len(record), "visibility": "public"}
-            body = {"blob": blob, "name": "declared.json", "kind": "source"}
-            self._pending.offer(Draft(Type.CAPTURED, body, {digest: record}))
+            self._capture_publicly(digest_bytes(record), "declared.json", "source", record)
+
+    def _capture_publicly(self, digest: str, name: str, kind: str, data: bytes) -> None:
+        blob = {"digest": digest, "size": len(data), "visibility": "public"}
+        body = {"blob": blob, "name": clip(name, 500), "kind": kind}
+        self._pending.offer(Draft(Type.CAPTURED, body, {digest: data}))
 
     def _capture(
         self, digest: str, size: int, name: str, kind: str, content: Content, *, needed: bool
@@ -180,6 +194,8 @@ class Planner:
         unsettled = len(history.runs) > 1
         while unsettled:
             pairs = succession.supersessions(history.standing(facts))
+            if result.submitted:  # a run that another source has brought too is not the author's
+                pairs = (pair for pair in pairs if is_only_from(facts, pair[0], row.source))
             unsettled = sum(corrections.supersede(row, old, new) for old, new in pairs) > 0
         if result.disqualified:
             corrections.retract(row, row.run, result.disqualified)
@@ -195,3 +211,7 @@ class Planner:
         marks_of = self._pending.facts.marks
         falls = [m.entry for m in marks_of(disqualified.run) if m.kind == "retract" and m.source]
         return any(mark.entry < min(falls, default=0) for mark in marks_of(other.run))
+
+
+def _kind_of(role: str) -> str:
+    return "log" if role == "samples" else role  # format 1 has no such kind of file

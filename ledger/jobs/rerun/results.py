@@ -58,6 +58,8 @@ class ResultFiles:
 def _why_no_rerun(result: Result) -> str | None:
     if result.manifest.kind != "BenchmarkRun":
         return "serving runs, which cannot be reruns"
+    if result.submitted:
+        return "submitted runs, which are their author's claims; `ingest` takes them"
     if result.disqualified or result.retracted:
         return "results that were disqualified or retracted"
     return result.only_to_correct

@@ -69,6 +69,13 @@ class Boards:
             }
         return self._of_submission.get(submission)
 
+    def would_move(self, title: str) -> bool:
+        """Whether an implementation of this title would put a known submission on another board."""
+        found = _SUBMISSION.fullmatch(title)
+        if not found or naming.is_unnamed(found[1]):
+            return False
+        return self.of_submission(int(found[2])) not in (None, found[1])
+
     def _listed(self) -> dict[int, Listing]:
         if self._listings is None:
             self._listings = {}

@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from ledger.base.canonical import Json
+from ledger.events.submission import PARSER_PREFIX
 from ledger.events.types import DECLARED
 from projections.tables.columns import Ingest
 
@@ -42,6 +43,10 @@ class Citation(NamedTuple):
     @property
     def names_a_table(self) -> bool:
         return self.parser.startswith("table/")
+
+    @property
+    def names_a_submission(self) -> bool:
+        return self.parser.startswith(PARSER_PREFIX)
 
 
 class Difference(NamedTuple):

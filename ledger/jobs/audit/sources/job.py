@@ -9,6 +9,7 @@ from ledger.base.canonical import Json, short
 from ledger.base.progress import Progress
 from ledger.events.types import DECLARED, Type
 from ledger.jobs.audit.sources import omissions
+from ledger.jobs.audit.sources.authors import not_as_signed
 from ledger.jobs.audit.sources.bodies import Bodies
 from ledger.jobs.audit.sources.citations import Citation, Verdict, unchecked
 from ledger.jobs.audit.sources.files import Files, NotAtHand
@@ -77,11 +78,13 @@ class _Sources:
             with self._files.opened(digest) as path:
                 reread = Rereading(self._view, self._setups, path, digest, name, self._progress)
                 reread.check(citations)
+                false_credits = dict(not_as_signed(self._view, path, citations))
         except NotAtHand as absence:
             verdicts = {citation.entry: unchecked(str(absence)) for citation in citations}
             self._count_file(digest, name, citations, verdicts, None)
             return
         verdicts = reread.verdicts | dict(counted_twice(self._view, citations, reread))
+        verdicts |= false_credits
         if reread.knows_all_rows:
             self._candidates[digest] = omissions.candidates(reread.readings, cited)
         self._first_entries[digest] = min(

@@ -78,15 +78,17 @@ class Setups:
         """As each ingest records. Where it records nothing, as if nothing had been declared."""
         sources = {citation.source for citation in citations}
         source = sources.pop() if len(sources) == 1 else None
-        kinds: dict[tuple[str | None, bool], tuple[Declared, bool]] = {}
+        kinds: dict[tuple[str | None, bool, bool], tuple[Declared, bool]] = {}
         attempts = []
         for citation in citations:
-            kind = citation.declared, citation.names_a_table
+            kind = citation.declared, citation.names_a_table, citation.names_a_submission
             if kind not in kinds:
                 record = self._recorded(citation.declared)
                 declared = replace(record or Declared(), source=source)
                 if citation.names_a_table:  # a later release may have a reader for this very file
                     declared = replace(declared, format="table")
+                if citation.names_a_submission:  # what it records is for the files inside
+                    declared = replace(declared, format="submission", encoding=None)
                 kinds[kind] = declared, record is not None
             attempts.append(Attempt(citation, *kinds[kind]))
         return attempts

@@ -1,0 +1,1 @@
+"""Submitting: packing an author's results, and signing them into a file."""

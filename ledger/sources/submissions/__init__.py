@@ -1,0 +1,1 @@
+"""Submissions: the files inside one, and how little their rows may do."""
