@@ -7,7 +7,7 @@ from ledger.base.canonical import Json, short
 from ledger.base.units import direction, format_quantity
 from ledger.manifests.identity import title_of
 from ledger.manifests.tokens import as_written
-from ledger.present import witnesses, words
+from ledger.present import gpumode, witnesses, words
 from projections.answers import RunDetail
 from projections.queries.conditions import software
 
@@ -41,6 +41,8 @@ def statistic(run: RunDetail) -> str:
     protocol = _spec(run, "protocol")
     geometric = protocol.get("comparability", {}).get("family") == "sol_execbench_leaderboard"
     aside = " (a geometric mean over the cases)" if geometric and run.statistic == "mean" else ""
+    if gpumode.is_last_case_only(run):
+        aside = " (the time of the suite's last case alone)"
     return f"{run.statistic} {words.spaced(run.metric)}{aside}"
 
 
@@ -118,6 +120,7 @@ def _identity(run: RunDetail) -> Iterator[tuple[str, str]]:
         yield "published", published
     if run.submitted_by:
         yield "submitted by", f"{run.submitted_by}, whose signature verifies"
+    why = gpumode.PROVISIONAL if gpumode.is_gpumode(run) else "a board gives no finishing time"
     for ingest in run.ingests:
         yield "source", " · ".join(filter(None, (ingest.source.name, ingest.external_id)))
         origin = f", from {ingest.file_name or 'a file'} ({short(ingest.file or '')})"
@@ -125,9 +128,7 @@ def _identity(run: RunDetail) -> Iterator[tuple[str, str]]:
         yield (
             "ingested",
             f"entry {ingest.entry}, by {words.who(ingest.signer)}{origin if ingest.file else ''}"
-            + (
-                "; provisional, since a board gives no finishing time" if ingest.provisional else ""
-            ),
+            + (f"; provisional, since {why}" if ingest.provisional else ""),
         )
         if ingest.file_held:
             yield "its file", ingest.file_url or _FILE_HELD[ingest.file_held]
@@ -195,7 +196,8 @@ def _protocol(run: RunDetail) -> Section:
         *([("comparability family", comparability["family"])] if comparability else []),
         ("digest", run.manifest["spec"]["protocolDigest"]),
     ]
-    return Section("Protocol", facts, comparability.get("notes"))
+    notes = comparability.get("notes"), gpumode.TIMER if gpumode.is_gpumode(run) else None
+    return Section("Protocol", facts, " ".join(filter(None, notes)) or None)
 
 
 def _environment(run: RunDetail) -> Section:

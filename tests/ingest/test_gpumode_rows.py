@@ -7,6 +7,8 @@ from hashlib import sha256
 import pytest
 
 from ledger import BadInput, Declared
+from ledger.base import limits
+from ledger.sources.inputs import Input
 from tests.support import runs, write_lines
 from tests.support.gpumode import (
     BOARD,
@@ -186,3 +188,18 @@ def test_rows_with_a_tables_mapping_are_still_a_table(book):
     book.ingest(write_lines("a.jsonl", [flat_row()]), declared=Declared(mapping=mapping))
     [run] = runs(book)
     assert (run.value, book.view().show(run.digest).ingests[0].parser) == (4000, "table/1")
+
+
+def test_an_array_is_read_a_row_at_a_time(book, monkeypatch):
+    monkeypatch.setattr(limits, "DOCUMENT", 3000)
+    monkeypatch.setattr(Input.text, "__defaults__", (3000,))
+    rows = saved("a.json", [flat_row(submission_id=n) for n in range(20)])
+    assert rows.stat().st_size > 3000
+    assert book.ingest(rows, dry_run=True).new == 20
+
+
+def test_a_runs_page_says_what_its_labels_do_not(book, kledger):
+    book.ingest(saved("a.json", [flat_row(problem_name="sort_v2", code=None)]))
+    shown = " ".join(kledger("show", runs(book)[0].digest).out.split())
+    for words in ("last case alone", "GPU events", "came without its code", "own problem"):
+        assert words in shown

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from ledger import BadInput
-from tests.support import runs
+from tests.support import granted, runs
 from tests.support.gpumode import (
     LISTING,
     audited,
@@ -141,3 +141,16 @@ def test_a_folders_text_is_passed_over_until_it_is_declared(book):
     with pytest.raises(BadInput, match="passed over: the harness's output does not say its"):
         book.ingest("folder")
     assert book.ingest("folder", declared=declared()).new == 2
+
+
+@pytest.mark.parametrize("text", [OUTPUT, REPORT], ids=["harness", "report"])
+def test_text_is_a_rerun_of_the_submission_that_it_names(book, text):
+    book.ingest([problem_file(), saved("a.json", [LISTING, per_case_row(), flat_row()])])
+    with granted(book, "runner", "bea") as runner:
+        for name, outcome in (("submission-8", "unmatched"), ("submission-7", "appended")):
+            given = declared(implementation=name, mode="leaderboard")
+            lines = runner.rerun(saved("out.txt", text), declared=given).lines
+            assert [line.outcome for line in lines] == [outcome] * 3
+    verdict = "agrees" if text is OUTPUT else "diverges"
+    assert {(line.verdict, line.matched_by) for line in lines} == {(verdict, "name")}
+    assert {line.run for line in lines} == {run.digest for run in runs(book)}

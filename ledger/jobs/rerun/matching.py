@@ -48,7 +48,7 @@ class Matcher:
                     row.solution == result.solution and not self._other_source(row, result)
                 ):
                     by_source = same and trace.has_code and trace.operation
-                    manifest = _naming(result.manifest, row.implementation)
+                    manifest = naming(result.manifest, row.implementation)
                     found.setdefault(
                         row.run, Match(run, manifest, "source" if by_source else "name")
                     )
@@ -127,7 +127,7 @@ def first_difference(view: View, result: Result, row: Ingest) -> str | None:
     return None
 
 
-def _naming(manifest: Manifest, implementation: str) -> Manifest:
+def naming(manifest: Manifest, implementation: str) -> Manifest:
     spec = manifest.spec | {"implementationDigest": implementation}
     return parse_manifest(manifest.document | {"spec": spec})
 

@@ -8,27 +8,26 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cache, partial
 
+from ledger.base.canonical import Json
 from ledger.base.errors import BadInput
-from ledger.jobs.rerun.matching import Match, first_difference, groups_for, likeness
+from ledger.jobs.ingest.held import held_problems
+from ledger.jobs.rerun.matching import Match, first_difference, groups_for, likeness, naming
 from ledger.manifests.identity import names_code, parts_of, primary_of
 from ledger.sources import formats
 from ledger.sources.inputs import Input
-from ledger.sources.items import Declared, Invalid, Notice, Register, Result, Skipped
+from ledger.sources.items import Declared, Invalid, Notice, Result, Skipped
 from ledger.sources.library import Library
 from ledger.sources.problems import Problems
 from projections.model.run import Run
 from projections.model.view import View
 from projections.queries import rivals
-from projections.queries.results import problem_manifests
 from projections.tables.columns import Ingest
 
 
 class ResultFiles:
     def __init__(self, view: View | None, declared: Declared, library: Library) -> None:
         self._declared, self._library = declared, library
-        self._problems = Problems(
-            (Register(*each) for each in problem_manifests(view)) if view else ()
-        )
+        self._problems = held_problems(view) if view else Problems()
         self.notices: list[str] = []
 
     def results(self, file: Input) -> Iterator[tuple[str, Result]]:
@@ -69,6 +68,7 @@ class ResultMatcher:
     def __init__(self, view: View) -> None:
         self._view = view
         self._of_workload = cache(partial(rivals.of_workload, view))
+        self._without_code = cache(self._spec_without_code)
         self._of_benchmark = cache(partial(rivals.of_benchmark, view))
 
     def matches(self, result: Result) -> list[Match]:
@@ -82,7 +82,31 @@ class ResultMatcher:
                     Match(run, reading.manifest, "source" if by_source else "name")
                     for run in standing
                 ]
-        return []
+        return self._by_revision(result)
+
+    def _by_revision(self, result: Result) -> list[Match]:
+        """A file with no code can still name a revision whose code the ledger knows, such as a
+        submission to a board. Their implementations are then equal but for that code."""
+        parts, primary = parts_of(result.manifest.spec), primary_of(result.manifest.spec)
+        own = next(
+            (p.manifest for p in result.parts if p.manifest.digest == parts["implementation"]), None
+        )
+        if not own or "source" in own.spec:
+            return []
+        found = {}
+        for row in self._of_workload(parts["workload"]):
+            same_metric = not primary or row.metric in ("none", primary.label)
+            if not same_metric or row.parts != parts | {"implementation": row.implementation}:
+                continue
+            if self._without_code(row.implementation) != own.spec:
+                continue
+            if (run := Run.find(self._view, row.run)) and not run.supersession:
+                found[row.run] = Match(run, naming(result.manifest, row.implementation), "name")
+        return list(found.values())
+
+    def _spec_without_code(self, implementation: str) -> Json:
+        spec = (self._view.manifest(implementation) or {}).get("spec", {})
+        return {name: value for name, value in spec.items() if name != "source"}
 
     def nearest(self, result: Result) -> tuple[str | None, str]:
         """The run that is most like the result, and the first field in which they differ."""

@@ -1,56 +1,68 @@
 """GPU MODE's JSON: dataset pages, dataset rows and live boards. One file may mix them."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from ledger.base.errors import BadInput
+from ledger.sources import arrays
 from ledger.sources.constants import Constants, maps_a_table
 from ledger.sources.gpumode import dataset, live
 from ledger.sources.gpumode.boards import Boards
-from ledger.sources.items import Described, Invalid, Located, Result
+from ledger.sources.items import Invalid, Located, Notice, Result
 from ledger.sources.reading import Reading, Unrecognised, joined
+
+_LOOK_AHEAD = 100  # values, in which a held submission may name the board of those before it
 
 
 def is_gpumode(reading: Reading) -> bool:
-    return not maps_a_table(reading.declared) and _has_ours(reading)
+    return not maps_a_table(reading.declared) and _starts_with_ours(reading)
 
 
-def _has_ours(reading: Reading) -> bool:
-    values = (value for _, value in reading.sample if isinstance(value, dict))
-    return any(live.is_board(value) or dataset.is_dataset(value) for value in values)
+def _starts_with_ours(reading: Reading) -> bool:
+    """An array is told by its first item alone, since it may be too large to be read whole."""
+    first = arrays.first_item(reading.file)
+    if first is None:
+        first = next((value for _, value in reading.sample if isinstance(value, dict)), None)
+    return isinstance(first, dict) and (live.is_board(first) or dataset.is_dataset(first))
 
 
 def read(reading: Reading) -> Iterator[Located]:
-    if not _has_ours(reading):
+    if not _starts_with_ours(reading):
         raise Unrecognised("this holds no GPU MODE dataset row or board")
     boards = Boards(reading.problems)
     rows = dataset.Dataset(boards, Constants(reading.declared))
-    for _, value in reading.sample:
-        rows.look_ahead(value)
-    described: list[Described] = []
-    for place, value in reading.values():
-        description, found = _read_value(value, rows, boards, reading)
+    is_array = arrays.first_item(reading.file) is not None
+    first_values = arrays.items(reading.file) if is_array else reading.sample
+    with suppress(BadInput):  # the fault is told below, when its place is reached
+        for _, value in islice(first_values, _LOOK_AHEAD):
+            rows.look_ahead(value)
+    described, said = [], set()
+    for place, value in arrays.items(reading.file) if is_array else reading.values():
+        is_live = isinstance(value, dict) and live.is_board(value)
+        description = live.DESCRIBED if is_live else dataset.DESCRIBED
+        found = _live(value, boards, reading) if is_live else _rows(value, rows)
         for inner, item in found:
-            if isinstance(item, Result) and description not in described:
+            if isinstance(item, Notice):
+                if item in said:  # every row of a board brings the same
+                    continue
+                said.add(item)
+            elif isinstance(item, Result) and description not in described:
                 described.append(description)
                 yield "", description
             yield joined(place, inner), item
 
 
-def _read_value(
-    value: Any, rows: dataset.Dataset, boards: Boards, reading: Reading
-) -> tuple[Described, Iterator[Located]]:
-    """What the value holds, and how it describes its source."""
-    if isinstance(value, dict) and live.is_board(value):
-        return live.DESCRIBED, _or_invalid(live.read(value, boards, reading.declared.source))
-    if isinstance(value, dict):
-        return dataset.DESCRIBED, rows.read(value)
-    fault = value if isinstance(value, Invalid) else Invalid("expected an object")
-    return dataset.DESCRIBED, iter([("", fault)])
-
-
-def _or_invalid(items: Iterator[Located]) -> Iterator[Located]:
+def _live(value: Any, boards: Boards, reading: Reading) -> Iterator[Located]:
     try:
-        yield from items
+        yield from live.read(value, boards, reading.declared.source)
     except BadInput as error:
         yield "", Invalid(str(error))
+
+
+def _rows(value: Any, rows: dataset.Dataset) -> Iterator[Located]:
+    if isinstance(value, dict):
+        yield from rows.read(value)
+    else:
+        yield "", value if isinstance(value, Invalid) else Invalid("expected an object")
