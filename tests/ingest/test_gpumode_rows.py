@@ -203,3 +203,14 @@ def test_a_runs_page_says_what_its_labels_do_not(book, kledger):
     shown = " ".join(kledger("show", runs(book)[0].digest).out.split())
     for words in ("last case alone", "GPU events", "came without its code", "own problem"):
         assert words in shown
+
+
+def test_columns_that_were_not_saved_can_be_declared(book):
+    row = {name: cell for name, cell in flat_row().items() if name not in ("mode", "passed")}
+    saved("a.json", [row])
+    constants = {}
+    for field, value in (("mode", "leaderboard"), ("status", "passed")):
+        with pytest.raises(BadInput, match=f"add --constant {field}={value}"):
+            book.ingest("a.json", declared=Declared(mapping={"constants": constants}))
+        constants[field] = value
+    assert book.ingest("a.json", declared=Declared(mapping={"constants": constants})).new == 1

@@ -121,6 +121,8 @@ def test_only_the_public_ranked_run_of_a_report_counts(book, text):
 
 def test_a_report_that_lacks_a_case_gives_no_score(book):
     text = "## Ranked Benchmark:\n" + CASES[: CASES.index("n: 1024")]
+    with pytest.raises(BadInput, match="add --gpu RUNNER"):  # prose is no report's title
+        book.ingest(saved("r.txt", "measured on Modal\n" + text), declared=declared(gpu=None))
     report = book.ingest([problem_file(), saved("r.txt", text)], declared=declared())
     assert standing(book) == [2500]
     assert "no score was computed" in report.files[1].notices[0]

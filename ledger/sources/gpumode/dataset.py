@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from ledger.base.canonical import Json
+from ledger.base.canonical import Json, present
 from ledger.base.errors import BadInput
 from ledger.base.model import validated
 from ledger.base.strict import load_json
@@ -33,6 +33,8 @@ DESCRIBED = Described(
         "credit": "GPU Mode and the KernelBot dataset",
     }
 )
+_PER_CASE_KEYS = {"run_mode", "run_passed", "run_result"}
+_OWN_KEYS = {"submission_id", "submission_time", "problem_name", "runner", *_PER_CASE_KEYS}
 _PARTIAL = Notice("the dataset server searched only part of the table, so rows may be missing")
 _NO_CODE = Notice(
     "rows without their code are provisional: the same row with its code, or KernelIndex's "
@@ -52,7 +54,7 @@ class _Row(Submission):
 class _Flat(_Row):
     mode: str | None
     passed: bool | None
-    score: Any
+    score: Any = None
     runner: str | None = None
     secret: bool | None = None
 
@@ -66,7 +68,7 @@ class _System(Foreign):
 class _PerCase(_Row):
     run_mode: str | None
     run_passed: bool | None
-    run_score: Any
+    run_score: Any = None
     run_result: Any
     run_system_info: _System | None = None
     run_secret: bool | None = None
@@ -87,8 +89,8 @@ def _unwrapped(value: Any) -> Any:
 def _is_row(row: Any) -> bool:
     if not isinstance(row, dict):
         return False
-    is_flat = "problem_name" in row and "score" in row
-    return ("submission_id" in row and (is_flat or "run_result" in row)) or is_listing(row)
+    # Three are enough, so that a row that lacks one is refused by name.
+    return len(row.keys() & _OWN_KEYS) >= 3 or is_listing(row)
 
 
 class Dataset:
@@ -142,10 +144,24 @@ class Dataset:
                 raise BadInput(f"the dataset server cut {cell} short; ask it for fewer rows")
         if "code" in cut or "file_name" in cut:
             row = row | {"code": None}
-        if "run_result" in row:
-            yield from self._per_case(validated(_PerCase, _unpacked(row)))
+        if row.keys() & _PER_CASE_KEYS:
+            yield from self._per_case(validated(_PerCase, self._filled(_unpacked(row), "run_")))
         else:
-            yield from (("", item) for item in self._flat(validated(_Flat, row)))
+            yield from (("", item) for item in self._flat(validated(_Flat, self._filled(row, ""))))
+
+    def _filled(self, row: Json, prefix: str) -> Json:
+        """Whoever asked the server for ranked rows that passed may not have saved those columns."""
+        mode, passed = f"{prefix}mode", f"{prefix}passed"
+        if mode in row and passed in row:
+            return row
+        declared = present(
+            **{mode: self._constants.get("mode")},
+            **{passed: self._constants.get("status") == "passed" or None},
+        )
+        for column, constant in ((mode, "mode=leaderboard"), (passed, "status=passed")):
+            if column not in row and column not in declared:
+                raise BadInput(f"it has no {column}; if it is so, add --constant {constant}")
+        return declared | row
 
     def _flat(self, row: _Flat) -> Iterator[Item]:
         score = _ranked_score(row, row.mode, row.passed, row.secret, row.score)

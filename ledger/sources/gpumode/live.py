@@ -36,7 +36,7 @@ def is_board(value: Json) -> bool:
 
 def read(value: Json, boards: Boards, source: str | None) -> Iterator[Located]:
     """`source` is the one that was declared. Places are relative to the response."""
-    if value.get("code"):
+    if str(value.get("code") or 0) != "0":
         said = clip(f"{value['code']}: {value.get('message') or 'no such board'}")
         raise BadInput(f"this is no board, but GPU MODE's error {said}")
     board = validated(_Board, value.get("data", value))

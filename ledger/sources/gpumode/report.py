@@ -30,7 +30,9 @@ _NUMBER = r"([0-9]{1,20}(?:\.[0-9]{1,25})?(?:e-[0-9]{1,2})?)"
 _UNIT = r"([nmuµμ]?s)\b"
 _MEAN = re.compile(rf" *{_NUMBER}(?: *(?:±|\+/?-) *{_NUMBER})? *{_UNIT}")
 _RANGE = re.compile(rf"⚡ *{_NUMBER} *{_UNIT} *🐌 *{_NUMBER} *{_UNIT}")
-_TITLE = re.compile(r"\b(\w{1,40}) on (?:GitHub|Modal)\b( \(secret\))?")
+_TITLE = re.compile(
+    r"\b([A-Z][A-Z0-9]\w{0,38}) on (?:GitHub|Modal)( \(secret\))? *(?:[✅❌]|\*\*|$)"
+)
 _HEADING = re.compile(r"(Ranked Benchmark|Benchmarks)\W{0,9}")
 _GPU = re.compile(r"GPU: `?([^`]{1,200})`?")
 _FAILED = re.compile(r"❌ *(.+) failed testing:")
