@@ -12,7 +12,7 @@ from ledger.sources.inputs import Input
 
 _SPACE = re.compile(r"[ \t\n]*")
 _OPENING = re.compile(r"[ \t\n]*\[[ \t\n]*")
-_STEP = limits.MIB // 4  # characters read at a time
+_STEP = 64 * 1024  # characters read at a time
 
 
 def first_item(file: Input) -> Any:
@@ -44,7 +44,7 @@ class _Text:
     """A window on the file. It holds whole lines, so no number or string is ever cut in two."""
 
     def __init__(self, file: Input) -> None:
-        self._lines = file.lines()
+        self._pieces = file.lines(at_least=_STEP)
         self._window, self._position, self._first_line = "", 0, 1
 
     def next_character(self) -> str:
@@ -83,12 +83,12 @@ class _Text:
         unread = self._window[self._position :]
         if len(unread) > limits.DOCUMENT:
             raise too_large(f"the item on line {self._line()}", limits.DOCUMENT)
-        lines, size = [], 0
-        while size < max(_STEP, len(unread)) and (line := next(self._lines, "")):
-            lines.append(line)
-            size += len(line)
-        if lines:
+        pieces, size = [], 0
+        while size <= len(unread) and (piece := next(self._pieces, "")):
+            pieces.append(piece)
+            size += len(piece)
+        if pieces:
             self._first_line = self._line()
-            self._window, self._position = "".join([unread, *lines]), 0
+            self._window, self._position = "".join([unread, *pieces]), 0
             check_containers(self._window)
-        return bool(lines)
+        return bool(pieces)

@@ -21,6 +21,8 @@ from ledger.sources.copies import copy_of
 _BINARY = {b"PK\x03\x04": "a zip archive or a workbook", b"\xd0\xcf\x11\xe0": "a workbook"}
 _SUFFIXES = {".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".csv", ".tsv", ".txt", ".zst", ".gz"}
 _SAMPLE = limits.MIB
+_PIECE = 64 * 1024  # characters
+_MARKS = re.compile("^\ufeff+", re.MULTILINE)  # files joined end to end keep their byte-order marks
 _NOT_ASCII = re.compile(r".{0,20}[^\x00-\x7f].{0,40}")
 _NAME_THE_ENCODING = "name its encoding with --encoding, or save it as UTF-8"
 
@@ -103,28 +105,36 @@ class Input:
             raise BadInput("this is not a text file; if it is, name its encoding with --encoding")
         return io.StringIO(text, newline=None).read().lstrip("\ufeff")
 
-    def lines(self) -> Iterator[str]:
-        """Each line, ending in LF. Raises BadInput, with the line where it can."""
-        number = 0
+    def lines(self, at_least: int = 0) -> Iterator[str]:
+        """Each line, ending in LF. Raises BadInput, with the line where it can.
+
+        With `at_least`, whole lines come together in pieces of that many characters or more.
+        Indented JSON has so many short lines that taking them singly costs more than parsing it.
+        """
+        number = 1  # of the piece's first line
         with decompressed(self.stored) as stream:
             # A bad byte is let through and found below, where its line is known.
             text = io.TextIOWrapper(stream, self.encoding, errors="surrogateescape")
             try:
-                while line := text.readline(limits.DOCUMENT + 1):
-                    number += 1
-                    if len(line) > limits.DOCUMENT:
+                while piece := text.read(at_least) + text.readline(limits.DOCUMENT + 1):
+                    if len(piece) > at_least + limits.DOCUMENT:
+                        number += piece.count("\n", 0, at_least)
                         raise too_large(f"line {number}", limits.DOCUMENT)
-                    if not line.isascii():
-                        line.encode()
-                        line = line.lstrip("\ufeff")  # files joined end to end keep their marks
-                    yield line
+                    if not piece.isascii():
+                        piece.encode()
+                        piece = _MARKS.sub("", piece) if "\ufeff" in piece else piece
+                    yield piece
+                    number += piece.count("\n") if at_least else 1
+            except UnicodeEncodeError as error:
+                number += error.object.count("\n", 0, error.start)
+                raise BadInput(f"line {number}: {self._not_text()}") from None
             except UnicodeError:
-                raise BadInput(f"line {number or 1}: {self._not_text()}") from None
+                raise BadInput(f"line {max(1, number - 1)}: {self._not_text()}") from None
 
     def text(self, limit: int = limits.DOCUMENT) -> str:
         whole = io.StringIO()
-        for line in self.lines():
-            whole.write(line)
+        for piece in self.lines(at_least=_PIECE):
+            whole.write(piece)
             if whole.tell() > limit:
                 raise too_large("a document that is read whole", limit)
         return whole.getvalue()

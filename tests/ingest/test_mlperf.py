@@ -158,3 +158,14 @@ def test_a_broken_array_names_its_line(monkeypatch, text, cause):
     Path("array.json").write_text(text)
     with pytest.raises(BadInput, match=cause):
         list(arrays.items(Input(Path("array.json"))))
+
+
+@pytest.mark.parametrize("at_least", [0, 1, 5, 1000])
+def test_pieces_hold_what_lines_do(at_least):
+    file = Input(Path("joined.txt"), copy=False)
+    file.read_as("utf-8")
+    file.path.write_bytes("\ufeffone\r\ntwo µs\r\ufeffthree\nfour".encode())
+    assert "".join(file.lines(at_least)) == "one\ntwo µs\nthree\nfour"
+    file.path.write_bytes(b"one\ntwo\nthr\xffee\nfour\n")
+    with pytest.raises(BadInput, match="line 3: this is not UTF-8"):
+        list(file.lines(at_least))
