@@ -88,14 +88,14 @@ def is_results(reading: Reading) -> bool:
     )
 
 
-def _holds_samples(key: Any, value: Any) -> bool:
+def _holds_samples(key: str, value: Any) -> bool:
     first = value[0] if isinstance(value, list) and value else value
     has_verdict = isinstance(first, dict) and ("correctness" in first or "ok" in first)
-    return str(key).isdecimal() and has_verdict and "runtime" in first
+    return bool(_PROBLEM.fullmatch(key)) and has_verdict and "runtime" in first
 
 
-def _holds_baselines(key: Any, value: Any) -> bool:
-    if not (str(key).startswith("level") and isinstance(value, dict)):
+def _holds_baselines(key: str, value: Any) -> bool:
+    if not (key.startswith("level") and isinstance(value, dict)):
         return False
     return any(isinstance(each, dict) and "num_trials" in each for each in value.values())
 

@@ -106,7 +106,10 @@ def read(reading: Reading) -> Iterator[Located]:
             raise
         except BadInput as error:
             found = [Invalid(str(error))]
-        yield from ((place, item) for item in found)
+        for item in found:
+            yield place, item
+    if summary.lacks_problems:
+        yield "", _OWN_PROBLEM
     yield from summary.constants.unused()
 
 
@@ -117,6 +120,7 @@ class _Summary:
         self._problems = reading.problems
         self._held = lru_cache(maxsize=64)(self._held_problem)
         self._rounds: set[str] = set()
+        self.lacks_problems = False
 
     def read(self, value: Any) -> Iterator[Item]:
         if reason := _why_out_of_scope(validated(_Entry, value)):
@@ -139,8 +143,7 @@ class _Summary:
         run = make_manifest("ServingRun", slug(f"mlperf {round_} {row.id}"), spec, title=title)
         yield from self._describe(round_)
         yield from _remarks(row)
-        if not held:
-            yield _OWN_PROBLEM
+        self.lacks_problems |= not held
         yield Result(
             run,
             PARSER,
