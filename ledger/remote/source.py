@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, suppress
+from functools import cache
 from ipaddress import ip_address
 from time import monotonic, sleep
 from typing import TypeVar
@@ -20,6 +21,7 @@ _COLD_PAUSE = 15  # while a dataset's index is built, which can take a quarter o
 _REDIRECTS = 5
 _TRANSIENT = (429, 500, 502, 503, 504)
 _EXPLANATION = 64 * 1024
+_certificates = cache(httpx.create_ssl_context)  # they are slow to load, and all sources share them
 
 
 class Missing(Unavailable):
@@ -65,6 +67,7 @@ class SourceHost(Web):
         self._client = httpx.Client(
             headers={"Accept-Encoding": "gzip", "User-Agent": "kernel-ledger"},
             timeout=httpx.Timeout(READING, connect=10),
+            verify=_certificates(),
             # A proxy would carry plain http, and the token with it, off this machine.
             mounts={"http://": None},
         )
