@@ -131,4 +131,4 @@ def caveats(workload: Workload, case: Case | None) -> Iterator[str]:
     if case and case.samples and case.samples <= 3:
         yield f"some means of {workload.board} rest on 3 samples or fewer"
     if not case and naming.times_last_case_only(workload.board):
-        yield f"the score of {workload.board} is the time of its last case alone"
+        yield "the score of a *_v2 board is the time of its last case alone"
