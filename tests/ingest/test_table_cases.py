@@ -147,6 +147,7 @@ def test_metrics_and_software_in_other_scripts_stay_apart(book, ingest):
         ("scan,a,Geomean,9", True),
         ("Total,,,9", True),
         ("mean,,,9", True),
+        ("Total,,16,9", True),
         ("scan,average,8,2", True),
         ("scan,average,8,9", False),
         ("mean,a,8,2", False),

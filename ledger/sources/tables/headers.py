@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Collection
 
 from ledger.base.errors import BadInput
-from ledger.sources.tables.markdown import unmarked
 from ledger.sources.tables.sheet import column_key
 from ledger.sources.tables.spellings import is_outcome
 from ledger.sources.values import finite
@@ -66,7 +65,7 @@ class Headers:
         return found
 
     def _is_header(self, cells: list[str]) -> bool:
-        named = {column_key(cell) for cell in cells if unmarked(cell)[:1].isalpha()}
+        named = {column_key(cell) for cell in cells if cell.lstrip("*`")[:1].isalpha()}
         in_force = self._keys or self._main_keys
         if 2 * len(named & in_force) > len(in_force):
             return True

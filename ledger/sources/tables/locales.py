@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ledger.base.errors import BadInput
 from ledger.sources.dates import SHORT_DATE
@@ -15,7 +16,7 @@ _POINT = re.compile(r"[-+]?(0\.[0-9]+|[0-9]+\.([0-9]{1,2}|[0-9]{4,})|[0-9,]+,[0-
 _SLASHED_DATE = re.compile(r"([0-9]{1,2})[/-]([0-9]{1,2})[/-][0-9]{2,4}\b")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Locale:
     """What a table's unambiguous cells show about its ambiguous ones."""
 
@@ -36,6 +37,7 @@ class Locale:
         decimal = marks.pop() if len(marks) == 1 else usual
         return cls(decimal, orders.pop() if len(orders) == 1 else None)
 
+    @lru_cache(maxsize=256)  # noqa: B019 (a locale is two small values)
     def number(self, cell: str) -> float | None:
         """None for what is not a finite number. Raises BadInput for one that reads two ways."""
         text = re.sub(r"(?<=[0-9])[\s'’](?=[0-9]{3}\b)", "", cell).replace("−", "-")  # noqa: RUF001

@@ -9,8 +9,8 @@ _LINK = re.compile(r"\[([^\]]{1,500})\]\([^)]*\)")
 
 def is_rule(cells: list[str]) -> bool:
     """The line of dashes under a header. A row of lone dashes is placeholders."""
-    filled = [cell for cell in cells if cell]
-    return len(filled) > 1 and all(map(_RULE_CELL.fullmatch, filled)) and set(filled) != {"-"}
+    filled = [*filter(None, cells)]
+    return all(map(_RULE_CELL.fullmatch, filled)) and len(filled) > 1 and set(filled) != {"-"}
 
 
 def unmarked(cell: str) -> str:

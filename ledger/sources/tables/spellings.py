@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from ledger.sources.traces.lines import STATUSES
 from ledger.sources.values import token
@@ -26,12 +27,14 @@ def is_unit(cell: str) -> bool:
     return bool(re.fullmatch(r"[(\[]?([nuµμm]?s|%|\w+/s|[KMGT]i?B|[GT]FLOPS)[)\]]?", cell))
 
 
+@lru_cache(maxsize=64)
 def status_word(cell: str) -> str:
     """One spelling of a status, whatever its case and spacing. A sheet may save 1 as `1.0`."""
     text = unicodedata.normalize("NFKC", cell).casefold().replace("\ufe0f", "").strip()
     return re.sub(r"(?<=\w)[\s/-]+(?=\w)", "_", re.sub(r"^([0-9]+)[.,]0+$", r"\1", text))
 
 
+@lru_cache(maxsize=64)
 def status_of(cell: str) -> str | None:
     """None for a word that is neither a pass nor a known failure."""
     word = status_word(cell)

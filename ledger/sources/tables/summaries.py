@@ -83,6 +83,8 @@ class Summaries:
             return False
         if self._has_sizes and not any(map(row.get, self._axes)):
             return True
+        if key == next(iter(row)) and self._totals and not all(others):  # `Total,,8192,0.66`
+            return True
         return bool(numbers) and all(self._totals[k].give(value) for k, value in numbers.items())
 
     def _numbers(self, row: Row) -> dict[str, float]:
