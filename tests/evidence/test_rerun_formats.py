@@ -7,7 +7,7 @@ import pytest
 
 from ledger import BadInput, Declared
 from tests.ingest.test_table_cases import CASES
-from tests.support import granted, run_document, runs, write_lines
+from tests.support import gpumode, granted, run_document, runs, write_lines
 
 SCAN = tomllib.loads((CASES / "scan.toml").read_text())
 
@@ -68,3 +68,24 @@ def test_a_manifest_reruns_a_manifest(book, runner):
     ours = write_lines("ours.json", [run_document(1010, day=2), run_document(9, day=2, workload=2)])
     same, other = runner.rerun(ours).lines
     assert (same.verdict, same.matched_by, other.outcome) == ("agrees", "name", "unmatched")
+
+
+@pytest.mark.parametrize(("submission", "outcome"), [(7, "appended"), (8, "unmatched")])
+def test_a_harnesss_output_reruns_the_submission_that_it_names(book, runner, submission, outcome):
+    rows = gpumode.saved("rows.json", gpumode.page(gpumode.per_case_row()))
+    book.ingest([gpumode.problem_file(), rows], declared=constants(operation=gpumode.BOARD))
+    log = gpumode.harness_log() | {"check": "pass"}
+    Path("out.txt").write_text("".join(f"{key}: {value}\n" for key, value in log.items()))
+    declared = constants(
+        operation=gpumode.BOARD,
+        implementation=f"submission-{submission}",
+        gpu="MI300",
+        observed_at="2026-07-01",
+    )
+    cases = runner.rerun("out.txt", declared=declared).lines[:2]
+    assert [line.outcome for line in cases] == [outcome] * 2
+    assert "source" not in {line.matched_by for line in cases}
+
+
+def constants(**given):
+    return Declared(mapping={"constants": given})

@@ -3,10 +3,15 @@
 import json
 import re
 import shlex
+import tomllib
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from ledger import Declared
+from tests.faults.test_fuzz import reshaped, try_to_ingest
 from tests.history.test_audit_sources import as_release_1_0, counts
 from tests.ingest.test_table_cases import SCAN, found, ingest, skipped  # noqa: F401
 from tests.support import ROOT, runs
@@ -14,6 +19,7 @@ from tests.support import ROOT, runs
 # ruff: noqa: F811
 
 GOOGLE, PYTEST = "Google Benchmark", "pytest-benchmark"
+STATS = ("median", "min", "q1", "q3", "rounds")
 
 
 def documented(harness):
@@ -156,3 +162,20 @@ def test_real_files_with_the_docs_mappings(book, ingest, shared, harness, name, 
     report = ingest(documented(harness))
     assert (report["new"], skipped(report)) == (new, rows - new)
     assert len({run.group for run in runs(book)}) == new
+
+
+_ROW = {"name": "BM_a/n:1/2_mean", "real_time": 1.5, "time_unit": "us", "run_type": "aggregate"}
+_TEST = {"name": "t[1]", "params": {"批": 1}, "stats": dict.fromkeys(STATS, 1), "options": {}}
+SOUND = {
+    GOOGLE: {"context": {"date": "2026-03-01"}, "benchmarks": [_ROW, _ROW | {"name": "b"}]},
+    PYTEST: {"machine_info": {"node": "a"}, "datetime": "2026-03-01", "benchmarks": [_TEST]},
+}
+
+
+@pytest.mark.parametrize("harness", SOUND)
+@given(data=st.data())
+def test_a_damaged_file_is_read_or_refused_with_no_other_error(book, harness, data):
+    documented(harness)
+    mapping = data.draw(st.sampled_from([tomllib.loads(Path("mapping.toml").read_text()), None]))
+    content = json.dumps(data.draw(reshaped(SOUND[harness]))).encode()
+    try_to_ingest(book, content, Declared(mapping=mapping, gpu="H100"))
