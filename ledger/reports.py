@@ -240,6 +240,7 @@ class CheckedFile(Answer):
     invalid_rows: list[str]  # those that cannot be read, which `--skip-invalid` passes over
     declared: list[dict[str, Any]]  # what its matching runs owe to their importer, not to the file
     solutions_by_name: bool  # whether private code kept some solutions from being read again
+    submitted_by: str | None = None  # of a submission: its author, whose signature verifies
 
 
 class SourcesReport(Answer):

@@ -32,6 +32,8 @@ def print_sources(report: "SourcesReport") -> None:
     for file in _first([file for file in report.files if file.invalid_rows]):
         rows = count(len(file.invalid_rows), "invalid row")
         say(f"  {file.name} has {rows} with no run, starting at {file.invalid_rows[0]}")
+    for file in _first([file for file in report.files if file.submitted_by]):
+        say(f"  {file.name} was submitted by {file.submitted_by}, whose signature verifies")
     for file in _first([file for file in report.files if file.declared]):
         for declared in file.declared:
             say(f"  {file.name} was read with {json.dumps(declared, ensure_ascii=False)}")

@@ -41,6 +41,7 @@ def test_from_a_published_copy_to_a_named_key(measured, kledger):
     assert shown.ingests[0].file == digest_bytes(Path("mine.json").read_bytes()) == made["digest"]
     assert AUTHOR.fingerprint in kledger("show", shown.digest).out
     assert kledger.json("show", runs(measured, source="local")[0].digest)["submitted_by"] is None
+    assert f"mine.json was submitted by {AUTHOR.fingerprint}" in kledger("audit", "--sources").out
     with published(measured) as copy:
         assert counts(copy) == {"matched": 20, "unchecked": 20}  # the first file is private
         assert copy.view().show(shown.digest).submitted_by == AUTHOR.fingerprint

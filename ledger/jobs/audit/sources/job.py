@@ -9,7 +9,7 @@ from ledger.base.canonical import Json, short
 from ledger.base.progress import Progress
 from ledger.events.types import DECLARED, Type
 from ledger.jobs.audit.sources import omissions
-from ledger.jobs.audit.sources.authors import not_as_signed
+from ledger.jobs.audit.sources.authors import check_author
 from ledger.jobs.audit.sources.bodies import Bodies
 from ledger.jobs.audit.sources.citations import Citation, Verdict, unchecked
 from ledger.jobs.audit.sources.files import Files, NotAtHand
@@ -78,19 +78,19 @@ class _Sources:
             with self._files.opened(digest) as path:
                 reread = Rereading(self._view, self._setups, path, digest, name, self._progress)
                 reread.check(citations)
-                false_credits = dict(not_as_signed(self._view, path, citations))
+                author = check_author(self._view, path, citations)
         except NotAtHand as absence:
             verdicts = {citation.entry: unchecked(str(absence)) for citation in citations}
             self._count_file(digest, name, citations, verdicts, None)
             return
         verdicts = reread.verdicts | dict(counted_twice(self._view, citations, reread))
-        verdicts |= false_credits
+        verdicts |= author.contradicted
         if reread.knows_all_rows:
             self._candidates[digest] = omissions.candidates(reread.readings, cited)
         self._first_entries[digest] = min(
             [event.entry for event in self._view.events(digest)][:1] + entries[:1]
         )
-        self._count_file(digest, name, citations, verdicts, reread)
+        self._count_file(digest, name, citations, verdicts, reread, author.submitted_by)
 
     def _note_recording(self, row: Ingest, body: Json) -> None:
         if DECLARED in body.get("files", ()):
@@ -111,6 +111,7 @@ class _Sources:
         citations: list[Citation],
         verdicts: dict[int, Verdict],
         reread: Rereading | None,
+        submitted_by: str | None = None,
     ) -> None:
         outcomes: dict[str, set[str]] = defaultdict(set)
         for citation in citations:
@@ -130,6 +131,7 @@ class _Sources:
                 invalid_rows=reread.invalid_rows(citations) if reread else [],
                 declared=[each for n, each in enumerate(shown) if each and each not in shown[:n]],
                 solutions_by_name=bool(reread and reread.by_name_only),
+                submitted_by=submitted_by,
             )
         )
 
