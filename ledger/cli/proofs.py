@@ -52,8 +52,11 @@ def prove(
     write_whole(path, proof.data)
 
     def show(_: object) -> None:
-        say(f"Wrote {path}. Anyone can check it: kledger verify {path} --vkey KEY")
+        policy = " --witnesses POLICY" if proof.existed_by else ""
+        say(f"Wrote {path}. Anyone can check it: kledger verify {path} --vkey KEY{policy}")
         say(_dated(proof.existed_by, "prove", witnesses))
+        if proof.existed_by and any(e.index > found.index for e in shell.view.log(type="rotated")):
+            say("To prove an earlier time, give --witnesses a policy with the old key as a `log`.")
 
     shell.answer({"file": str(path), "run": found.run, "existed_by": proof.existed_by}, show)
 
@@ -61,7 +64,9 @@ def prove(
 def _dated(said: "Witnessed | None", command: str, policy: str | None) -> str:
     if said:
         return f"It shows that this existed by {existed_by(said)}."
-    who = "The quorum has not cosigned this" if policy else "No witness has cosigned this"
+    who = "No witness has cosigned this"
+    if policy:
+        who = "No single checkpoint that holds this has the quorum"
     return f"{who} yet, so `verify --witnesses` will refuse it. Once that is done, {command} again."
 
 
@@ -149,7 +154,10 @@ def export(
         if snapshot.trust:
             say(words.trust(snapshot.trust))
         say(_dated(snapshot.existed_by, "export", witnesses))
+        if not snapshot.existed_by and (said := shell.view.status().witnessed):
+            say(f"Or export the part that is witnessed, with --as-of {said.size}.")
 
+    shell.witnesses = witnesses
     snapshot = shell.ledger.export(
         folder,
         format=format,

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from ledger.base.errors import BadInput
-from ledger.cli import options, terminal, witnessed
+from ledger.cli import collect, options, terminal
 from ledger.cli.shell import Command, Shell, ask_passphrase, command
 from ledger.cli.terminal import say
 
@@ -126,5 +126,5 @@ def _passphrase() -> str:
 
 witness.add_command(key)
 witness.add_command(serve)
-witness.add_command(witnessed.collect)
-witness.add_command(witnessed.dismiss)
+witness.add_command(collect.collect)
+witness.add_command(collect.dismiss)

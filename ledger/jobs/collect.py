@@ -24,6 +24,7 @@ from ledger.tlog.checkpoint import Checkpoint
 from ledger.tlog.merkle import prove_consistency
 from ledger.witnessing.cosigned import cosigned_in
 from ledger.witnessing.policy import Policy, Witness
+from ledger.witnessing.quorum import is_ahead
 
 SECONDS = 10.0  # for all witnesses together
 _ROUNDS = 3
@@ -69,8 +70,17 @@ def urls_of(policy: Policy) -> dict[str, list[Witness]]:
     urls = defaultdict(list)
     for witness in policy.witnesses:
         if witness.url:
+            _check_url(witness.name, witness.url)
             urls[witness.url.rstrip("/")].append(witness)
     return dict(urls)
+
+
+def _check_url(name: str, url: str) -> None:
+    """Not a rule of the policy's format, so a reader who asks no witness is spared it."""
+    if not url.lower().startswith(("http://", "https://")):
+        raise BadInput(f"the URL of the witness {name} must start with https:// or http://")
+    if url.rstrip("/").endswith("/add-checkpoint"):
+        raise BadInput(f"give the URL of the witness {name} without /add-checkpoint")
 
 
 class _Round:
@@ -126,7 +136,7 @@ class _Round:
     def _keep(self, witness: Witness, body: bytes) -> WitnessReply:
         """A time in the future would stay the latest, and make a stale log look fresh."""
         valid = list(cosigned_in(body, self._note, self._head.size, witness.cosigner))
-        timely = [each for each in valid if each.time * 1000 <= times.latest_believable()]
+        timely = [each for each in valid if not is_ahead(each)]
         if not valid:
             return _reply(witness, "failed", "its answer holds no valid cosignature by its key")
         if not timely:

@@ -24,6 +24,8 @@ def publish(opened: OpenLedger, folder: Path) -> Published:
     """The checkpoint goes last, so that readers never see one whose tiles are not there."""
     opened.view()  # which refuses a log that a later release has added to
     store = opened.store
+    if alarm := store.alarm():
+        warn(f"ALARM: {alarm}")
     taken = any((folder / name).exists() for name in (LOG_FILE, "manifest.sig"))
     if taken or folder.is_file() or folder.resolve() == opened.location.folder:
         raise BadInput(f"{folder} cannot hold a published copy; give a folder of its own")

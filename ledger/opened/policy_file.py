@@ -19,9 +19,4 @@ def read_policy(path: str | Path) -> Policy:
 
 
 def policy_if_named(path: str | Path | None) -> Policy | None:
-    """An empty name is an error, so that an unset variable cannot turn the requirement off."""
-    if path is None:
-        return None
-    if not str(path):
-        raise BadInput("--witnesses needs the name of a policy file")
-    return read_policy(path)
+    return None if path is None else read_policy(path)

@@ -33,13 +33,13 @@ def proof_facts(last: Witnessed | None, first: Witnessed | None) -> list[tuple[s
     if not last:
         return []
     part = f"the first {count(last.size, 'entry')}, and this is among them"
-    return [("existed by", existed_by(first)), *_who_and_when(last, part), _rest(last)]
+    return [("existed by", existed_by(first)), _who_and_when(last, part)[0], _rest(last)]
 
 
 def _who_and_when(said: Witnessed, part: str) -> list[tuple[str, str]]:
-    ago = durations.roughly(sentences.age(said))
+    ago = f"{durations.roughly(age)} ago" if (age := sentences.age(said)) else "just now"
     return [
-        ("witnessed", f"{part}; last {ago} ago, at {moment(said)}"),
+        ("witnessed", f"{part}; last {ago}, at {moment(said)}"),
         ("by", f"{sentences.names(said.cosignatures)} ({sentences.whose_choice(said)})"),
     ]
 

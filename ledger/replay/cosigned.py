@@ -3,13 +3,14 @@
 from collections import defaultdict
 from contextlib import suppress
 
-from ledger.base import limits, times
+from ledger.base import limits
 from ledger.base.errors import LedgerError, Unavailable, VerificationFailed
 from ledger.log import Log, head_of
 from ledger.signing.cosignature import Cosigner
 from ledger.store.store import Store
 from ledger.witnessing.buckets import SIZES, Bucket, bucket_path
 from ledger.witnessing.cosigned import Cosigned, checker
+from ledger.witnessing.quorum import is_ahead
 
 
 def take_cosigned(source: Log, store: Store) -> str | None:
@@ -60,7 +61,7 @@ class _Intake:
                 self._faults.append(f"{path}: a line belongs in another file")
             elif each.size > self._head.size:  # the source has grown since its tree was copied
                 is_complete = False
-            elif each.time * 1000 > times.latest_believable():  # or this host's clock is behind
+            elif is_ahead(each):  # or this host's clock is behind
                 is_complete = False
                 self._faults.append(f"{path}: a cosignature is dated in the future")
             elif _adds_to(held[each.size].get(each.witness), each.time):

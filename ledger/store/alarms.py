@@ -36,10 +36,10 @@ class Alarm(NamedTuple):
     def __str__(self) -> str:
         return (
             f"writes are stopped since {times.iso(self.raised_at)}: the witness {self.name} "
-            f"{self.cause}. This ledger is an old backup, or its log key has signed elsewhere. "
-            "Appending would fork the log. Clone a copy that has the witnessed entries onto it "
-            "and run `kledger witness collect`. If the witness is wrong, run "
-            '`kledger witness dismiss`. See "An alarm" in docs/witnesses.md'
+            f"{self.cause}. If it is right, this ledger is an old backup, or its log key has "
+            "signed elsewhere, and appending would fork the log. Then clone the witnessed entries "
+            "onto it, unless that is done, and run `kledger witness collect`. Only if the witness "
+            'is wrong, run `kledger witness dismiss`. See "An alarm" in docs/witnesses.md'
         )
 
 

@@ -106,11 +106,13 @@ class _Reader:
                     "this is a key in hex, as Sigsum's policy files have. "
                     "A C2SP policy needs a vkey, NAME+ID+KEY; ask the key's operator for it"
                 )
+            case ["witness", vkey, *url] if vkey.count("+") >= 2 and "://" in "".join(url):
+                raise BadInput(f"the witness's name is missing; expected `{_SHAPES['witness']}`")
             case ["log", vkey] | ["log", vkey, _]:
                 self._add_log(Verifier.parse(vkey))
             case ["witness", name, vkey, *url] if len(url) <= 1:
                 self._add_witness(Witness(name, Cosigner.parse(vkey), url[0] if url else None))
-            case ["group", name, count, *members] if members:
+            case ["group", name, count, *members] if members and not self._has_comment(members):
                 group = Group(_needed(count, len(members)), tuple(map(self._member, members)))
                 self._define(name, group)
             case ["quorum", name]:
@@ -121,6 +123,9 @@ class _Reader:
                 raise BadInput(f"expected `{_SHAPES[keyword]}`, with any comment on its own line")
             case [keyword, *_]:
                 raise BadInput(f"{keyword[:40]!r} is not one of {', '.join(_SHAPES)}")
+
+    def _has_comment(self, members: list[str]) -> bool:
+        return any(name.startswith("#") and name not in self._named for name in members)
 
     def _add_log(self, log: Verifier) -> None:
         if any(log.key == other.key for other in self._logs):
@@ -144,7 +149,8 @@ class _Reader:
 
     def _defined(self, name: str) -> Group | Witness:
         if name not in self._named:
-            raise BadInput(f"no earlier line defines a witness or group called {name}")
+            hint = "; to ask for a number of witnesses, define a `group`" * name.isdecimal()
+            raise BadInput(f"no earlier line defines a witness or group called {name}{hint}")
         return self._named[name]
 
     def _member(self, name: str) -> Group | Witness:

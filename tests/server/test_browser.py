@@ -1,4 +1,5 @@
 import shutil
+from itertools import pairwise
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -73,9 +74,13 @@ def test_no_page_is_wider_than_a_phone(measured, page):
         "log/9",
         "keys",
         "disputes",
+        "governance",
     ):
         page.goto(f"/{path}")
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+    boxes = [link.bounding_box() for link in page.locator("nav a").all()]
+    for left, right in pairwise(boxes):
+        assert right["y"] > left["y"] or right["x"] - left["x"] - left["width"] >= 8
 
 
 LEFT_EDGES = """(element, words) => words.map(word => {

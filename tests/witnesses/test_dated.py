@@ -64,7 +64,7 @@ def test_a_proof_says_when_it_has_no_cosignatures(book, run, policy, vkey, kledg
     assert "only the host's word" in kledger("verify", "proof", "--witnesses", "none").out
     cosign_latest(book, FOUR[:2])
     told = kledger("prove", run, "-o", "proof", "--witnesses", policy).out
-    assert "The quorum has not cosigned this yet" in told
+    assert "No single checkpoint that holds this has the quorum yet" in told
     assert (
         "only w0.example, w1.example"
         in kledger("verify", "proof", "--witnesses", policy, code=1).err
@@ -132,6 +132,8 @@ def test_a_snapshot_carries_cosignatures_in_its_proof_alone(book, run, policy, v
     assert "No witness has cosigned this yet" in kledger("export", "before").out
     kledger("verify", "before", "--witnesses", policy, code=1)
     [cosigned] = rounds(book, (FOUR[:3], 0))
+    grow(book, "later")
+    assert f"--as-of {cosigned}" in kledger("export", "ahead", "--witnesses", policy).out
     assert book.export("after", as_of=size, witnesses=policy).existed_by.time == iso(START)
     differing = [
         path.name
@@ -201,6 +203,7 @@ def test_the_site_notices_cosignatures_and_alarms_without_a_commit(book, run, po
         size = cosign_latest(book, [hostile, *FOUR[:2]], [START, START + 1, START + 2])
         page = get(f"/runs/{run}")
         assert f"{iso(START + 2)[11:19]} UTC, on the word of &lt;script&gt;" in page
+        assert "This site chose that witness policy" in page
         assert "<script>alert" not in page + get("/keys")
         assert json.loads(get(f"/api/v1/runs/{run}"))["existed_by"]["chosen_by"] == "policy"
         assert "10 days ago" in get("/keys")

@@ -216,7 +216,7 @@ def test_bad_options_are_named(book, policy, kledger):
         (["--max-age", "2h"], "needs --witnesses"),
         (["--witnesses", "none", "--max-age", "2h"], "other than `none`"),
         (["--ask-witnesses"], "needs --witnesses"),
-        (["--witnesses", ""], "name of a policy"),
+        (["--witnesses", ""], "policy file is empty"),
         (["--witnesses", "broken"], "broken, line 2"),
         (["--witnesses", policy, "--max-age", ""], "not a length of time"),
     ]:

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from ledger import AuditFailed, Ledger
+from ledger import AuditFailed, BadInput, Ledger
 from ledger.base import times
 from ledger.home import Home
 from ledger.jobs.audit import cosignatures
 from ledger.tlog.checkpoint import Checkpoint
 from tests.support import ORIGIN
-from tests.support.cosigning import DAY, grow, store_of
+from tests.support.cosigning import DAY, Notary, grow, store_of
 from tests.support.hosts import hosting
 from tests.support.witnesses import witnesses, write_policy
 
@@ -147,3 +147,46 @@ def test_a_witness_cannot_fail_an_honest_log_by_what_it_answers(book, four, clos
     done.set()
     assert report.ok
     assert "no answer in time" in report.notes[0]
+
+
+def test_a_copy_that_only_lags_behind_its_witnesses_passes_within_max_age(book, four):
+    policy = write_policy("policy", four, quorum=3)
+    book.collect(policy)
+    book.publish("lagging")
+    grow(book)
+    book.collect(policy)
+    with Ledger("lagging", home="auditor") as copy:
+        report = copy.audit(witnesses=policy, ask_witnesses=True, max_age="1h")
+        assert "behind the witness w0.example, which has 2 entries" in report.notes[0]
+        with pytest.raises(AuditFailed, match="rollback"):
+            copy.audit(witnesses=policy, ask_witnesses=True)
+
+
+def test_a_stolen_key_from_before_the_trusted_one_cannot_fail_the_log(book, four, closing):
+    thief = branch(book, "thief", closing)
+    thief.collect(write_policy("some", four[:1]))
+    book.rotate_log_key()
+    book.collect(write_policy("some", four[1:]))
+    status = book.view().status()
+    report = audit(book, write_policy("new", four, 3, [status.vkey]), ask_witnesses=True)
+    assert (report.ok, "may have been stolen" in report.notes[0]) == (True, True)
+    # Whoever trusts the first key cannot tell which branch is the thief's.
+    report = audit(book, write_policy("old", four, 3, [status.first_vkey]), ask_witnesses=True)
+    assert report.failure.startswith("fork")
+
+
+def test_an_audit_and_a_publish_tell_of_a_standing_alarm(book, four, closing, kledger):
+    policy = write_policy("policy", four, quorum=3)
+    branch(book, "newer", closing).collect(policy)
+    told = kledger("witness", "collect", "--witnesses", policy, code=1).err
+    assert "4 disagree and 0 cosigned" in told
+    assert "ALARM" in kledger("audit").out
+    assert "ALARM" in kledger("publish", "site").err
+
+
+@pytest.mark.parametrize("url", ["127.0.0.1:1", "http://127.0.0.1:1/add-checkpoint"])
+def test_a_mistaken_url_is_named(book, url):
+    member = Notary("w.example")
+    Path("policy").write_text(f"witness w {member.cosigner} {url}\nquorum w\n")
+    with pytest.raises(BadInput, match="URL of the witness w"):
+        book.collect("policy")

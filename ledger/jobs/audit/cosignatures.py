@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ledger.base.errors import LedgerError, VerificationFailed
 from ledger.log import Log
-from ledger.replay.trust import require_extension
+from ledger.replay.trust import Conflict, require_extension
 from ledger.signing.cosignature import cosignatures
 from ledger.signing.note import Verifier, is_signed_by
 from ledger.store.store import Store
@@ -105,11 +105,24 @@ def ask(policy: Policy, origin: str, remark: Callable[[str], None]) -> dict[Witn
 
 
 def answered(
-    replayed: Replayed, answers: dict[Witness, bytes], remark: Callable[[str], None]
+    replayed: Replayed,
+    answers: dict[Witness, bytes],
+    excuse: Callable[[Witness, bytes], str | None],
+    remark: Callable[[str], None],
 ) -> Iterator[Cosigned]:
-    """The witnesses' own lines on their answers. Raises Conflict if the log contradicts one."""
+    """The witnesses' own lines on their answers.
+
+    Raises Conflict if the log contradicts one, unless `excuse` has a reason why that is no fault.
+    """
     for witness, note in answers.items():
-        if not replayed.binds(note, f"that the witness {witness.name} holds"):
+        try:
+            is_ours = replayed.binds(note, f"that the witness {witness.name} holds")
+        except Conflict:
+            if not (reason := excuse(witness, note)):
+                raise
+            remark(reason)
+            continue
+        if not is_ours:
             remark(f"the witness {witness.name} gave a checkpoint that no key of this log signed")
             continue
         times: dict[int, bytes] = {}

@@ -117,6 +117,8 @@ class _Audit:
             ]
             if isinstance(log, Store):
                 check_store(log, cache, head.size)
+                if alarm := log.alarm():
+                    self._note(f"ALARM: {alarm}")
             cache.reach(replay.tree, replay.recorded_at)
             self._memory.remember(keys, note)
         if self._project:

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 
 from ledger.base import times
 from ledger.base.errors import BadInput
@@ -11,6 +12,8 @@ from ledger.jobs.audit.cosignatures import Replayed
 from ledger.jobs.audit.request import Request
 from ledger.log import Log, head_of
 from ledger.remote.tiles import TileLog
+from ledger.signing.note import is_signed_by
+from ledger.tlog.checkpoint import Checkpoint
 from ledger.witnessing import quorum
 from ledger.witnessing.cosigned import Cosigned
 from ledger.witnessing.policy import Witness
@@ -47,11 +50,31 @@ class WitnessCheck:
             found += self._requirement.lines_of(note, "the latest checkpoint")
             for given in self._request.checkpoints:
                 found += self._requirement.lines_of(given, "the checkpoint that was given")
-            found += cosignatures.answered(replayed, self._answers, self._remark)
+            excuse = partial(self._excuse, replayed, [*found])
+            found += cosignatures.answered(replayed, self._answers, excuse, self._remark)
         self._cosigned = found
         for name in sorted({each.witness.name for each in found if quorum.is_ahead(each)}):
             self._remark(f"a cosignature by {name} is dated in the future, and does not count")
         return stored
+
+    def _excuse(
+        self, replayed: Replayed, found: list[Cosigned], witness: Witness, note: bytes
+    ) -> str | None:
+        """Why a witness's checkpoint that this log does not extend is no fault of the log's."""
+        head, keys = replayed.head, replayed.keys
+        given = [self._request.key, *self._request.listed_keys]
+        trusted_from = next((n for n, key in enumerate(keys) if key in given), 0)
+        if not any(is_signed_by(note, key) for key in keys[trusted_from:]):
+            return (
+                f"the witness {witness.name} holds another tree, signed only by a log key from "
+                "before the one that you trust. That key may have been stolen"
+            )
+        # A witness that cosigned this very tree has since seen only trees that extend it.
+        size = Checkpoint.claimed_by(note).size
+        saw_it = any((each.witness, each.size) == (witness.cosigner, head.size) for each in found)
+        if size > head.size and saw_it and self._requirement and self._requirement.max_age:
+            return f"this copy is behind the witness {witness.name}, which has {size:,} entries"
+        return None
 
     def witnessed(self) -> Witnessed | None:
         """Raises VerificationFailed unless the quorum cosigned a checkpoint of this log."""

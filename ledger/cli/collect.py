@@ -38,7 +38,9 @@ def collect(shell: Shell, witnesses: str | None) -> None:
     collected = shell.ledger.collect(witnesses)
     shell.answer(collected, show)
     if collected.alarm:
-        raise VerificationFailed(collected.alarm)
+        outcomes = [each.outcome for each in collected.witnesses]
+        split = f"{outcomes.count('alarm')} disagree and {outcomes.count('cosigned')} cosigned"
+        raise VerificationFailed(f"{collected.alarm}\nOf {len(outcomes)} witnesses, {split}.")
     if not collected.quorum_met:
         raise Unavailable(f"too few witnesses cosigned tree size {collected.size} for the quorum")
 
