@@ -220,7 +220,8 @@ def test_the_site_notices_cosignatures_and_alarms_without_a_commit(book, run, po
         assert "writes are stopped" not in get("/")
         store_of(book).alarms.sound(Alarm(FOUR[0].vkey, "w0", 99, size, times.now()))
         assert "writes are stopped" in get("/")
-        for told in (get("/keys"), get("/health"), book.view().status().alarm):
+        assert "a larger or different tree" in get("/keys")
+        for told in (get("/health"), book.view().status().alarm):
             assert "knows 99 entries" in told
 
 
