@@ -8,8 +8,9 @@ demo: .venv/installed
 	@$(BIN)/kledger demo
 	@printf '\nFirst put kledger on your path: . %s/activate\n' $(BIN)
 
+# Many tests wait on a server or a timeout, so three processes pay even on two cores.
 test: .venv/developed
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	$(BIN)/pytest -q -n 3
 
 # PYTHONS='A B' names the interpreters; otherwise micromamba fetches the newest.
 corpus: .venv/developed

@@ -6,6 +6,7 @@ from ledger.base import times
 from ledger.base.canonical import Json, short
 from ledger.base.errors import BadInput
 from ledger.base.units import parse_quantity
+from ledger.base.warn import warn
 from ledger.events.types import Type
 from ledger.opened.writer import Draft, reasoned
 from ledger.rules.remarks import CLOSES
@@ -42,7 +43,7 @@ def resolve(view: View, entry: int, outcome: str, reason: str, retract: bool) ->
 def reinstate(run: Run, reason: str, undo: str | None) -> Draft:
     """By default it undoes the retraction if there is one, else the supersession."""
     if run.bars and not (run.retraction or run.supersession):
-        raise BadInput(
+        warn(
             f"{short(run.digest)} is not retracted, but its protocol is barred by entry "
             f"{run.bars[0].entry}; `kledger bar PROTOCOL --lift` ends that"
         )

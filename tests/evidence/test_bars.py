@@ -230,7 +230,6 @@ def test_the_preview_names_standing_runs_and_the_levels_at_stake(measured, kledg
     assert kledger(*bar).err.count("Its level may change") == 19
 
 
-def test_reinstating_a_barred_run_points_to_the_bar(days):
+def test_reinstating_a_barred_run_points_to_the_bar(days, kledger):
     days.bar(PROTOCOL, "Exploited")
-    with pytest.raises(BadInput, match="--lift"):
-        days.reinstate(runs(days)[0].digest, "It is honest")
+    assert "--lift" in kledger("reinstate", runs(days)[0].digest, "--reason", "It is honest").err

@@ -18,6 +18,8 @@ ROUNDS = int(os.environ.get("FAULT_ROUNDS", "8"))
 INTERRUPTER = """
 import os, sys
 from ledger.cli import main, progress
+from ledger.jobs.ingest import job
+job.PAGES_A_COMMIT = 1
 stage, number, *arguments = sys.argv[1:]
 def stop(meter, now, done, total):
     if now.startswith(stage):
@@ -69,16 +71,16 @@ def test_an_interrupted_command_finishes_when_repeated(location, stop):
             (130, said) if stop == signal.SIGINT else (-9, "")
         )
 
-    write_lines("runs.jsonl", (run_document(n, workload=n // 50) for n in range(1, 8400)))
+    write_lines("runs.jsonl", (run_document(n, workload=n // 50) for n in range(1, 2200)))
     with Ledger.create(location, origin=ORIGIN) as book:
         interrupted("reading", "ingest", "runs.jsonl")
         assert book.view().size == 1
-        count = "This ingest had committed at least 8,192 entries. Repeat it to add the rest.\n"
+        count = "This ingest had committed at least 1,024 entries. Repeat it to add the rest.\n"
         interrupted("appending", "ingest", "runs.jsonl", more=count)
-        assert book.view().size == 1 + 8192
-        assert book.ingest("runs.jsonl").size == 8401
+        assert book.view().size == 1 + 1024
+        assert book.ingest("runs.jsonl").size == 2201
         interrupted("projecting", "rebuild")
-        assert len(runs(book)) == 8399
+        assert len(runs(book)) == 2199
         interrupted("exporting", "export", "snapshot")
         assert not Path("snapshot").exists()
         assert book.export("snapshot").size == verify("snapshot").size
@@ -87,4 +89,4 @@ def test_an_interrupted_command_finishes_when_repeated(location, stop):
         assert not Path("site/checkpoint").exists()
         book.publish("site")
     with Ledger("site") as published:
-        assert published.audit().size == 8401
+        assert published.audit().size == 2201

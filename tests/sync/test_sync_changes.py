@@ -258,3 +258,17 @@ def test_a_trace_gets_only_the_definition_that_is_configured(book, services, syn
     with_it = {run.digest for run in sync().new}
     assert (len(with_it), with_it & without) == (20, set())
     assert book.audit(sources=True).sources.matched == 20
+
+
+@pytest.mark.parametrize("kind", ["note", "submission"])
+def test_a_source_cannot_bring_in_what_someone_signed(measured, services, kledger, kind):
+    Key().save("author.key")
+    note = ["attest", runs(measured)[0].digest, "--type", "reproduced", "--note", "The same"]
+    signing = note if kind == "note" else ["submit", TRACES / "h200-pass-1.jsonl"]
+    kledger("--key", "author.key", *signing, "--out", "signed.json")
+    services.files["lab.csv"] = Path("signed.json").read_bytes()
+    write_config(services.file_source(declare={}))
+    size = measured.view().size
+    [source] = measured.sync().sources
+    assert "for a maintainer to `ingest`" in source.error
+    assert measured.view().size == size

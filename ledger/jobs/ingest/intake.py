@@ -56,6 +56,7 @@ class Intake:
     submissions: Submissions
     progress: Progress
     skip_invalid: bool
+    unattended: bool
     keep_rows: bool
     listener: Listener | None = None
     tallies: list[Tally] = field(default_factory=list)
@@ -129,6 +130,8 @@ class Intake:
             case items.Register():
                 self.planner.register(item)
                 self._taken += 1
+            case items.Result(submitted=items.Submitted()) | items.Signed() if self.unattended:
+                raise BadInput("it is signed by someone, and so is for a maintainer to `ingest`")
             case items.Result() if item.submitted:
                 self._take_submitted(tally, place, item)
             case items.Result():

@@ -35,11 +35,14 @@ from ledger.sources.problems import Problems
 from projections.model.view import View
 from projections.queries.results import has_runs_from
 
+PAGES_A_COMMIT = 8  # a server takes one
+
 
 class Options(NamedTuple):
     declared: Declared
     public: bool
     skip_invalid: bool
+    unattended: bool = False  # then no one previews the files, and no signed ones are taken
 
 
 class IngestJob:
@@ -145,6 +148,7 @@ class IngestJob:
             Submissions(view, opened.id, problems),
             opened.progress,
             skip_invalid=options.skip_invalid,
+            unattended=options.unattended,
             keep_rows=self._dry_run,
             listener=self._listener,
         )
@@ -163,7 +167,7 @@ class IngestJob:
         done = 0
         if spool.size:
             opened.warn_of_clock()
-        for batch in spool.batches(1 if opened.location.kind == "url" else 8):
+        for batch in spool.batches(1 if opened.location.kind == "url" else PAGES_A_COMMIT):
             # Up to our own last entry, nothing else came that matters to the rest of the plan.
             self._planned_at = self._commit(batch, self._planned_at) or self._planned_at
             done += len(batch.events)

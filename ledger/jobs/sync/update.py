@@ -68,7 +68,9 @@ class Update:
 
     def _ingest(self) -> None:
         source, files = self._source, list(self._parts)
-        options = Options(self._declared(files), source.public, source.skip_invalid)
+        options = Options(
+            self._declared(files), source.public, source.skip_invalid, unattended=True
+        )
         job = IngestJob(
             self._opened,
             self._key,
