@@ -6,7 +6,7 @@ KernelIndex wrote each board's operation and suite by hand, so they are looked u
 from functools import lru_cache
 from typing import NamedTuple
 
-from ledger.base.canonical import Json, canonical, digest
+from ledger.base.canonical import Json, canonical
 from ledger.base.errors import BadInput
 from ledger.manifests.identity import Manifest
 from ledger.manifests.kinds import make_manifest
@@ -16,6 +16,7 @@ from ledger.sources.gpumode.conditions import COMPARATOR
 from ledger.sources.gpumode.naming import LONGEST_BOARD, is_unnamed
 from ledger.sources.items import Notice, Register
 from ledger.sources.problems import Problems
+from ledger.sources.unspecified import operation_spec
 from ledger.sources.values import clip, slug
 
 _PREFIX = "gpumode-"  # of the name in the metadata of each of KernelIndex's operations
@@ -126,17 +127,7 @@ def own_operation(board: str, settings: tuple[tuple[str, str], ...] = ()) -> Man
     meaning = f"GPU MODE board {board}"
     if settings:
         meaning += f" {canonical(dict(settings)).decode()}"
-    spec = {
-        "family": slug(board),
-        "axes": {},
-        "inputs": [{"name": "unspecified"}],
-        "outputs": [{"name": "unspecified"}],
-        "semantics": {
-            "expression": meaning if len(meaning) <= 2000 else digest(meaning),
-            "mutation": "none",
-            "determinism": "unspecified",
-        },
-    }
+    spec = operation_spec(slug(board), meaning)
     return make_manifest("OperationSpec", f"board-{slug(board)}", spec, title=board)
 
 

@@ -9,6 +9,7 @@ from ledger.manifests import gpus
 from ledger.manifests.identity import Manifest
 from ledger.manifests.kinds import make_manifest
 from ledger.manifests.tokens import is_latin, spelled_out
+from ledger.sources.unspecified import operation_spec
 from ledger.sources.values import clip, slug, token
 
 REPORTED_TIMER = "harness_reported"  # where a file does not say which it used
@@ -35,17 +36,7 @@ def problem_of(
         else:
             others[key] = value
     meaning = f"{name} {canonical(others).decode()}" if others else name
-    spec = {
-        "family": slug(family),
-        "axes": {axis: {"role": "variable", "type": "integer"} for axis in axes},
-        "inputs": [{"name": "unspecified"}],
-        "outputs": [{"name": "unspecified"}],
-        "semantics": {
-            "expression": meaning if len(meaning) <= 2000 else digest(meaning),
-            "mutation": "none",
-            "determinism": "unspecified",
-        },
-    }
+    spec = operation_spec(slug(family), meaning, axes)
     operation = make_manifest("OperationSpec", slug(name), spec, title=clip(name))
     case = {
         "operationSpecDigest": operation.digest,
