@@ -154,10 +154,11 @@ def export(
         if snapshot.trust:
             say(words.trust(snapshot.trust))
         say(_dated(snapshot.existed_by, "export", witnesses))
-        if not snapshot.existed_by and (said := shell.view.status().witnessed):
+        if snapshot.existed_by:
+            return
+        if said := shell.ledger.view(witnesses=witnesses).status().witnessed:
             say(f"Or export the part that is witnessed, with --as-of {said.size}.")
 
-    shell.witnesses = witnesses
     snapshot = shell.ledger.export(
         folder,
         format=format,

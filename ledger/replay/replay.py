@@ -18,9 +18,8 @@ from ledger.replay.pages import CheckedPage, check_page, hash_page
 from ledger.replay.refusals import refused_correction
 from ledger.rules.book import decide
 from ledger.rules.facts import Facts, ReadFacts, StoredFacts
-from ledger.rules.governance import log_verifier
 from ledger.rules.proposal import Place, Proposal, Unchanged
-from ledger.signing.note import Verifier, is_signed_by, open_note
+from ledger.signing.note import Verifier, is_intact, open_note
 from ledger.tlog.checkpoint import Checkpoint
 from ledger.tlog.merkle import Frontier, stored_count
 
@@ -54,7 +53,7 @@ class Replay:
         if not self.tree.size:
             raise VerificationFailed("the log has no entries")
         keys = Facts(self._read_facts).ledger.verifiers
-        self._check_note(note, keys[-1], self.tree.size, self.tree.root())
+        self._check_note(note, keys, self.tree.size, self.tree.root())
         return keys
 
     def _admit(self, stored: StoredPage, checked: CheckedPage) -> ReplayedPage:
@@ -81,7 +80,7 @@ class Replay:
                 refused.append(overreach)
             facts.changes.update(changes)
             if (size := index + 1) in notes:
-                self._check_note(notes[size], log_verifier(facts), size, roots[size])
+                self._check_note(notes[size], facts.ledger.verifiers, size, roots[size])
         if fault := changed or checked.fault:
             raise fault
         stop = self.tree.size
@@ -89,8 +88,9 @@ class Replay:
             start, stop, checked.rows_digest, stored, events, hashes, facts.encoded(), refused
         )
 
-    def _check_note(self, note: bytes, key: Verifier, size: int, root: bytes) -> None:
-        if _opened(note, key, size) != Checkpoint(key.name, size, root):
+    def _check_note(self, note: bytes, keys: list[Verifier], size: int, root: bytes) -> None:
+        """`keys` are those that the log has had by that size, the one in force last."""
+        if _opened(note, keys, size) != Checkpoint(keys[-1].name, size, root):
             first = min(self._signed, size - 1)
             which = "it is" if first == size - 1 else f"it, or an entry up to {size - 1}, is"
             raise BadEntry(first, f"{which} not what the checkpoint of size {size} signed")
@@ -112,8 +112,8 @@ def rehash(
         if fault := changed or checked.fault:
             raise fault
         for size, note in notes.items():
-            signed = any(is_signed_by(note, key) for key in keys)
-            if not signed or Checkpoint.claimed_by(note) != (keys[0].name, size, roots[size]):
+            expected = keys[0].name, size, roots[size]
+            if not is_intact(note, keys) or Checkpoint.claimed_by(note) != expected:
                 raise VerificationFailed(f"the checkpoint of size {size} was changed")
         yield ReplayedPage(start, tree.size, checked.rows_digest, stored, [], hashes, [], [])
     if tree.root() != audited.root():
@@ -170,8 +170,11 @@ def _first_difference(
     return None
 
 
-def _opened(note: bytes, key: Verifier, size: int) -> Checkpoint:
+def _opened(note: bytes, keys: list[Verifier], size: int) -> Checkpoint:
     try:
-        return Checkpoint.parse(open_note(note, key))
+        text = open_note(note, keys[-1])
+        if keys[1:] and not is_intact(note, keys):
+            raise VerificationFailed("its signature by an earlier log key is invalid")
+        return Checkpoint.parse(text)
     except (VerificationFailed, BadInput) as error:
         raise VerificationFailed(f"the checkpoint of size {size}: {error}") from None

@@ -142,6 +142,18 @@ def is_signed_by(note: bytes, verifier: Verifier) -> bool:
     return True
 
 
+def is_intact(note: bytes, verifiers: Iterable[Verifier]) -> bool:
+    """Whether some of these keys signed the note, and no line of theirs is invalid.
+
+    After a rotation a checkpoint has two lines, and one sound line must not hide a damaged one.
+    """
+    try:
+        named = [each for each in verifiers if signatures_by(note, each.name, each.key_id)[1]]
+    except VerificationFailed:
+        return False
+    return bool(named) and all(is_signed_by(note, each) for each in named)
+
+
 def _split(note: bytes) -> tuple[str, list[tuple[str, bytes]]]:
     if len(note) > limits.NOTE:
         raise BadInput("it is too long")

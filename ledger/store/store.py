@@ -9,7 +9,7 @@ from ledger.base.errors import BadEntry, TooNew, VerificationFailed
 from ledger.base.warn import warn
 from ledger.events.entry import Entry
 from ledger.rules.facts import Facts
-from ledger.signing.note import is_signed_by, only_lines_by, with_lines
+from ledger.signing.note import is_intact, only_lines_by, with_lines
 from ledger.store.alarms import Alarm, Alarms
 from ledger.store.application import (
     STREAM,
@@ -69,7 +69,7 @@ class Store:
         with self.session():
             note = self.checkpoint() if covering is None else self.checkpoint_covering(covering)
             keys = self.facts().ledger.verifiers
-        if not any(is_signed_by(note, key) for key in reversed(keys)):
+        if not is_intact(note, keys):
             raise VerificationFailed(
                 "a stored checkpoint is not signed by the log key; run an audit"
             )

@@ -94,6 +94,20 @@ def test_a_checkpoint_with_a_damaged_signature_is_not_handed_out(story, story_co
         assert httpx.get(f"{url}/checkpoint").status_code == 500
 
 
+@pytest.mark.parametrize("line", [1, 2], ids=["old key", "new key"])
+def test_one_sound_line_after_a_rotation_does_not_hide_a_damaged_one(book, line):
+    book.rotate_log_key()
+    book.set_policy(tolerance=0.1)
+    assert book.audit().ok
+    length = len(book.checkpoint(2).splitlines(keepends=True)[-1])
+    flip(".kledger", "checkpoints", "note", "size", 2, at=-20 - length * (line - 1))
+    for full in (False, True):
+        with pytest.raises(AuditFailed, match="the checkpoint of size 2"):
+            book.audit(full=full)
+    with pytest.raises(VerificationFailed):
+        book.checkpoint(2)
+
+
 def test_damaged_tiles_are_neither_published_nor_served(large, kledger):
     large.publish("right")
     flip_hash(".kledger", (8, 0))

@@ -30,6 +30,8 @@ ReadFile = Callable[[Input, Declared, Library, Problems], Iterable[Located]]
 
 
 def is_submission(reading: Reading) -> bool:
+    if reading.file.head.lstrip().startswith("["):  # a large array streams, and is never sampled
+        return False
     values = (value for _, value in reading.sample if isinstance(value, dict))
     return any(value.get("payloadType") == PAYLOAD_TYPE for value in values)
 
