@@ -127,7 +127,7 @@ def _print_review(report: "AuditReport") -> None:
         terminal.heading(f"What the maintainers did{since}{nothing}")
         print_acts(report.governance)
     if report.findings:
-        terminal.heading(f"{count(len(report.findings), 'finding')}: no rule is broken, but look")
+        terminal.heading(f"{count(len(report.findings), 'finding')} (no rule is broken)")
         print_findings(report.findings)
     elif report.governance_since is not None:
         terminal.heading("No findings.")

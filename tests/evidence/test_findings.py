@@ -3,9 +3,10 @@
 import httpx
 import pytest
 
-from ledger import Ledger
+from ledger import Declared, Ledger
 from ledger.base import times
 from ledger.events.types import Type
+from ledger.jobs.rerun.known import NewMeasurements
 from ledger.manifests.kinds import parse_manifest
 from ledger.opened.writer import Draft, reasoned
 from ledger.rules import admission
@@ -100,6 +101,20 @@ def test_retrying_until_lucky_is_a_finding_when_most_tries_missed(measured, miss
     assert measured.view().show(run.digest).evidence == "verified"
     found = kinds(outsiders_audit(measured).findings).get("most_reruns_disagree", [])
     assert len(found) == (misses + 1 if is_found else 0)
+
+
+def test_a_claims_own_trace_is_caught_from_a_published_copy(measured, monkeypatch):
+    monkeypatch.setattr(NewMeasurements, "add", lambda *_: None)  # as release 1.0 sent it
+    sent = []
+    for name, zone in (("a", "Europe/Berlin"), ("b", "Asia/Tokyo")):
+        with granted(measured, "runner", name) as runner:
+            own = runner.rerun(
+                TRACES / "h100-card-a-pass-1.jsonl", declared=Declared(timezone=zone)
+            )
+            sent += [line.entry for line in own.lines]
+    assert kinds(outsiders_audit(measured).findings) == {"repeated_measurement": sent}
+    with Ledger("site", home="auditor") as copy:
+        assert {run.evidence for run in runs(copy)} == {"reported"}
 
 
 def test_honest_reruns_raise_no_finding(measured):
