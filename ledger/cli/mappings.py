@@ -45,6 +45,9 @@ def gather(said: dict[str, Any]) -> None:
     mapping = _read(said["mapping"], said["encoding"]) if said["mapping"] else {}
     if rows := said.pop("rows"):
         mapping["rows"] = rows
+    columns = {pair.partition("=")[0] for pair in said["column"]}
+    constants = {pair.partition("=")[0] for pair in said["constant"]}
+    _make_way(mapping, columns, constants)
     for name, (section, form, _) in _PARTS.items():
         given: dict[str, Any] = {}
         for key, value in _pairs(name, form, said.pop(name.replace("-", "_"))):
@@ -52,6 +55,20 @@ def gather(said: dict[str, Any]) -> None:
         if given and isinstance(mapping.setdefault(section, {}), dict):
             mapping[section] |= given
     said["mapping"] = mapping or None
+
+
+def _make_way(mapping: dict[str, Any], columns: set[str], constants: set[str]) -> None:
+    """Set aside the parts of a file that would hide the fields that options give. They are kept
+    under `replaced`, so that an ingest can name the runs that were once made with them."""
+    replaced = {}
+    if isinstance(in_file := mapping.get("constants"), dict):
+        hiding = sorted(in_file.keys() & (columns - {"axes"}))  # axes of both kinds add up
+        if hiding:
+            replaced["constants"] = {field: in_file.pop(field) for field in hiding}
+    if mapping.get("values") and (columns | constants) & {"implementation", "value"}:
+        replaced["values"] = mapping.pop("values")
+    if replaced:
+        mapping["replaced"] = replaced
 
 
 def _pairs(name: str, form: str, given: tuple[str, ...]) -> Iterator[tuple[str, str]]:

@@ -52,6 +52,7 @@ class Result:
     files: list[File] = field(default_factory=list)
     former: "Result | None" = None  # the same row as an earlier release read it, if that differs
     corrects_former: bool = False  # whether that reading was wrong, so that this supersedes it
+    maybe_once: str | None = None  # a run that an earlier release may have made of the same row
     # The same row as it reads in a ledger that knows less of its problem, for an audit.
     with_less_known: "Callable[[], Iterable[Result]] | None" = None
     computed: bool = False  # from other rows, and only where the ledger holds their problem

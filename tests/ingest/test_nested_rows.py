@@ -147,7 +147,24 @@ def test_pytest_benchmarks_traps(book, ingest):
     save({"machine_info": {"node": "secret"}, "benchmarks": rows, "datetime": "2026-03-01T10:00"})
     report = ingest(f"{documented(PYTEST)} --column implementation=arguments.backend")
     assert (skipped(report), found(book)) == (1, "y=1 x=2")
-    assert {run.workload for run in runs(book)} == {"test_CUDA · n=4, dtype=torch.float16"}
+    assert {run.workload for run in runs(book)} == {"b.py::test_CUDA · n=4, dtype=torch.float16"}
+
+
+@pytest.mark.parametrize(("group", "groups"), [(None, 3), ("forward", 1)])
+def test_tests_of_one_name_compete_only_in_a_declared_group(book, ingest, group, groups):
+    row = {"name": "test_cuda[8]", "group": group, "params": {"n": 8}, "options": {}}
+    row["stats"] = dict.fromkeys(STATS, 1)
+    homes = "softmax.py", "matmul.py", "matmul.py::TestHalf"
+    rows = [row | {"fullname": f"{home}::test_cuda[8]"} for home in homes]
+    save({"machine_info": {}, "benchmarks": rows, "datetime": "2026-03-01T10:00"})
+    ingest(documented(PYTEST))
+    assert len({run.group for run in runs(book)}) == groups
+
+
+def test_a_file_whose_rows_are_all_skipped_is_counted(ingest):
+    google(("BM_a_median", 1, {"run_type": "aggregate", "aggregate_name": "median"}))
+    report = ingest(documented(GOOGLE))
+    assert (report["new"], skipped(report)) == (0, 1)
 
 
 @pytest.mark.parametrize(

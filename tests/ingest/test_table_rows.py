@@ -35,6 +35,30 @@ def made_up_lines(rng):
         yield names, None
         for number in range(rng.choice([1, 2, 5, 9, 210 if rng.random() < 0.1 else 3])):
             yield made_up_row(rng, names, is_first=number == 0)
+        if rng.random() < 0.6:
+            yield from made_up_slip(rng, names)
+
+
+def made_up_slip(rng, names):
+    """A line that could pass for a header or swallow others, between sound rows."""
+    sound, _ = row = made_up_row(rng, names, is_first=True)
+    yield row
+    if has_gap := rng.random() < 0.5:
+        yield [], None
+    words = [f"word {letter}" for letter in "abcdefghijkl"]
+    failed = {"kernel": "scan", "variant": "b", "size": "4K", "time_ms": "failed"}
+    quoted = rng.randrange(len(names))
+    yield rng.choice(
+        [
+            ([*(failed.get(name, "none") for name in names), "out of memory"], Invalid),
+            (words[: len(names) + rng.randint(1, 3)], Invalid),
+            (["Warning: clocks dropped", *words[: rng.randint(1, 9)]], Skipped),
+            ([f'"{cell}' if n == quoted else cell for n, cell in enumerate(sound)], Invalid),
+        ]
+    )
+    for _ in range(rng.randint(1, 3)):
+        cells, outcome = made_up_row(rng, names, is_first=True)
+        yield [f'"{cell}"' if has_gap and rng.random() < 0.2 else cell for cell in cells], outcome
 
 
 def made_up_row(rng, names, is_first):

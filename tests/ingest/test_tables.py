@@ -145,7 +145,7 @@ def test_each_fact_and_header_holds_for_the_rows_below_it(book):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (CLEAN.replace("2026-03-14", '"2026-03-14') + CLEAN, "quote .* is not closed"),
+        (CLEAN.replace("2026-03-14", '"2026-03-14') + CLEAN, "line 2: a quote is not closed"),
         (CLEAN.replace("2026-03-14", "26/03/14"), "day, the month or the year"),
         (
             "kernel;impl;n;time;unit;date;torch\ng;a;1;1.250;us;2026-03-14;2.9\n",

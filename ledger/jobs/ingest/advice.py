@@ -29,6 +29,7 @@ class Advice:
         self._still_there: set[int] = set()  # hashes of digests, which take less memory
         self._suspects: list[tuple[str, Ingest, list[Ingest]]] = []
         self._misread: list[str] = []
+        self._maybe_twice: list[tuple[str, str, str]] = []  # a place, its old run and its new one
 
     def note_run(self, place: str, row: Ingest, *, is_new: bool) -> None:
         if row.external_id is not None or row.serving:
@@ -43,14 +44,28 @@ class Advice:
         if self._stands(run := former.manifest.digest):
             self._misread.append(
                 f"{place} is no result, but was once ingested as run {short(run)}; withdraw it: "
-                f"`kledger retract {short(run)} --reason 'It is a summary row'`"
+                f"`kledger retract {short(run)} --reason 'Its row is no result'`"
             )
+
+    def note_maybe_once(self, place: str, old: str, new: str) -> None:
+        if self._stands(old):
+            self._maybe_twice.append((place, old, new))
 
     def notices(self, withdrawn: set[str]) -> list[str]:
         """`withdrawn` has the runs that the plan itself corrects."""
-        found = [*self._misread, *self._corrections(withdrawn)]
+        named = withdrawn | {old for _, old, _ in self._maybe_twice}
+        found = [*self._misread, *self._twice(withdrawn), *self._corrections(named)]
         more = len(found) - _MOST_SHOWN
         return found[:_MOST_SHOWN] + ([f"and {more:,} more like these"] if more > 0 else [])
+
+    def _twice(self, withdrawn: set[str]) -> Iterator[str]:
+        for place, old, new in self._maybe_twice:
+            if hash(old) not in self._still_there and old not in withdrawn:
+                yield (
+                    f"{place} gives run {short(old)} by the mapping's file, where an option now "
+                    "takes its place. Both stand. If that run came from this row: "
+                    f"`kledger supersede {short(old)} --by {short(new)} --reason 'Misread'`"
+                )
 
     def _corrections(self, withdrawn: set[str]) -> Iterator[str]:
         for place, new, earlier in self._suspects:

@@ -23,7 +23,7 @@ from projections.model.view import View
 from projections.queries.results import stated_supersessions
 
 _LATER_STATE = "The source has a later or final state of this result."
-_MISREAD = "An earlier release misread a name in this row, which has now been read again."
+_MISREAD = "An earlier release misread this row, which has now been read again."
 
 
 class InHand(NamedTuple):

@@ -166,6 +166,8 @@ class Intake:
             self.listener(tally.file, result, planned)
         self._count(tally, is_new=planned.is_new)
         tally.advice.note_run(place, planned.row, is_new=planned.is_new)
+        if planned.is_new and result.maybe_once:
+            tally.advice.note_maybe_once(place, result.maybe_once, planned.row.run)
         tally.replaced += self.planner.corrections.replaced - replaced
         if planned.is_new:
             self._page.new_rows[tally.file] += 1

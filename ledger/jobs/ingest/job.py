@@ -193,7 +193,7 @@ class IngestJob:
     def _second_reading(self, before: View, tally: Tally) -> list[str]:
         if tally.replaced:
             return [
-                f"an earlier release misread names in {tally.replaced:,} of these rows; "
+                f"an earlier release misread {tally.replaced:,} of these rows; "
                 "their new runs supersede the old"
             ]
         all_new = 0 < self._new_rows[tally.file] == tally.new + tally.known

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 
@@ -11,9 +11,10 @@ from ledger.base.errors import BadInput
 from ledger.sources.inputs import Input
 from ledger.sources.items import Invalid, Skipped
 from ledger.sources.tables import markdown
-from ledger.sources.tables.headers import Headers, is_numeric, main_header, width_of
+from ledger.sources.tables.headers import Headers, is_message, is_numeric, main_header, width_of
 from ledger.sources.tables.locales import Locale
-from ledger.sources.tables.sheet import Line, Row, Sheet, column_key, positions
+from ledger.sources.tables.records import Record, cut, is_comment, records
+from ledger.sources.tables.sheet import Line, RecutRow, Row, Sheet, column_key, positions
 from ledger.sources.tables.spellings import is_unit
 from ledger.sources.values import tidy
 
@@ -21,14 +22,16 @@ _DELIMITERS = ",\t;|"
 _FACT = re.compile(r"#\s*([\w.-]+)\s*[=:]\s*(.*)")
 _FIRST_LINES = 200  # they decide the delimiter and the main header
 _SAMPLE = 20_000  # rows; they decide the locale and the columns that a mapping may name
+_AHEAD = 8  # lines in which to look for the row below a doubtful header
 
 _ABOVE_THE_HEADER = Skipped("lines above the header")
 _TITLE = Skipped("titles and notes, which have one cell")
+_MESSAGE = Skipped("warnings and other messages")
 _UNITS = Skipped("rows of units")
 _COMMENTED_OUT = Skipped("rows that are commented out")
 
-_Parsed = Iterable[tuple[int, list[str]]]  # each row's line and cells
-_Headed = tuple[int, list[str], list[str] | Skipped | None]  # and its header; None for a header
+_Role = list[str] | Skipped | Invalid | None  # for a row, its header; None for a header
+_Headed = tuple[Record, _Role]
 
 
 def read_sheet(file: Input, wanted: Collection[str]) -> Sheet | None:
@@ -36,21 +39,22 @@ def read_sheet(file: Input, wanted: Collection[str]) -> Sheet | None:
     csv.field_size_limit(limits.DOCUMENT)
     lines = file.head.split("\n")
     first_lines = lines[:_FIRST_LINES]
-    is_markdown = any(markdown.is_rule(cells) for _, cells in _sample(first_lines, "|"))
+    is_markdown = any(markdown.is_rule(each.cells) for each in _sample(first_lines, "|"))
     delimiter = "|" if is_markdown else _delimiter(first_lines)
-    sample = list(_sample(lines, delimiter))
-    rows = (cells for _, cells in sample if not (_is_comment(cells) or markdown.is_rule(cells)))
+    sample = list(_sample(lines, delimiter, is_markdown=is_markdown))
+    sound = (each.cells for each in sample if not each.is_unclosed)
+    rows = (cells for cells in sound if not (is_comment(cells) or markdown.is_rule(cells)))
     if not (main := main_header(list(islice(rows, _FIRST_LINES)))):
         return None
     headed = list(_headed(sample, Headers(main, wanted)))
-    names = (name for _, cells, header in headed if header is None for name in cells if name)
+    names = (name for record, role in headed if role is None for name in record.cells if name)
 
     def locale(keys: Iterable[str]) -> Locale:
         return Locale.of(map(markdown.unmarked, _cells_under(headed, set(keys))), delimiter)
 
     return Sheet(
         list(dict.fromkeys(names)),
-        _rows(file, delimiter, Headers(main, wanted), wanted),
+        _rows(file, delimiter, Headers(main, wanted), wanted, is_markdown=is_markdown),
         locale,
         facts=[*dict(filter(None, (_fact(line, delimiter) for line in first_lines)))],
         is_delimited=True,
@@ -58,76 +62,107 @@ def read_sheet(file: Input, wanted: Collection[str]) -> Sheet | None:
     )
 
 
-def _headed(parsed: _Parsed, headers: Headers) -> Iterator[_Headed]:
+def _headed(parsed: Iterable[Record], headers: Headers) -> Iterator[_Headed]:
     """All but empty lines, comments and rules, each with the header that holds for it."""
     header: list[str] = []
     named = 0  # columns
-    for number, cells in parsed:
+    for record, ahead in _looking_ahead(parsed):
+        cells = record.cells
         filled = [cell for cell in cells if cell]
-        if not filled or _is_comment(cells):
+        if record.is_unclosed and not is_comment(cells):
+            yield record, Invalid("a quote is not closed on its line")
+        elif not filled or is_comment(cells):
             headers.note_gap()
             if header and len(cells) == len(header) and any(map(is_numeric, cells[1:])):
-                yield number, cells, _COMMENTED_OUT
+                yield record, _COMMENTED_OUT
         elif markdown.is_rule(cells) or filled == ["sep="]:
             continue
         elif len(filled) == 1 and (not header or (named > 2 and not is_numeric(filled[0]))):
             headers.note_gap()
-            yield number, cells, _TITLE
+            yield record, _TITLE
         elif header and all(map(is_unit, filled)):
-            yield number, cells, _UNITS
-        elif headers.is_header(cells):
+            yield record, _UNITS
+        elif header and is_message(cells) and set(filled).isdisjoint(header):
+            headers.note_gap()
+            yield record, _MESSAGE
+        elif headers.is_header(cells, (each.cells for each in ahead)):
             header, named = cells, len(filled)
-            yield number, cells, None
+            yield record, None
         else:
-            yield number, cells, header or _ABOVE_THE_HEADER
+            yield record, header or _ABOVE_THE_HEADER
 
 
-def _rows(file: Input, delimiter: str, headers: Headers, wanted: Collection[str]) -> Iterator[Line]:
+def _looking_ahead(parsed: Iterable[Record]) -> Iterator[tuple[Record, deque[Record]]]:
+    ahead: deque[Record] = deque()
+    for record in parsed:
+        ahead.append(record)
+        if len(ahead) > _AHEAD:
+            yield ahead.popleft(), ahead
+    while ahead:
+        yield ahead.popleft(), ahead
+
+
+def _rows(
+    file: Input, delimiter: str, headers: Headers, wanted: Collection[str], *, is_markdown: bool
+) -> Iterator[Line]:
     """Each fact and header holds for the rows below it."""
     facts: Row = {}
+    facts_ahead: deque[tuple[int, str, str]] = deque()  # read, but maybe below the row in hand
     places: dict[str, int] = {}
+    header_text = ""
 
     def noting_facts() -> Iterator[str]:
-        for line in file.lines():
+        for number, line in enumerate(file.lines(), 1):
             if fact := _fact(line, delimiter):
-                facts[column_key(fact[0])] = fact[1]
+                facts_ahead.append((number, *fact))
             yield line
 
-    for number, cells, header in _headed(_parse(noting_facts(), delimiter), headers):
+    parsed = records(noting_facts(), delimiter, is_markdown=is_markdown)
+    for (number, cells, text, _), role in _headed(parsed, headers):
         place = f"line {number}"
-        if unclosed := _unclosed_quote(cells, header, delimiter):
-            yield place, unclosed
-        elif header is None:
+        while facts_ahead and facts_ahead[0][0] <= number:
+            _, name, value = facts_ahead.popleft()
+            facts[column_key(name)] = value
+        if role is None:
             try:
-                places = positions(cells, wanted)
+                places, header_text = positions(cells, wanted), text
             except BadInput as error:
                 raise BadInput(f"{place}: {error}") from None
-        elif isinstance(header, Skipped):
-            yield place, header
-        elif width_of(cells) > len(header) or len(cells) < width_of(header) - 1:
-            yield place, Invalid(f"it has {len(cells)} cells, and the header has {len(header)}")
+        elif not isinstance(role, list):
+            yield place, role
+        elif misfit := _misfit(cells, role, has_borders=is_markdown):
+            yield place, misfit
         else:
             own = {key: cells[n] for key, n in places.items() if n < len(cells)}
-            yield place, dict.fromkeys(places, "") | facts | own
+            row = dict.fromkeys(places, "") | facts | own
+            if is_markdown and "\\|" in header_text + text:
+                row = RecutRow(row, facts | _cut_at_every_pipe(header_text, text))
+            yield place, row
 
 
-def _unclosed_quote(
-    cells: list[str], header: list[str] | Skipped | None, delimiter: str
-) -> Invalid | None:
-    """It swallows the rows below it into one cell."""
-    delimiters = max(1, len(header) - 1) if isinstance(header, list) else 2
-    for cell in cells if header else ():
-        if "\n" in cell and cell.count(delimiter) >= delimiters and cell[0] != "{":
-            return Invalid(f"a quote {cell.count(chr(10))} lines above is not closed on its line")
-    return None
+def _misfit(cells: list[str], header: list[str], *, has_borders: bool) -> Invalid | None:
+    """A row may leave out its last cell. What lies outside a Markdown table's pipes is no cell."""
+    fits = width_of(cells) <= len(header) and len(cells) >= width_of(header) - 1
+    if has_borders:
+        is_shifted = bool(cells[0]) and not header[0]
+        fits = fits and not is_shifted and width_of(cells) <= len(header) - (not header[-1])
+        cells, header = markdown.within_borders(cells), markdown.within_borders(header)
+        if is_shifted and len(cells) == len(header):
+            return Invalid("it does not begin with a pipe, as its header does")
+    return None if fits else Invalid(f"it has {len(cells)} cells, and the header has {len(header)}")
+
+
+def _cut_at_every_pipe(header: str, row: str) -> Row:
+    """As release 1.0 read a row of Markdown."""
+    return dict(zip(map(column_key, cut(header, "|")), cut(row, "|"), strict=False))
 
 
 def _cells_under(headed: list[_Headed], keys: set[str]) -> Iterator[str]:
     places: list[int] = []
-    for _, cells, header in headed:
-        if header is None:
+    for (_, cells, _, _), role in headed:
+        if role is None:
             places = [n for n, name in enumerate(cells) if column_key(name) in keys]
-        elif not isinstance(header, Skipped):
+        elif isinstance(role, list):
             yield from (cells[n] for n in places if n < len(cells))
 
 
@@ -136,17 +171,9 @@ def _fact(line: str, delimiter: str) -> tuple[str, str] | None:
     return (found[1], tidy(found[2])) if found else None
 
 
-def _parse(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    try:
-        for cells in reader:
-            yield reader.line_num, [*map(tidy, cells)]
-    except csv.Error as error:
-        raise BadInput(f"line {reader.line_num}: {error}") from None
-
-
-def _sample(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    return islice(_parse((line + "\n" for line in lines), delimiter), _SAMPLE)
+def _sample(lines: list[str], delimiter: str, *, is_markdown: bool = False) -> Iterator[Record]:
+    ended = (line + "\n" for line in lines)
+    return islice(records(ended, delimiter, is_markdown=is_markdown), _SAMPLE)
 
 
 def _delimiter(lines: list[str]) -> str:
@@ -160,10 +187,6 @@ def _agreement(lines: list[str], delimiter: str) -> tuple[int, int]:
     `csv.Sniffer` gives up on a table with a title or comments. CleverCSV reads those, but picks
     the commas of a shape such as `64,128,256` over the delimiter beside them.
     """
-    rows = [cells for _, cells in _sample(lines, delimiter) if not _is_comment(cells)]
+    rows = [each.cells for each in _sample(lines, delimiter) if not is_comment(each.cells)]
     widths = Counter(len(cells) for cells in rows if len(cells) > 1)
     return max(((count, width) for width, count in widths.items()), default=(0, 0))
-
-
-def _is_comment(cells: list[str]) -> bool:
-    return bool(cells) and bool(re.match(r"//|#[^0-9]", cells[0]))

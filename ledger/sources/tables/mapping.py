@@ -19,6 +19,7 @@ FIELDS = (
     *("figures", "software", "decimal", "date_order", "source"),
 )
 _LISTS = ("axes", "figures", "software")
+_BY_VALUES = ("implementation", "value")  # the fields that `[values]` gives
 _DECISIVE = (*REQUIRED, "axes", "axis_name", "axis_value", "status")  # the others only describe
 SKIPPED = "skipped"  # in place of a status, for a word such as QUEUED
 _STATUSES = (*get_args(Status), SKIPPED)
@@ -44,6 +45,13 @@ LIGER: Mapping[str, Any] = {
 }
 
 
+class Replaced(Strict):
+    """What an option took the place of in a mapping's file. In release 1.0 the file won."""
+
+    constants: dict[str, str | int] = {}
+    values: dict[str, str] = {}
+
+
 class TableMapping(Strict):
     """A mapping as it was written."""
 
@@ -54,6 +62,7 @@ class TableMapping(Strict):
     statuses: dict[str, str] = {}
     only: dict[str, str | list[str]] = {}
     split: dict[str, str] = {}
+    replaced: Replaced | None = None
 
     @classmethod
     def of(cls, mapping: Mapping[str, Any] | None) -> "TableMapping":
@@ -66,6 +75,14 @@ class TableMapping(Strict):
     @property
     def names_columns(self) -> bool:
         return bool(self.columns or self.values)
+
+    def as_in_1_0(self) -> "TableMapping | None":
+        """None if that is as it is today."""
+        if not self.replaced:
+            return None
+        constants = self.replaced.constants | self.constants
+        values = self.replaced.values | self.values
+        return self.model_copy(update={"constants": constants, "values": values})
 
     def wanted(self) -> list[str]:
         """The names that it may mean. `M,N` is one column if the table has it, and else two."""
@@ -115,6 +132,24 @@ class Columns:
         """The columns that the mapping needs, and that a row's header does not have."""
         return [self.spelled[key] for key in self._decisive if key not in row]
 
+    def shares_some(self, row: Row) -> bool:
+        """Whether a row's header has any of the columns that the mapping needs."""
+        return any(key in row for key in self._decisive)
+
+    def absent_field(self, row: Row) -> tuple[str, str] | None:
+        """A field that no run can do without, and its column, if the row's header lacks that."""
+        needs_status = "passed" not in self.statuses.values()
+        for field in (*REQUIRED, "status") if needs_status else REQUIRED:
+            is_given = field in self.constants or (self.values and field in _BY_VALUES)
+            for key in () if is_given else self.keys.get(field, ()):
+                if key not in row:
+                    return field, self.spelled[key]
+        return None
+
+    def hidden(self) -> list[str]:
+        """The fields whose columns are not read, since they have a constant too."""
+        return [field for field in self.keys if field in self.constants and field not in _LISTS]
+
     def is_for(self, row: Row) -> bool:
         """Whether a row is of the table that the mapping names, where a file has several. That
         table has the value's column, and most of the others."""
@@ -140,7 +175,7 @@ class Columns:
         covered = {
             *self.keys,
             *self.constants,
-            *(("implementation", "value") if self.values else ()),
+            *(_BY_VALUES if self.values else ()),
         }
         if missing := [field for field in REQUIRED if field not in covered]:
             raise BadInput(

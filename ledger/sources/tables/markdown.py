@@ -13,6 +13,12 @@ def is_rule(cells: list[str]) -> bool:
     return all(map(_RULE_CELL.fullmatch, filled)) and len(filled) > 1 and set(filled) != {"-"}
 
 
+def within_borders(cells: list[str]) -> list[str]:
+    """Without the empty cells that a line's first and last pipes seem to make."""
+    start = 0 if cells[0] else 1
+    return cells[start:] if cells[-1] else cells[start:-1]
+
+
 def unmarked(cell: str) -> str:
     """A cell without the link, bold, italics or backticks that it begins with."""
     if link := _LINK.fullmatch(cell):

@@ -37,8 +37,13 @@ def cells_of(value: Json, prefix: str = "") -> Cells:
 
 
 def sheet_of_objects(sample: Found, rows: Found, wanted: Collection[str]) -> Sheet | None:
-    """The columns are those of the rows in `sample`. None if it has none."""
-    columns = list(dict.fromkeys(n for _, row in sample if isinstance(row, dict) for n in row))
+    """The columns are those of the rows in `sample`. None if it has no rows, even skipped ones."""
+    columns: dict[str, str] = {}
+    has_skips = False
+    for _, row in sample:
+        if isinstance(row, dict):
+            columns |= row
+        has_skips |= isinstance(row, Skipped)
     places_of = lru_cache(16)(lambda names: positions(names, wanted))
 
     def keyed(row: Cells) -> Row | Invalid:
@@ -49,7 +54,7 @@ def sheet_of_objects(sample: Found, rows: Found, wanted: Collection[str]) -> She
             return Invalid(str(error))
 
     lines = ((place, keyed(row) if isinstance(row, dict) else row) for place, row in rows)
-    return Sheet(columns, lines, lambda _: Locale(".")) if columns else None
+    return Sheet([*columns], lines, lambda _: Locale(".")) if columns or has_skips else None
 
 
 def _spelled(item: Any) -> str:

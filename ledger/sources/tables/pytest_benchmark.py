@@ -29,10 +29,11 @@ def rows(benchmarks: list[Any]) -> list[Any]:
 
 
 def _implied(row: Json) -> Json:
-    test = str(row.get("name") or "").partition("[")[0]
+    # The full name, since many a module has a `test_forward`.
+    test = str(row.get("fullname") or row.get("name") or "").partition("[")[0]
     options = row.get("options")
     return {
-        "test": str(row.get("fullname") or test).partition("[")[0],
+        "test": test,
         "family": row.get("group") or test,
         "arguments": _arguments(row),
         "timer": options.get("timer") if isinstance(options, dict) else None,

@@ -96,7 +96,7 @@ def _sheet_of_json(reading: Reading, mapping: TableMapping, wanted: list[str]) -
     flat = sheet_of_objects(flat_rows(reading.sample), flat_rows(reading.values()), wanted)
     if flat and mapping.names_columns and not mapping.fits(flat.columns):
         inside = nested_sheets(reading, wanted).values()
-        fitting = [sheet for sheet in inside if mapping.fits(sheet.columns)]
+        fitting = [sheet for sheet in inside if not sheet.columns or mapping.fits(sheet.columns)]
         if len(fitting) == 1:
             return fitting[0]
     return flat
@@ -129,6 +129,9 @@ def _items(sheet: Sheet, reading: Reading) -> Iterator[Located]:
         yield "", Described(_LIGER_SOURCE)
     if not mapping.names_columns and "value" not in mapping.constants:
         raise BadInput(_how_to_map(sheet, reading, mapping))
+    if not sheet.columns:  # its harness's rows were all skipped
+        yield from ((place, row) for place, row in sheet.rows if not isinstance(row, dict))
+        return
     gpu = None if "gpu" in mapping.columns else declared.gpu
     stated = present(gpu=gpu, harness_version=declared.harness_version)
     mapping = mapping.model_copy(update={"constants": mapping.constants | stated})
@@ -138,9 +141,17 @@ def _items(sheet: Sheet, reading: Reading) -> Iterator[Located]:
         paths = "" if sheet.is_nested else ", ".join(nested_sheets(reading, ()))
         hint = f". For the rows inside {paths}, give their path with --rows" if paths else ""
         raise BadInput(f"{error}{hint}") from None
-    yield from Table(columns, sheet, declared).items()
+    yield from Table(columns, sheet, declared, _columns_in_1_0(mapping, sheet)).items()
     if _harness(reading) is harnesses.PYTEST and not mapping.only:
         yield "", Notice(_ALL_ON_THE_GPU)
+
+
+def _columns_in_1_0(mapping: TableMapping, sheet: Sheet) -> Columns | None:
+    """None unless the same file and options made another mapping then."""
+    with suppress(BadInput):
+        if former := mapping.as_in_1_0():
+            return Columns(former, sheet)
+    return None
 
 
 def _how_to_map(sheet: Sheet, reading: Reading, mapping: TableMapping) -> str:

@@ -148,7 +148,8 @@ class RowReader:
         name = self._columns.names.get(column, "")
         stated = UNIT_IN_HEADER.search(name)
         if stated and unit in NANOSECONDS and unit_token(stated[1]) != unit:
-            raise BadInput(f"the column {name!r} says {stated[1]}, and the mapping says {unit}")
+            who = "the mapping" if "unit" in self._columns.constants else "the row"
+            raise BadInput(f"the column {name!r} says {stated[1]}, and {who} says {unit}")
 
     def _amount(self, cell: str, unit: str) -> float | None:
         cell = unicodedata.normalize("NFKC", cell)

@@ -13,6 +13,15 @@ from ledger.sources.tables.locales import Locale
 Row = dict[str, str]
 """Cells by the keys of their columns. It has a key for each column of its header."""
 
+
+class RecutRow(dict[str, str]):
+    """A row that release 1.0 cut into other cells."""
+
+    def __init__(self, row: Row, formerly: Row) -> None:
+        super().__init__(row)
+        self.formerly = formerly
+
+
 Line = tuple[str, Row | Invalid | Skipped | Notice]
 
 

@@ -5,6 +5,7 @@ pooling. The row must also lack the size that the others have, or hold their ave
 """
 
 import math
+import re
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
@@ -22,6 +23,13 @@ _ONLY_SUMMARIES = {
 }
 _EXTREMES = {"min", "max"}  # these are also names for sizes
 _WORDS = _ONLY_SUMMARIES | _EXTREMES | {"mean", "median", "sum", "std", "stddev"}
+_QUALIFIER = re.compile(r"[(\[\uff08:]|\s(?:of|over|across|for|all|-)\s", re.IGNORECASE)
+
+
+def _label(cell: str) -> str:
+    """The key of a cell without what qualifies it: `average (2 sizes)`, `mean of 3`."""
+    word = column_key(_QUALIFIER.split(cell, maxsplit=1)[0])
+    return word if word in _ONLY_SUMMARIES or word == "mean" else column_key(cell)
 
 
 @dataclass
@@ -61,7 +69,7 @@ class Summaries:
     def word_of(self, row: Row) -> str | None:
         """The cell that makes this a summary row, if it is one."""
         for key in (*self._names, next(iter(row), "")):
-            if column_key(row.get(key, "")) in _WORDS and self._sums_up(row, key):
+            if _label(row.get(key, "")) in _WORDS and self._sums_up(row, key):
                 return row[key]
         for key in self._axes:
             if cell := row.get(key):
@@ -75,7 +83,7 @@ class Summaries:
         stands_alone = bool(others) and not any(others)
         if stands_alone and self._totals:
             return True
-        word, numbers = column_key(row[key]), self._numbers(row)
+        word, numbers = _label(row[key]), self._numbers(row)
         if self._has_sizes.get(key) and not any(row.get(a) for a in self._axes if a != key):
             ends = ((value, self._totals[k]) for k, value in numbers.items())
             return word not in _EXTREMES or all(value in (t.least, t.most) for value, t in ends)

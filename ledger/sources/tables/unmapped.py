@@ -14,7 +14,7 @@ from ledger.sources.reading import Reading, Unrecognised
 from ledger.sources.tables.locales import Locale
 from ledger.sources.tables.markdown import unmarked
 from ledger.sources.tables.reader import nested_sheets, sheet_of
-from ledger.sources.tables.sheet import Sheet, column_key
+from ledger.sources.tables.sheet import RecutRow, Sheet, column_key
 from ledger.sources.tables.spellings import UNIT_IN_HEADER, WITH_UNIT
 from ledger.sources.values import duration
 
@@ -43,10 +43,12 @@ def _cells_of(sheet: Sheet) -> Iterator[tuple[str, Cells | Invalid]]:
             yield from ((f"{place}, {name}", row) for name in names.values())
         elif isinstance(row, dict):
             whole = {names.get(key, key): cell for key, cell in row.items()}
+            if isinstance(row, RecutRow):  # a run of release 1.0 has one of its former cells
+                whole |= {f"{key} (cut at each pipe)": cell for key, cell in row.formerly.items()}
             yield place, whole
             # Release 1.0 may have read the row under the header of another table in the file.
             for key, name in names.items():
-                is_own = key in row or not sheet.is_delimited
+                is_own = (key in row and not isinstance(row, RecutRow)) or not sheet.is_delimited
                 yield f"{place}, {name}", {name: row.get(key, "")} if is_own else whole
 
 
