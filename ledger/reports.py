@@ -114,9 +114,25 @@ class SyncedRun(Answer):
     figures: dict[str, Any]  # the source's own
 
 
+class SyncEdit(Answer):
+    field: str  # a dotted path, such as `timing.samples`, `code.fileName` or `credit`
+    old: Any
+    new: Any
+
+
 class SyncChange(Answer):
     old: SyncedRun
-    new: SyncedRun
+    new: SyncedRun  # it has the old digest where the ledger gained no run
+    edits: list[SyncEdit] = []
+
+
+class BoundChange(Answer):
+    workload: str
+    title: str
+    gpu: str
+    protocol: str | None
+    old_ns: int
+    new_ns: int
 
 
 class SyncedSource(Answer):
@@ -129,6 +145,7 @@ class SyncedSource(Answer):
     listed: int = 0  # runs
     new: list[SyncedRun] = []
     changed: list[SyncChange] = []
+    changed_bounds: list[BoundChange] = []
     vanished: list[SyncedRun] = []
     returned: list[SyncedRun] = []
     partial: list[str] = []  # each part that may not have been seen whole, and why

@@ -258,6 +258,7 @@ class Unlisting(Answer):
     source: str
     synced_as: str  # the source's name in the configuration
     replaced_by: str | None  # the run that the source lists in its place
+    still_listed_by: list[str] = []  # other names in the configuration
 
 
 class Artifact(Answer):

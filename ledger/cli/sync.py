@@ -13,9 +13,17 @@ from ledger.cli.terminal import say
 from ledger.present.words import count, plain, spaced
 
 if TYPE_CHECKING:
-    from ledger.reports import SyncChange, SyncedRun, SyncedSource, SyncReport
+    from ledger.reports import (
+        BoundChange,
+        SyncChange,
+        SyncEdit,
+        SyncedRun,
+        SyncedSource,
+        SyncReport,
+    )
 
 _NEW_SHOWN = 10  # a first sync brings thousands
+_FIGURES = ("status", "timing.", "measurements.", "sourceNative.metrics.")
 
 
 @command()
@@ -55,13 +63,14 @@ def _print_source(source: "SyncedSource") -> None:
     if source.outcome in ("off", "failed"):
         say(f"{source.name}: {source.outcome}", bold=True)
         return
+    changes = [*map(_change, source.changed), *map(_bound, source.changed_bounds)]
     found = (
-        f"{len(source.new):,} new, {len(source.changed):,} changed, "
+        f"{len(source.new):,} new, {len(changes):,} changed, "
         f"{len(source.vanished):,} vanished, {len(source.returned):,} returned"
     )
     found = "unchanged" if source.outcome == "unchanged" else found
     say(f"{source.name}: {found}; it lists {count(source.listed, 'run')}", bold=True)
-    _some("changed", [_change(each) for each in source.changed], TABLE_ROWS)
+    _some("changed", changes, TABLE_ROWS)
     _some("vanished", [_run(each) for each in source.vanished], TABLE_ROWS)
     _some("returned", [_run(each) for each in source.returned], TABLE_ROWS)
     _some("new", [_run(each) for each in source.new], _NEW_SHOWN)
@@ -92,12 +101,33 @@ def _outcome(run: "SyncedRun") -> str:
 
 def _change(change: "SyncChange") -> str:
     old, new = change.old, change.new
+    runs = " → ".join(dict.fromkeys((short(old.digest), short(new.digest))))
     was, now = _outcome(old), _outcome(new)
     if was == now:  # the edit is in a digit that is rounded away, or in the source's own score
         was, now = _exactly(old), _exactly(new)
+    if was == now and change.edits:
+        return f"{runs}  {'; '.join(map(_edit, change.edits))}  {new.title}"
     if was == now:
         was, now = f"observed {old.observed_at}", new.observed_at
-    return f"{short(old.digest)} → {short(new.digest)}  {was} → {now}  {new.title}"
+    # A new value brings new figures with it. These fields are edits of their own.
+    beside = [_edit(each) for each in change.edits if not each.field.startswith(_FIGURES)]
+    return f"{runs}  {'; '.join([f'{was} → {now}', *beside])}  {new.title}"
+
+
+def _edit(edit: "SyncEdit") -> str:
+    return f"{edit.field}: {_field_value(edit.old)} → {_field_value(edit.new)}"
+
+
+def _field_value(value: object) -> str:
+    text = "nothing" if value is None else str(value)
+    return short(text) if text.startswith("sha256:") else text
+
+
+def _bound(bound: "BoundChange") -> str:
+    was, now = (format_quantity(each, "ns") for each in (bound.old_ns, bound.new_ns))
+    if was == now:
+        was, now = f"{bound.old_ns} ns", f"{bound.new_ns} ns"
+    return f"speed-of-light bound {was} → {now}  {bound.title} · {bound.gpu}"
 
 
 def _exactly(run: "SyncedRun") -> str:

@@ -53,6 +53,11 @@ class Listing(Record):
     partial: list[str]  # why some of the source may not have been seen
     added: dict[str, list[Digest]]  # by the part of the source that lists them, such as a board
     dropped: list[Digest]
+    # For each run whose rows now say something else: the fields in which each of those rows
+    # differs from the run's first ingest, with None for a field that the row lacks.
+    rows: dict[Digest, list[Json]] = {}
+    disqualified: dict[Digest, bool] = {}  # the runs for which that has changed
+    bounds: dict[str, Natural] = {}  # each changed one in ns, by source, workload, protocol and GPU
 
 
 class Unlisted(Record):

@@ -8,7 +8,7 @@ from ledger.base.units import direction, format_quantity
 from ledger.manifests.identity import title_of
 from ledger.manifests.tokens import as_written
 from ledger.present import gpumode, witnesses, words
-from projections.answers import RunDetail
+from projections.answers import Ingestion, RunDetail
 from projections.queries.conditions import software
 
 Facts = list[tuple[str, str]]
@@ -24,6 +24,12 @@ _FILE_HELD = {
     "private": "private, so only someone with a copy can check this run against it",
     "erased": "erased",
     "digest_only": "named by digest only",
+}
+_PROVISIONAL = {  # by a word in the name of the parser
+    "leaderboard": "a board gives no finishing time",
+    "trace": "its solution's code was not found",
+    "nvbench": "the file of its samples was not found",
+    "mlperf": "only the names of its model and workload were known",
 }
 _HARNESS = ("name", "version", "repository", "commit")
 _PROTOCOL = ("measurement", "correctness", "devicePolicy")
@@ -120,7 +126,6 @@ def _identity(run: RunDetail) -> Iterator[tuple[str, str]]:
         yield "published", published
     if run.submitted_by:
         yield "submitted by", f"{run.submitted_by}, whose signature verifies"
-    why = gpumode.PROVISIONAL if gpumode.is_gpumode(run) else "a board gives no finishing time"
     for ingest in run.ingests:
         yield "source", " · ".join(filter(None, (ingest.source.name, ingest.external_id)))
         origin = f", from {ingest.file_name or 'a file'} ({short(ingest.file or '')})"
@@ -128,7 +133,11 @@ def _identity(run: RunDetail) -> Iterator[tuple[str, str]]:
         yield (
             "ingested",
             f"entry {ingest.entry}, by {words.who(ingest.signer)}{origin if ingest.file else ''}"
-            + (f"; provisional, since {why}" if ingest.provisional else ""),
+            + (
+                f"; provisional, since {_why_provisional(run, ingest)}"
+                if ingest.provisional
+                else ""
+            ),
         )
         if ingest.file_held:
             yield "its file", ingest.file_url or _FILE_HELD[ingest.file_held]
@@ -213,6 +222,13 @@ def _environment(run: RunDetail) -> Section:
 def _whole(run: RunDetail, part: str) -> Section:
     spec = _spec(run, part)
     return Section(part.capitalize(), list(words.leaves(spec)), None if spec else _NOT_HERE)
+
+
+def _why_provisional(run: RunDetail, ingest: Ingestion) -> str:
+    if gpumode.is_gpumode(run):
+        return gpumode.PROVISIONAL
+    reasons = (why for word, why in _PROVISIONAL.items() if word in (ingest.parser or ""))
+    return next(reasons, "its file says that a fuller report may follow")
 
 
 def _stated(run: RunDetail, name: str) -> str:

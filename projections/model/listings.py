@@ -60,6 +60,20 @@ def listings(view: "View", synced_as: str) -> Iterator[Listing]:
             yield record
 
 
+def still_listing(view: "View", run: str) -> list[str]:
+    """The names of the synced sources that list the run, which several may do."""
+    others = {name.name for name, _ in captures(view)} - view.absences.get(run, {}).keys()
+    return [name for name in sorted(others) if _lists(listings(view, name), run)]
+
+
+def _lists(records: Iterator[Listing], run: str) -> bool:
+    is_listed = False
+    for record in records:
+        is_added = any(run in runs for runs in record.added.values())
+        is_listed = is_added or (is_listed and run not in record.dropped)
+    return is_listed
+
+
 def _read(view: "View", capture: "Event", model: type[R]) -> R | None:
     """None if it was erased, or is no record. Any importer may capture any file by any name."""
     if capture.body["blob"]["size"] <= limits.DOCUMENT and (data := view.blob(capture.subject)):

@@ -39,6 +39,8 @@ def ages(view: View, voided: str) -> list[SourceAge]:
 
 
 def unlistings(run: Run) -> list[Unlisting]:
+    absences = run.view.absences.get(run.digest, {})
+    others = listings.still_listing(run.view, run.digest) if absences else []
     return [
         Unlisting(
             entry=absence.entry,
@@ -46,17 +48,20 @@ def unlistings(run: Run) -> list[Unlisting]:
             source=absence.source,
             synced_as=absence.name,
             replaced_by=absence.replaced_by,
+            still_listed_by=others,
         )
-        for absence in run.view.absences.get(run.digest, {}).values()
+        for absence in absences.values()
     ]
 
 
 def explanations(run: Run) -> Iterator[Explanation]:
     for each in unlistings(run):
-        source, day = run.view.source(each.source)["name"], each.recorded_at[:10]
-        text = f"{source} had stopped listing this run when {each.synced_as} was synced on {day}"
+        # It may be only a mirror, so nothing is said of the source that the run is filed under.
+        day = each.recorded_at[:10]
+        text = f"{each.synced_as} had stopped listing this run when it was synced on {day}"
         if each.replaced_by:
             text += f", and gave {short(each.replaced_by)} in its place"
+        text += "".join(f"; {name} still lists it" for name in each.still_listed_by)
         yield Explanation(
             code="unlisted", text=f"{text}. That is no retraction", entries=[each.entry]
         )

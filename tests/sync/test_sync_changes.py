@@ -90,7 +90,7 @@ def test_the_command_shows_edits_that_rounding_would_hide(services, lab, kledger
     out = kledger("sync").out
     assert "lab: 0 new, 2 changed, 1 vanished, 0 returned; it lists 2 runs" in out
     assert "1000001.0 ns → 1000002.0 ns" in out
-    assert "observed 2026-01-01T00:00:00.000Z → 2026-01-09" in out
+    assert "observedAt: 2026-01-01T00:00:00.000Z → 2026-01-09" in out
 
 
 def test_a_first_sync_finds_edits_since_an_ingest_by_hand(book, lab):

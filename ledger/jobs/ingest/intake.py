@@ -61,6 +61,7 @@ class Intake:
     listener: Listener | None = None
     tallies: list[Tally] = field(default_factory=list)
     boards: list[items.Board] = field(default_factory=list)
+    bounds: list[items.Bound] = field(default_factory=list)
     new_rows: list[Ingest] = field(default_factory=list)  # with `keep_rows`
     _faults: list[LedgerError] = field(default_factory=list)
     _page: PlannedPage = field(default_factory=PlannedPage)
@@ -142,6 +143,7 @@ class Intake:
                 self.planner.describe(item)
             case items.Bound():
                 self.planner.state_bound(item)
+                self.bounds.append(item)
             case items.Board():
                 self.boards.append(item)
             case items.Skipped():

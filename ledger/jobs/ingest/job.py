@@ -29,7 +29,7 @@ from ledger.signing.keys import Key
 from ledger.sources import formats
 from ledger.sources.dates import zone_of
 from ledger.sources.inputs import Input
-from ledger.sources.items import Declared
+from ledger.sources.items import Bound, Declared
 from ledger.sources.library import Library
 from ledger.sources.problems import Problems
 from projections.model.view import View
@@ -63,7 +63,8 @@ class IngestJob:
         # These add up over all rounds, since an outdated one may have made some of its commits.
         self._events: Counter[str] = Counter()
         self._new_rows: Counter[Input] = Counter()
-        self._submissions: set[Input] = set()  # the files that are, and so are public
+        self._tallies: list[Tally] = []  # of the round in hand
+        self.bounds: list[Bound] = []  # all that the files state
         self._planned_at = 0  # the size up to which the round in hand has seen all that matters
         self._needs_another_round = False
         self._retracted: dict[str, str] = {}  # each run, with its source's reason
@@ -125,6 +126,7 @@ class IngestJob:
         with closing(Spool()) as spool:
             with closing(scratch()) as db:  # its cache is let go before the commits fill another
                 intake = self._intake(view, db, problems)
+                self._tallies, self.bounds = intake.tallies, intake.bounds
                 if self._dry_run:
                     self._count(intake.pages(files), intake.contributions)
                 else:
@@ -132,7 +134,6 @@ class IngestJob:
             self._retracted |= intake.planner.corrections.retracted
             if not self._dry_run:
                 self._append(spool, intake.contributions)
-        self._submissions = {tally.file for tally in intake.tallies if tally.is_submission}
         made_progress = self._events.total() > before
         self._needs_another_round = made_progress and not intake.planner.is_complete
         return intake
@@ -175,7 +176,7 @@ class IngestJob:
 
     def _commit(self, batch: Batch, planned_at: int | None) -> int | None:
         """Returns the tree size just after the batch's last entry, if any was appended."""
-        with pointing_to_submit():
+        with pointing_to_submit(bool(self._submissions)):
             receipts = self._opened.sink.append(batch.events, batch.blobs, planned_at)
         # An event is signed once, so one that is known was appended by us, and its answer lost.
         logged = [pair for pair in zip(batch.events, receipts, strict=True) if pair[1].index]
@@ -183,9 +184,14 @@ class IngestJob:
         self._new_rows += batch.new_rows
         return max(((receipt.index or 0) + 1 for _, receipt in logged), default=None)
 
+    @property
+    def _submissions(self) -> set[Input]:
+        """The files that are submissions, and so are public."""
+        return {tally.file for tally in self._tallies if tally.is_submission}
+
     @cached_property
     def _importer(self) -> Key:
-        with pointing_to_submit():
+        with pointing_to_submit(bool(self._submissions)):
             key = self._key()
             authorise(self._opened.store.facts(), key.public, Type.INGESTED)
         return key

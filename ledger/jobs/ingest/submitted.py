@@ -104,11 +104,15 @@ def is_only_from(facts: Facts, run: str, source: str) -> bool:
 
 
 @contextmanager
-def pointing_to_submit() -> Iterator[None]:
+def pointing_to_submit(is_submission: bool) -> Iterator[None]:
     """For someone who may not ingest here."""
     try:
         yield
     except NotAllowed as error:
+        if is_submission:
+            raise NotAllowed(
+                f"{error}\nThis is a submission, and a maintainer must ingest it."
+            ) from None
         raise NotAllowed(
             f"{error}\nWith any key, `kledger submit PATH... --out FILE` signs your own results "
             "into a file for a maintainer."

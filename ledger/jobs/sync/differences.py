@@ -7,35 +7,51 @@ work here is to pair those up. What is left over has vanished, or is new.
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ledger.events.types import Type
 from ledger.jobs.ingest.succession import State, related, result_key
 from ledger.jobs.sync.listed import Listed, ListedBefore
+from ledger.jobs.sync.rows import Rows
+from ledger.reports import SyncEdit
 from projections.model.view import View
 from projections.queries.results import similar_ingests
 from projections.tables.columns import Ingest
 
 Pair = tuple[Ingest, Ingest]  # the old run and the new
+DISQUALIFIED = "disqualified"  # in a report it stands in for the run's status
+
+
+class Change(NamedTuple):
+    old: Ingest
+    new: Ingest
+    edits: list[SyncEdit]
 
 
 @dataclass
 class Differences:
     new: list[Ingest] = field(default_factory=list)
-    changed: list[Pair] = field(default_factory=list)
+    changed: list[Change] = field(default_factory=list)
     vanished: list[Ingest] = field(default_factory=list)
     returned: list[Ingest] = field(default_factory=list)
     joined: bool = False  # whether it lists a result that it did not before, new or not
     # For the record, as digests: the runs to take off the listing, and those no longer absent.
     dropped: list[str] = field(default_factory=list)
     present_again: list[str] = field(default_factory=list)
+    disqualified: dict[str, bool] = field(default_factory=dict)  # where that has changed
 
     @property
     def is_news(self) -> bool:
-        return bool(self.joined or self.changed or self.vanished or self.present_again)
+        listing_moved = self.joined or self.vanished or self.present_again
+        return bool(listing_moved or self.changed or self.disqualified)
 
 
 def differences(
-    view: View, before: ListedBefore, now: dict[str, Listed], is_whole: Callable[[str], bool]
+    view: View,
+    before: ListedBefore,
+    now: dict[str, Listed],
+    rows: Rows,
+    is_whole: Callable[[str], bool],
 ) -> Differences:
     """`view` is the ledger before the ingest. `is_whole` says if a part was seen to its end."""
     found = Differences()
@@ -48,19 +64,19 @@ def differences(
             del left[old.run]
             came.pop(new.run, None)
             found.dropped.append(old.run)
-            is_redated = old.external_id is None and old.observed != new.observed
-            if is_redated or _outcome(old) != _outcome(new):
-                found.changed.append((old, new))
+            if change := _change(old, new, rows):
+                found.changed.append(change)
             elif now[new.run].is_new:
                 found.new.append(new)
 
     def unseen() -> list[Ingest]:
         return [row for row in left.values() if is_whole(before.parts[row.run])]
 
-    settle(_pairs(left.values(), came.values(), result_key))
-    settle(_pairs(left.values(), came.values(), _measurement))
-    for key in (_row_at_its_time, _row_at_any_time):
-        settle(_pairs(unseen(), came.values(), key))
+    for key in (result_key, _measurement, _row_at_its_time):
+        settle(_pairs(left.values(), came.values(), key))
+    # These are looser, so the old row must be known to have left.
+    for loose_key in (_row_at_any_time, _entry_to_a_problem):
+        settle(_pairs(unseen(), came.values(), loose_key))
     found.dropped += [row.run for row in unseen()]
     found.vanished = _with_no_other_report(unseen(), now)
 
@@ -68,19 +84,31 @@ def differences(
     found.present_again = [run for run in before.absent if run in now]
     for old, new in list(_pairs(gone.values(), came.values(), result_key)):
         found.returned.append(came.pop(new.run))
-        if _outcome(old) != _outcome(new):
-            found.changed.append((old, new))
+        if old.run != new.run and (change := _change(old, new, rows)):
+            found.changed.append(change)
         if old.run not in now:
             found.present_again.append(old.run)
     for row in came.values():
         if row.run in before.absent:
             found.returned.append(row)
         elif now[row.run].is_new and (earlier := _earlier_state(view, row, now)):
-            found.changed.append((earlier, row))
+            found.changed.append(Change(earlier, row, rows.between(earlier.run, row.run)))
+            if earlier.run in left and earlier.run not in found.dropped:
+                found.dropped.append(earlier.run)
         elif now[row.run].is_new:
             found.new.append(row)
-    found.changed += _disqualifications(view, now)
+    found.disqualified = _newly_judged(before, now, is_whole)
+    found.changed += _changes_in_place(view, before, now, rows, found)
     return found
+
+
+def _change(old: Ingest, new: Ingest, rows: Rows) -> Change | None:
+    """None if the two runs are one row, which is only read differently or more fully."""
+    edits = rows.between(old.run, new.run)
+    is_redated = old.external_id is None and old.observed != new.observed
+    is_fuller = old.provisional and not new.provisional and old.environment == new.environment
+    is_changed = is_redated or _outcome(old) != _outcome(new) or (edits and not is_fuller)
+    return Change(old, new, edits) if is_changed else None
 
 
 def _rows(view: View, runs: Iterable[str]) -> dict[str, Ingest]:
@@ -131,6 +159,13 @@ def _row_at_its_time(row: Ingest) -> Hashable:
     return _row_at_any_time(row), row.observed
 
 
+def _entry_to_a_problem(row: Ingest) -> Hashable:
+    """What stays when a board changes its problem, and measures its entries again."""
+    if row.serving or not (row.external_id and row.benchmark):
+        return row.run
+    return row.source, row.external_id, row.benchmark, row.protocol, row.environment
+
+
 def _earlier_state(view: View, row: Ingest, now: dict[str, Listed]) -> Ingest | None:
     """The result may have come by another way, such as an ingest before the first sync."""
     states = [each for each in similar_ingests(view, row) if each.run not in now]
@@ -139,10 +174,39 @@ def _earlier_state(view: View, row: Ingest, now: dict[str, Listed]) -> Ingest | 
     return alike[-1] if alike and is_certain and _outcome(alike[-1]) != _outcome(row) else None
 
 
-def _disqualifications(view: View, now: dict[str, Listed]) -> Iterator[Pair]:
-    """These change no digest."""
+def _newly_judged(
+    before: ListedBefore, now: dict[str, Listed], is_whole: Callable[[str], bool]
+) -> dict[str, bool]:
+    """Whether each run is disqualified, where the last sync found otherwise."""
+    return {
+        run: each.is_disqualified
+        for run, each in now.items()
+        if each.is_disqualified != before.disqualified.get(run, False)
+        # A board's row does not lift what an unseen page of the list may still say.
+        and (each.is_disqualified or not each.row.provisional or is_whole(each.part))
+    }
+
+
+def _changes_in_place(
+    view: View, before: ListedBefore, now: dict[str, Listed], rows: Rows, found: Differences
+) -> list[Change]:
+    """Those that leave the source listing the same run."""
+    changes = []
+    successors = {new.run for _, new, _ in found.changed}
     for run, each in now.items():
-        if each.is_disqualified and not each.is_new:
-            events = view.events(run)
-            if not any(e.type is Type.RETRACTED and "source" in e.body for e in events):
-                yield each.row, each.row._replace(status="disqualified")
+        old = new = each.row
+        is_disqualified = found.disqualified.get(run)
+        if is_disqualified is False:
+            old = old._replace(status=DISQUALIFIED)
+        elif is_disqualified and not each.is_new and _is_news_to_the_ledger(view, before, run):
+            new = new._replace(status=DISQUALIFIED)
+        edits = [] if run in successors else rows.edited.get(run, [])
+        if edits or old != new:
+            changes.append(Change(old, new, edits))
+    return changes
+
+
+def _is_news_to_the_ledger(view: View, before: ListedBefore, run: str) -> bool:
+    """A disqualification may have come by an ingest, before any sync saw it."""
+    passed_on = (e for e in view.events(run) if e.type is Type.RETRACTED and "source" in e.body)
+    return run in before.disqualified or not any(passed_on)

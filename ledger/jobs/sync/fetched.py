@@ -13,6 +13,7 @@ class Fetched:
     library: list[Download] = field(default_factory=list)  # definitions and solutions
     asked: set[str] | None = None  # the parts that the configuration names; None for all
     partial: dict[str, str] = field(default_factory=dict)  # why, by part
+    code_cut: set[str] = field(default_factory=set)  # the ids of rows whose code was cut short
     notices: list[str] = field(default_factory=list)
 
     def is_whole(self, part: str) -> bool:

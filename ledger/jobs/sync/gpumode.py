@@ -21,7 +21,7 @@ _TRUNCATED = "the host cut some cells short"
 
 def fetch(source: GpuMode, downloads: Downloads) -> Fetched:
     dataset, fetched = _Dataset(source, downloads), Fetched()
-    fetched.asked = set()
+    fetched.asked, fetched.code_cut = set(), dataset.code_cut
     if _PER_CASE_TABLE in source.boards:  # its rows name their board only by a number
         fetched.files += [("leaderboards", page) for page in dataset.leaderboards.pages]
     for table, boards in source.boards.items():
@@ -41,6 +41,7 @@ class _Dataset:
     def __init__(self, source: GpuMode, downloads: Downloads) -> None:
         self._source, self._downloads = source, downloads
         self._length = _LONGEST
+        self.code_cut: set[str] = set()
 
     @cached_property
     def leaderboards(self) -> Paged:
@@ -97,6 +98,9 @@ class _Dataset:
             doubt = _TRUNCATED
         elif answer.get("partial"):
             doubt = "the host searched only the start of the table"
+        if doubt != _TRUNCATED or self._length == _SHORTEST:  # any other is asked for again
+            cut = (each["row"] for each in rows if each.get("truncated_cells"))
+            self.code_cut.update(f"submission/{row.get('submission_id')}" for row in cut)
         identities = [_identity(each["row"]) for each in rows]
         return Page(download, identities, answer.get("num_rows_total"), self._length, doubt)
 

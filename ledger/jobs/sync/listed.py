@@ -4,8 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import orjson
+
+from ledger.base.canonical import Json
 from ledger.events.synced import Listing
 from ledger.jobs.ingest.plan import PlannedResult
+from ledger.jobs.ingest.succession import State
+from ledger.jobs.sync.readings import Reading, reading_of
 from ledger.sources.inputs import Input
 from ledger.sources.items import Result
 from projections.model import listings
@@ -18,6 +23,10 @@ class Listed(NamedTuple):
     part: str
     is_new: bool  # to the ledger
     is_disqualified: bool
+    packed: dict[bytes, None]  # each different reading of its rows, as JSON to save memory
+
+    def readings(self) -> list[Reading]:
+        return [orjson.loads(each) for each in self.packed]
 
 
 class ListedNow:
@@ -28,11 +37,20 @@ class ListedNow:
         self.runs: dict[str, Listed] = {}
 
     def __call__(self, file: Input, result: Result, planned: PlannedResult) -> None:
-        if (run := planned.held_as) and run not in self.runs:
+        if not (run := planned.held_as):
+            return
+        if run not in self.runs:
             row, part = planned.row._replace(run=run), self._parts[file]
-            self.runs[run] = Listed(row, part, planned.is_new, bool(result.disqualified))
-        elif run and result.disqualified:
+            self.runs[run] = Listed(row, part, planned.is_new, False, {})
+        if result.disqualified:
             self.runs[run] = self.runs[run]._replace(is_disqualified=True)
+        self.runs[run].packed[orjson.dumps(_reading(result, planned.row))] = None
+
+
+def _reading(result: Result, row: Ingest) -> Reading:
+    specs = {part.manifest.digest: part.manifest.spec for part in result.parts}
+    known = State.of(row).known
+    return reading_of(row, result.manifest.spec, result.parser, known, lambda d: specs.get(d, {}))
 
 
 @dataclass
@@ -41,6 +59,9 @@ class ListedBefore:
 
     parts: dict[str, str] = field(default_factory=dict)  # by run
     absent: dict[str, listings.Absence] = field(default_factory=dict)  # by run
+    rows: dict[str, list[Json]] = field(default_factory=dict)  # by run
+    disqualified: dict[str, bool] = field(default_factory=dict)  # by run, if it ever was
+    bounds: dict[str, int] = field(default_factory=dict)  # those that have ever changed
     last: Listing | None = None
 
     @classmethod
@@ -51,5 +72,8 @@ class ListedBefore:
                 before.parts.pop(run, None)
             for part, runs in before.last.added.items():
                 before.parts.update(dict.fromkeys(runs, part))
+            before.bounds |= before.last.bounds
+            before.rows |= before.last.rows
+            before.disqualified |= before.last.disqualified
         before.absent = {run: by[name] for run, by in view.absences.items() if name in by}
         return before

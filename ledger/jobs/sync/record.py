@@ -53,7 +53,7 @@ def records(slug: str, name: str, listing: Listing, found: Differences) -> Itera
     unlisted = Unlisted(
         after=listing.after,
         vanished=[row.run for row in found.vanished],
-        replaced={old.run: new.run for old, new in found.changed if old.run != new.run},
+        replaced={old.run: new.run for old, new, _ in found.changed if old.run != new.run},
         returned=found.present_again,
     )
     if unlisted.vanished or unlisted.replaced or unlisted.returned:

@@ -1,30 +1,32 @@
 """From one source's fetched files to the ledger: an ordinary ingest, and then a record of it."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from ledger.base import times
-from ledger.base.canonical import short
 from ledger.base.errors import BadInput, LedgerError
 from ledger.events.synced import Listing
 from ledger.jobs.ingest.job import IngestJob, Options
 from ledger.jobs.sync import record
+from ledger.jobs.sync.advice import advice
+from ledger.jobs.sync.bounds import Bounds
 from ledger.jobs.sync.config import Source
 from ledger.jobs.sync.differences import Differences, differences
 from ledger.jobs.sync.downloads import Download
 from ledger.jobs.sync.fetched import Fetched
 from ledger.jobs.sync.library import FetchedLibrary
 from ledger.jobs.sync.listed import ListedBefore, ListedNow
+from ledger.jobs.sync.rows import Rows
+from ledger.jobs.sync.wording import in_config_terms
 from ledger.opened.ledger import OpenLedger
 from ledger.opened.writer import Draft, EventWriter
 from ledger.reports import FileReport, Refusal, SyncChange, SyncedRun, SyncedSource
-from ledger.rules import marks
 from ledger.signing.keys import Key
 from ledger.sources import formats
 from ledger.sources.inputs import Input
-from ledger.sources.items import Declared, Result
+from ledger.sources.items import Bound, Declared, Result
 from ledger.sources.problems import Problems
 from projections.model.view import View
 from projections.tables.columns import Ingest
@@ -47,26 +49,36 @@ class Update:
         self._scope = record.digest_of(source.scope())
         self._described = record.digest_of(source.description())
         self._files: list[FileReport] = []
+        self._bounds = Bounds(opened.held_view(), {}, ())
         self._appended = 0
 
     def run(self) -> SyncedSource:
         view = self._opened.view()
         before = ListedBefore.of(view, self._source.name)
         if self._parts:
-            self._ingest()
-        found = self._differences(view, before)
+            self._bounds = Bounds(view, before.bounds, self._ingest())
+        rows = Rows(
+            view,
+            before,
+            self._now.runs,
+            self._fetched.code_cut,
+            is_read_anew=self._reads_anew(before),
+        )
+        found = self._differences(view, before, rows)
         last = before.last
         is_as_configured = last and (last.scope, last.described) == (self._scope, self._described)
-        if self._appended or found.is_news or not is_as_configured:
+        is_news = found.is_news or rows.says_more or self._bounds.changed
+        if self._appended or is_news or not is_as_configured:
             try:
-                self._record(view, before, found)
+                self._record(view, before, found, rows)
             except LedgerError as error:
                 if self._appended:
                     error.add_note("Its runs are appended, and the next sync finishes its record.")
                 raise
         return self._report(found)
 
-    def _ingest(self) -> None:
+    def _ingest(self) -> list[Bound]:
+        """Returns the bounds that the files state."""
         source, files = self._source, list(self._parts)
         options = Options(
             self._declared(files), source.public, source.skip_invalid, unattended=True
@@ -83,12 +95,13 @@ class Update:
         try:
             report = job.run()
         except BadInput as error:
-            raise BadInput(str(error).replace("--skip-invalid", "skip_invalid = true")) from None
+            raise BadInput(in_config_terms(str(error))) from None
         self._files, self._appended = report.files, report.appended
         refusing = {file.path for file in report.files if file.refused}
         for file, part in self._parts.items():
             if file.label in refusing:
                 self._fetched.partial.setdefault(part, "some of its rows cannot be read")
+        return job.bounds
 
     def _key(self) -> Key:
         assert self._writer  # a dry run signs nothing
@@ -106,17 +119,24 @@ class Update:
                         return replace(declared, source=self._source.name) if has_none else declared
         return declared
 
-    def _differences(self, view: View, before: ListedBefore) -> Differences:
+    def _reads_anew(self, before: ListedBefore) -> bool:
+        """Whether the same rows may read differently: by other settings, or more side files."""
+        if not before.last:
+            return False
+        has_other_files = len(before.last.responses) != len(self._downloads)
+        return before.last.scope != self._scope or (self._source.kind == "url" and has_other_files)
+
+    def _differences(self, view: View, before: ListedBefore, rows: Rows) -> Differences:
         if before.last and before.last.scope != self._scope:
             self._fetched.notices.append(
                 "its settings have changed, so this listing is not held against the last one"
             )
-            fresh = ListedBefore(absent=before.absent)
-            found = differences(view, fresh, self._now.runs, self._fetched.is_whole)
+            fresh = replace(before, parts={})
+            found = differences(view, fresh, self._now.runs, rows, self._fetched.is_whole)
             return replace(found, dropped=[r for r in before.parts if r not in self._now.runs])
-        return differences(view, before, self._now.runs, self._fetched.is_whole)
+        return differences(view, before, self._now.runs, rows, self._fetched.is_whole)
 
-    def _record(self, view: View, before: ListedBefore, found: Differences) -> None:
+    def _record(self, view: View, before: ListedBefore, found: Differences, rows: Rows) -> None:
         source, slug = self._source, self._slug(view, before)
         drafts: list[Draft] = []
         if not before.last or before.last.described != self._described:
@@ -132,6 +152,9 @@ class Update:
             partial=self._partial(),
             added=record.added(before, self._now.runs),
             dropped=found.dropped,
+            rows=rows.to_record,
+            disqualified=found.disqualified,
+            bounds={subject: each.new_ns for subject, each in self._bounds.changed.items()},
         )
         # The records come last and together, so an interrupted sync is finished by the next.
         last = list(record.records(slug, source.name, listing, found))
@@ -158,7 +181,10 @@ class Update:
         return [f"{part}: {why}" for part, why in self._fetched.partial.items()]
 
     def _report(self, found: Differences) -> SyncedSource:
-        notices = [notice for file in self._files for notice in file.notices]
+        notices = [in_config_terms(notice) for file in self._files for notice in file.notices]
+        notices += self._bounds.notices
+        notices += advice(self._opened.held_view(), found, self._now.runs)
+        skipped = sum((Counter(file.skipped) for file in self._files), Counter())
         return SyncedSource(
             name=self._source.name,
             outcome="updated" if self._appended else "unchanged",
@@ -166,28 +192,22 @@ class Update:
             responses=len(self._downloads),
             listed=len(self._now.runs),
             new=[_run(row) for row in found.new],
-            changed=[SyncChange(old=_run(old), new=_run(new)) for old, new in found.changed],
+            changed=[
+                SyncChange(old=_run(old), new=_run(new), edits=edits)
+                for old, new, edits in found.changed
+            ],
+            changed_bounds=list(self._bounds.changed.values()),
             vanished=[_run(row) for row in found.vanished],
             returned=[_run(row) for row in found.returned],
             partial=self._partial(),
-            skipped=sum((Counter(file.skipped) for file in self._files), Counter()),
+            skipped={in_config_terms(reason): count for reason, count in skipped.items()},
             refused=[
-                Refusal(row=f"{file.path}, {each.row}", cause=each.cause)
+                Refusal(row=f"{file.path}, {each.row}", cause=in_config_terms(each.cause))
                 for file in self._files
                 for each in file.refused
             ],
-            notices=list(dict.fromkeys([*self._fetched.notices, *notices, *self._advice(found)])),
+            notices=list(dict.fromkeys([*self._fetched.notices, *notices])),
         )
-
-    def _advice(self, found: Differences) -> Iterator[str]:
-        """An ingest never undoes a supersession, though a source may go back to an old value."""
-        view = self._opened.held_view()
-        for _, new in found.changed:
-            if marks.supersession(new.run, view.marks):
-                yield (
-                    f"the source lists {short(new.run)} now, but the ledger has it as superseded; "
-                    f"`kledger show {short(new.run)}` says by what"
-                )
 
 
 def _run(row: Ingest) -> SyncedRun:
