@@ -175,3 +175,11 @@ def test_a_row_that_changed_in_a_partial_sync_does_not_vanish_later(services, sy
         assert (len(source.changed + source.new), source.returned) == (1, [])
     services.files["lab.csv"] = table(("a", 3))
     assert sync().vanished == []
+
+
+def test_a_value_with_no_id_that_goes_back_gets_its_command(book, services, sync, kledger):
+    write_config(services.file_source())
+    for value in (2, 1, 2):
+        services.files["lab.csv"] = table(("a", value))
+        source = sync()
+    assert (follow(source, kledger), ranked(book)) == (["supersede"], [2000])

@@ -1,16 +1,17 @@
 """Notes on the changes that an ingest cannot follow. Those for a maintainer come with commands."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Mapping
 
 from ledger.base.canonical import short
 from ledger.jobs.sync.differences import DISQUALIFIED, Change, Differences
+from ledger.jobs.sync.listed import Listed
 from ledger.rules import marks
 from projections.model.run import Run
 from projections.model.view import View
 from projections.tables.columns import Ingest
 
 
-def advice(view: View, found: Differences, listed: Container[str]) -> Iterator[str]:
+def advice(view: View, found: Differences, listed: Mapping[str, Listed]) -> Iterator[str]:
     """`view` is the ledger after the ingest."""
     for change in found.changed:
         yield from _on_disqualification(view, change)
@@ -18,13 +19,13 @@ def advice(view: View, found: Differences, listed: Container[str]) -> Iterator[s
     for row in (*successors, *found.returned):
         yield from _on_going_back(view, row.run, listed)
     for old, new, edits in found.changed:
-        if not any(edit.field == "workloadDigest" for edit in edits):
-            yield from _on_both_standing(view, old, new)
-        else:
+        if any(edit.field == "workloadDigest" for edit in edits):
             yield (
                 f"the source changed the problem {new.benchmark or new.title}: its workload was "
                 f"{short(old.workload)} and is {short(new.workload)}; the runs of each rank apart"
             )
+        elif old.external_id or not listed[new.run].is_new:  # on the others the ingest advises
+            yield from _on_both_standing(view, old, new)
 
 
 def _on_disqualification(view: View, change: Change) -> Iterator[str]:
@@ -45,9 +46,8 @@ def _on_disqualification(view: View, change: Change) -> Iterator[str]:
 
 
 def _on_both_standing(view: View, old: Ingest, new: Ingest) -> Iterator[str]:
-    """A source supersedes a run only once, and never by one of another GPU. For a row with no id,
-    the ingest gives this advice itself."""
-    if old.external_id and old.run != new.run and _stands(view, old) and _stands(view, new):
+    """A source supersedes a run only once, and never by one of another GPU."""
+    if old.run != new.run and _stands(view, old) and _stands(view, new):
         was, now = short(old.run), short(new.run)
         yield (
             f"the source lists {now} in place of {was}, but both stand until a maintainer runs "
