@@ -64,7 +64,7 @@ def _on_going_back(view: View, run: str, listed: Container[str]) -> Iterator[str
     """An ingest never undoes a supersession, though a source may go back to an old value."""
     later = list(marks.successors(run, view.marks))
     if later and later[-1] not in listed:
-        name, standing, reason = short(run), short(later[-1]), "--reason 'Its source went back'"
+        name, standing, reason = short(run), short(later[-1]), "--reason 'Its source lists it'"
         yield (
             f"the source lists {name} now, but the ledger has it as superseded, and {standing} "
             f"stands in its place. A maintainer can follow the source with `kledger reinstate "
