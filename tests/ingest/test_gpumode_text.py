@@ -156,3 +156,52 @@ def test_text_is_a_rerun_of_the_submission_that_it_names(book, text):
     verdict = "agrees" if text is OUTPUT else "diverges"
     assert {(line.verdict, line.matched_by) for line in lines} == {(verdict, "name")}
     assert {line.run for line in lines} == {run.digest for run in runs(book)}
+
+
+def prefixed(prefix, text):
+    return "".join(prefix.format(n) + line for n, line in enumerate(text.splitlines(True)))
+
+
+@pytest.mark.parametrize(
+    ("prefix", "text"),
+    [
+        ("INFO:root:", REPORT),
+        ("2026-03-01T10:00:{:02}.1234567Z ", REPORT),
+        ("[10:00:{:02}] ", REPORT),
+        ("2026-03-01 10:00:{:02},123 - bot.run - INFO - ", REPORT),
+        ("[rank0]: [INFO] ", REPORT),
+        ("INFO:root:", OUTPUT),
+    ],
+    ids=range(6),
+)
+def test_a_logs_prefix_changes_no_run(book, prefix, text):
+    assert book.ingest(saved("plain.txt", text), declared=declared()).new == 2
+    [file] = book.ingest(saved("ci.log", prefixed(prefix, text)), declared=declared()).files
+    assert (file.new, file.known) == (0, 2)
+
+
+@pytest.mark.parametrize("prefix", ["app:main:", "pid: 12 ", "job 7 at 10:00 | ", "{}: out "])
+def test_an_unknown_prefix_is_never_taken_for_a_spec(book, prefix):
+    with pytest.raises(BadInput, match="spec"):
+        book.ingest(saved("ci.log", prefixed(prefix, CASES)), declared=declared())
+
+
+MIXED = """\
+benchmark-count: 2
+benchmark.0.spec: n: 256; seed: 1
+⏱ 2.50 ± 0.005 µs
+⚡ 1990 ns 🐌 2.71 µs
+benchmark.1.spec: n: 1024; seed: 1
+"""
+
+
+def test_the_harnesss_specs_with_a_reports_times(book):
+    book.ingest(saved("report.txt", CASES), declared=declared())
+    passed = saved("passed.txt", MIXED + "⏱ 10.0 µs\ncheck: pass\n")
+    [file] = book.ingest(passed, declared=declared()).files
+    assert (file.new, file.known) == (0, 2)
+    unexplained = saved("unexplained.txt", MIXED + "⏱ 9.0 µs\ncheck: fail\n")
+    assert book.ingest(unexplained, declared=declared()).new == 0
+    failure = "benchmark.1.status: fail\nbenchmark.1.error: CUDA error\ncheck: fail\n"
+    book.ingest(saved("failed.txt", MIXED + failure), declared=declared())
+    assert sorted(run.status for run in runs(book)) == ["passed", "passed", "runtime_error"]

@@ -88,6 +88,10 @@ def spread(value: Any) -> float | None:
     return number if number is not None and number >= 0 else None
 
 
+def not_a_spec(text: str) -> BadInput:
+    return BadInput(f"{clip(text, 80)!r} is not a case's spec, such as 'k: 7168; m: 1024'")
+
+
 @lru_cache(maxsize=1024)
 def spec_of(text: str) -> Spec:
     axes, others = {}, {}
@@ -95,7 +99,7 @@ def spec_of(text: str) -> Spec:
     if len(text) > limits.SPEC_CHARACTERS or not all(
         key.strip() and value for key, _, value in parts
     ):
-        raise BadInput(f"{clip(text, 80)!r} is not a case's spec, such as 'k: 7168; m: 1024'")
+        raise not_a_spec(text)
     for key, _, value in parts:
         name = token(key.strip())
         if name in axes or name in others:

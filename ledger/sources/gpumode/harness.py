@@ -6,16 +6,20 @@ from dataclasses import dataclass, field
 
 from ledger.base import limits
 from ledger.base.errors import BadInput
+from ledger.sources.gpumode import report
 from ledger.sources.gpumode.cases import FIELD, case_of, fields_by_case
-from ledger.sources.gpumode.measured import TESTS, Measured, Recorder, may_be_text
+from ledger.sources.gpumode.measured import CHECK_FAILED, TESTS, Measured, Recorder, may_be_text
+from ledger.sources.gpumode.prefixes import PREFIX, without_prefix
 from ledger.sources.items import Invalid, Located, Skipped
 from ledger.sources.reading import Reading, Unrecognised
 from ledger.sources.values import finite
 
 PARSER = "gpumode-harness/1"
 START = re.compile(
-    r"^[ \t]*(?:(?:benchmark|test)-count: *[0-9]+[ \t]*$|benchmark\.[0-9]+\.spec:)", re.MULTILINE
+    rf"^{PREFIX}[ \t]*(?:(?:benchmark|test)-count: *[0-9]+[ \t]*$|benchmark\.[0-9]+\.spec:)",
+    re.MULTILINE,
 )
+_MEAN = re.compile(r"benchmark\.[0-9]+\.mean:")
 _TEST = re.compile(r"test\.[0-9]+\.status")
 _COUNTS = ("benchmark-count", "test-count")
 
@@ -32,7 +36,10 @@ class _Output:
 
 
 def is_output(reading: Reading) -> bool:
-    return may_be_text(reading) and bool(START.search(reading.file.head))
+    """Some harnesses print these keys with a report's times. The reader of reports takes those."""
+    head = reading.file.head
+    has_reported_times = "⏱" in head and report.SIGN.search(head) and not _MEAN.search(head)
+    return may_be_text(reading) and bool(START.search(head)) and not has_reported_times
 
 
 def read(reading: Reading) -> Iterator[Located]:
@@ -50,7 +57,7 @@ def _outputs(lines: Iterable[str]) -> Iterator[_Output | Located]:
     """Lines of no known key are a program's own printing, or the rest of an error's text."""
     output = _Output(1)
     for number, line in enumerate(lines, 1):
-        key, _, value = (part.strip() for part in line.partition(":"))
+        key, _, value = (part.strip() for part in without_prefix(line).partition(":"))
         of_a_case = FIELD.fullmatch(key)
         if key in _COUNTS or (of_a_case and (key in output.log or output.check == "pass")):
             yield output
@@ -83,7 +90,7 @@ def _items(output: _Output, recorder: Recorder) -> Iterator[Located]:
         place = f"line {output.lines[number]}"
         try:
             if output.check == "fail" and not is_explained:
-                measured.add(place, Skipped("cases of a run whose check failed"))
+                measured.add(place, CHECK_FAILED)
             else:
                 measured.add(place, case_of(number, fields))
         except BadInput as error:

@@ -18,6 +18,7 @@ from ledger.sources.reading import Reading, Undeclared
 
 TESTS = Skipped("test cases, which have no times")
 SECRET = Skipped("cases of the run with the secret seed; only the public one counts")
+CHECK_FAILED = Skipped("cases of a run whose check failed")
 _MODES = {"leaderboard": True, "ranked": True, "benchmark": False}  # whether it is ranked
 _NO_MODE = Notice(
     "the file does not say its mode, so its cases are ranked with those of leaderboard runs. Say "

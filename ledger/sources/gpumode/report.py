@@ -7,6 +7,8 @@
 
 A ranked submission's report has its tests, then `Benchmarks`, then `Ranked Benchmark`. A second
 report, whose title says `(secret)`, may follow. Only the public ranked run counts.
+
+Some harnesses print these times under their own keys: `benchmark.0.spec: k: 7168; m: 1024`.
 """
 
 import re
@@ -15,8 +17,16 @@ from collections.abc import Iterable, Iterator
 from ledger.base import limits
 from ledger.base.errors import BadInput
 from ledger.base.units import convert, unit_token
-from ledger.sources.gpumode.cases import UNTIMED, Case, failure_of, spec_of
-from ledger.sources.gpumode.measured import SECRET, TESTS, Measured, Recorder, may_be_text
+from ledger.sources.gpumode.cases import FIELD, UNTIMED, Case, Spec, failure_of, not_a_spec, spec_of
+from ledger.sources.gpumode.measured import (
+    CHECK_FAILED,
+    SECRET,
+    TESTS,
+    Measured,
+    Recorder,
+    may_be_text,
+)
+from ledger.sources.gpumode.prefixes import without_prefix
 from ledger.sources.items import Invalid, Located, Skipped
 from ledger.sources.reading import Reading, Unrecognised
 from ledger.sources.values import clip, duration
@@ -37,6 +47,8 @@ _HEADING = re.compile(r"(Ranked Benchmark|Benchmarks)\W{0,9}")
 _GPU = re.compile(r"GPU: `?([^`]{1,200})`?")
 _FAILED = re.compile(r"❌ *(.+) failed testing:")
 _TEST = re.compile(r"[✅❌] *\w+: ")
+_SETTING = re.compile(r" *[^\W0-9][\w .-]*:[^:]+")  # one part of a spec
+_SPEC_KEY = re.compile(r"^benchmark\.[0-9]+\.spec: *")
 _ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
 _COLOURS = re.compile(r"\x1b\[[0-9;]{0,20}m")
 _MARKUP = " \t\n#>*`/-\"',[│"  # what Markdown, a comment or a terminal puts before a line
@@ -61,6 +73,7 @@ def _lines(lines: Iterable[str]) -> Iterator[tuple[str, str]]:
     for number, line in enumerate(lines, 1):
         parts = _COLOURS.sub("", _ESCAPES.sub(_unescaped, line)).split("\\n")
         for part, text in enumerate(parts, 1):
+            text = without_prefix(text)
             text = text.replace("\ufe0f", "").replace("\xa0", " ").lstrip(_MARKUP).rstrip(" \t\n│")
             if text:
                 yield f"line {number}" + (f", part {part}" if len(parts) > 1 else ""), text
@@ -82,9 +95,20 @@ class _Report:
         self._previous = ""  # the line before, which is a case's spec
 
     def read(self, place: str, line: str) -> Iterator[Located]:
+        line = _SPEC_KEY.sub("", line)
         previous, self._previous = self._previous, line
-        if "⏱" in line:
+        key, _, value = line.partition(":")
+        if field := FIELD.fullmatch(key):
+            self._read_field(place, field[2], value.strip(), previous)
+        elif line == "check: fail":
+            self._fail_check()
+        elif "⏱" in line:
             spec, _, figures = line.partition("⏱")
+            if _is_prefix(spec, previous):
+                raise BadInput(
+                    f"{place}: {clip(spec.strip(), 60)!r} is not a case's spec. If a log put it "
+                    "before each line, remove it"
+                )
             self._add(place, spec or previous, figures)
             self._add_range(figures)
         elif line.startswith("⚡") and "⏱" in previous:
@@ -117,6 +141,18 @@ class _Report:
             else:
                 yield from self._recorder.items(section)
 
+    def _read_field(self, place: str, name: str, value: str, previous: str) -> None:
+        if (name, value) == ("status", "fail"):
+            self._add(place, previous, None)
+        elif name == "error":
+            self._amend(failure=failure_of(value))
+
+    def _fail_check(self) -> None:
+        """A failure that no case owns up to could be any case's."""
+        cases = self._sections[-1].cases if self._sections else []
+        if not any(isinstance(case, Case) and case.failure for _, case in cases):
+            cases[:] = [(place, CHECK_FAILED) for place, _ in cases]
+
     def _start_section(self, is_ranked: bool | None) -> None:
         # A report has no count of its cases. Only the board's suite can show that one is missing.
         self._sections.append(Measured(True, is_ranked, self._runner, self._gpu))
@@ -145,10 +181,23 @@ class _Report:
             cases[-1] = cases[-1][0], last._replace(**changes)  # type: ignore[arg-type]
 
 
+def _is_prefix(text: str, previous: str) -> bool:
+    """What stands before a stopwatch is the case's spec, unless the line before starts alike."""
+    name, colon, _ = text.partition(":")
+    return bool(colon) and previous.startswith(f"{name}:") and "⏱" not in previous
+
+
+def _spec(text: str) -> Spec:
+    """No key marks a report's spec, so any text with a colon could pass for one."""
+    if not all(map(_SETTING.fullmatch, text.strip().removesuffix(";").split(";"))):
+        raise not_a_spec(text)
+    return spec_of(text)
+
+
 def _case(number: int, spec: str, figures: str | None) -> Case | Skipped:
     """`figures` follow the stopwatch. A case that failed has none."""
     if figures is None:
-        return Case(number, spec_of(spec), failure=failure_of(""))
+        return Case(number, _spec(spec), failure=failure_of(""))
     if figures.strip() == "\N{EN DASH}":  # the bot's sign for a missing time
         return UNTIMED
     if not (found := _MEAN.match(figures)):
@@ -157,7 +206,7 @@ def _case(number: int, spec: str, figures: str | None) -> Case | Skipped:
     if not duration(nanoseconds := _nanoseconds(mean, unit), "ns"):
         return UNTIMED
     standard_error = _nanoseconds(error, unit) if error else None
-    return Case(number, spec_of(spec), mean=nanoseconds, standard_error=standard_error)
+    return Case(number, _spec(spec), mean=nanoseconds, standard_error=standard_error)
 
 
 def _nanoseconds(number: str, unit: str) -> float:
