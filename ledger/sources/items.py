@@ -32,6 +32,14 @@ class Submitted(NamedTuple):
     odd_runs: frozenset[str]  # those that were signed for and not found, or the reverse
 
 
+class Placing(NamedTuple):
+    """Where a row's run lies in a ledger, whatever date it was given."""
+
+    external_id: str
+    workload: str
+    protocol: str
+
+
 @dataclass(slots=True)
 class Result:
     """One run, with the manifests and files that came with it."""
@@ -55,6 +63,8 @@ class Result:
     maybe_once: str | None = None  # a run that an earlier release may have made of the same row
     # The same row as it reads in a ledger that knows less of its problem, for an audit.
     with_less_known: "Callable[[], Iterable[Result]] | None" = None
+    # The runs that the same row gave with fewer declarations. This one supersedes them.
+    replaces: tuple[Placing, ...] = ()
     computed: bool = False  # from other rows, and only where the ledger holds their problem
     declared: bytes = b"{}"  # how its file was read; `formats.read` fills it in
     overruled: str | None = None  # how a declaration took the place of what its row says

@@ -3,12 +3,14 @@
 A problem is known only by its level and number, and its sizes have changed under the same names.
 So the problem set's version is part of the problem. Where the version or the level is not
 declared, the file's own digest takes its place, and the file shares no group with any other.
+The same file with more declared supersedes those runs.
 
 Error texts quote private paths and host names. They decide a run's status, and are not kept.
 """
 
 import re
 from collections.abc import Iterator
+from itertools import product
 from typing import Any, NamedTuple
 
 from pydantic import AliasChoices, Field
@@ -18,9 +20,10 @@ from ledger.base.errors import BadInput
 from ledger.base.model import validated
 from ledger.base.units import unit_token
 from ledger.manifests import gpus
+from ledger.manifests.identity import Manifest
 from ledger.manifests.kinds import make_manifest
 from ledger.sources.constants import Constants, maps_a_table
-from ledger.sources.items import Invalid, Item, Located, Notice, Register, Result, Skipped
+from ledger.sources.items import Invalid, Item, Located, Notice, Placing, Register, Result, Skipped
 from ledger.sources.reading import Reading, Undeclared
 from ledger.sources.tables.manifests import (
     environment_of,
@@ -73,6 +76,16 @@ class _Row(NamedTuple):
     level: str | None = None  # only a baseline has one
     sample: int | None = None  # and only a sample has one
     is_excessive: bool = False  # the harness found it over ten times as fast as the reference
+
+
+class _Problem(NamedTuple):
+    """A row's problem and id, which depend on the level and version that are known."""
+
+    name: str
+    operation: Manifest
+    workload: Manifest
+    protocol: Manifest
+    external_id: str
 
 
 _Rows = list[tuple[str, _Row | Invalid | Skipped]]
@@ -195,25 +208,16 @@ class _File:
         self._observed_at = constants.observed_at()
         self._version = constants.get("harness_version")
         self._level = constants.get("operation") if self._has_samples else None
-        harness = constants.get("harness") or "KernelBench"
-        self._protocol = protocol_of(harness, self._version, "mean", clocks)
+        self._harness, self._clocks = constants.get("harness") or "KernelBench", clocks
 
     def result(self, row: _Row) -> Result:
         constants = self.constants
-        if not (number := _PROBLEM.fullmatch(row.problem)):
-            raise BadInput(f"{clip(row.problem, 60)!r} does not begin with a problem's number")
+        problem, operation, workload, protocol, external_id = self._problem(
+            row, self._level, self._version
+        )
         gpu = gpus.real_name(row.statistics.hardware or self._only_gpu, constants.get("gpu"))
         if not gpu:
             raise BadInput("it names no GPU, and the file has several; add --gpu NAME")
-        level = row.level or self._level
-        problem = " ".join(
-            filter(None, (level and _level_name(level), f"problem {int(number[1])}"))
-        )
-        settings = present(
-            set=self._version if self._version and level else f"file {self._own_id}",
-            precision=constants.get("mode"),
-        )
-        operation, workload = problem_of(SOURCE, f"KernelBench {problem}", canonical(settings))
         entrant = constants["implementation"]
         solution = entrant if row.sample is None else f"{entrant} sample {row.sample}"
         parts = {
@@ -221,11 +225,9 @@ class _File:
                 operation.digest, solution, constants.get("version")
             ),
             "workload": workload,
-            "protocol": self._protocol,
+            "protocol": protocol,
             "environment": environment_of(gpu, ()),
         }
-        run_name = constants.get("external_id") or entrant
-        external_id = f"{run_name}/{problem}" + ("" if row.sample is None else f"/{row.sample}")
         timing = _timing(row.statistics) if row.status == "passed" else None
         figures = present(
             std_ms=measured(row.statistics.std) if timing else None,
@@ -253,7 +255,31 @@ class _File:
             external_id=external_id,
             project=clip(constants.get("project") or entrant),
             solution=clip(entrant),
+            replaces=tuple(self._with_less_declared(row)),
         )
+
+    def _problem(self, row: _Row, level: str | None, version: str | None) -> _Problem:
+        constants = self.constants
+        if not (number := _PROBLEM.fullmatch(row.problem)):
+            raise BadInput(f"{clip(row.problem, 60)!r} does not begin with a problem's number")
+        level = row.level or level
+        name = " ".join(filter(None, (level and _level_name(level), f"problem {int(number[1])}")))
+        settings = present(
+            set=version if version and level else f"file {self._own_id}",
+            precision=constants.get("mode"),
+        )
+        operation, workload = problem_of(SOURCE, f"KernelBench {name}", canonical(settings))
+        protocol = protocol_of(self._harness, version, "mean", self._clocks)
+        run_name = constants.get("external_id") or constants["implementation"]
+        external_id = f"{run_name}/{name}" + ("" if row.sample is None else f"/{row.sample}")
+        return _Problem(name, operation, workload, protocol, external_id)
+
+    def _with_less_declared(self, row: _Row) -> Iterator[Placing]:
+        """Each of these workloads holds the file's digest, so it has no other file's runs."""
+        for less in dict.fromkeys(product((None, self._level), (None, self._version))):
+            if less != (self._level, self._version):
+                problem = self._problem(row, *less)
+                yield Placing(problem.external_id, problem.workload.digest, problem.protocol.digest)
 
     def notices(self) -> Iterator[str]:
         lacking = [] if self._version else ["--harness-version PROBLEM_SET"]
@@ -262,7 +288,8 @@ class _File:
         if lacking:
             yield (
                 "these KernelBench runs share no group with any other file's, since problems of "
-                f"one number differ; to compare files, add {' '.join(lacking)}"
+                "one number differ. A file that has grown or changed is another file, and adds all "
+                f"of its results again. To compare files, add {' '.join(lacking)}"
             )
         if excessive := [clip(row.problem, 20) for row in self._rows if row.is_excessive]:
             yield (

@@ -48,6 +48,13 @@ def similar_ingests(view: View, row: Ingest) -> list[Ingest]:
     return view.ingests("external_id = ? AND workload = ?", (row.external_id, row.workload))
 
 
+def ingests_placed(
+    view: View, source: str, external_id: str, workload: str, protocol: str
+) -> list[Ingest]:
+    where = "external_id = ? AND workload = ? AND +protocol = ? AND +source = ?"
+    return view.ingests(where, (external_id, workload, protocol, source))
+
+
 def ingests_in_any_group(view: View, row: Ingest) -> list[Ingest]:
     """Like `similar_ingests`, for a result whose states may have different workloads."""
     if row.external_id is not None:

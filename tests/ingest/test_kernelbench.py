@@ -105,3 +105,21 @@ def test_real_results(book, shared, name, passed, failed):
     book.ingest(shared / name, declared=declared)
     timed = ["timing" in spec for spec in specs(book)]
     assert (timed.count(True), timed.count(False)) == (passed, failed)
+
+
+@pytest.mark.parametrize("first", [{"version": None}, {}, {"version": None, "operation": "1"}])
+def test_declaring_the_problem_set_supersedes_the_same_rows_without_it(book, first):
+    document = {"1": [sample(2.5)], "2": [sample(-1, False)]}
+    ingest(book, "model", document, **first)
+    ingest(book, "model", {"1": [sample(7)]}, **first)
+    ingest(book, "model", document, operation="1", observed_at="2026-06-01")
+    ingest(book, "model", document, **first)
+    assert len(list(book.view().log(type="run-superseded"))) == 2
+    assert sorted(run.value for run in runs(book) if run.rank) == [2_500_000, 7_000_000]
+    assert audited(book) == (5, 0, 0, 0)
+
+
+def test_a_file_with_no_version_says_that_growing_repeats_its_results(book):
+    ingest(book, "model", {"1": [sample()]}, version=None)
+    [file] = ingest(book, "model", {"1": [sample()], "2": [sample(7)]}, version=None).files
+    assert file.new == 2 and "adds all of its results again" in file.notices[0]

@@ -23,6 +23,7 @@ from ledger.sources.items import Bound, Described, File, Item, Register, Result,
 from ledger.sources.recorded import NOTHING_DECLARED
 from ledger.sources.values import clip
 from projections.model.view import View
+from projections.queries.results import ingests_placed
 from projections.tables.columns import Ingest
 from projections.tables.rows import ingest_row
 
@@ -197,6 +198,9 @@ class Planner:
             if result.submitted:  # a run that another source has brought too is not the author's
                 pairs = (pair for pair in pairs if is_only_from(facts, pair[0], row.source))
             unsettled = sum(corrections.supersede(row, old, new) for old, new in pairs) > 0
+        for placing in result.replaces:
+            for held in ingests_placed(self._view, row.source, *placing):
+                corrections.supersede(row, held.run, row.run)
         if result.disqualified:
             corrections.retract(row, row.run, result.disqualified)
             for other in related(state, history.standing(facts)):
