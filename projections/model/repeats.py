@@ -18,7 +18,7 @@ import orjson
 from ledger.base.canonical import Json
 from ledger.events.types import Type
 from projections.model.evidence import Runner
-from projections.model.sameness import ROUNDING_NS, same_measurement
+from projections.model.sameness import ROUNDING_NS, input_file, same_file, same_measurement
 from projections.tables import columns
 from projections.tables.columns import Ingest
 from projections.tables.rows import traced_measurement
@@ -27,6 +27,10 @@ if TYPE_CHECKING:
     from projections.model.view import View
 
 _DECLARED_PARTS = ("protocol", "environment")
+_MAY_BE_OF_ONE_CASE = " OR ".join(
+    f"json_extract(body, '$.{field}') = ?" for field in ("title", "parts.workload", "files[0]")
+)
+_EVERY_SECOND = ", ".join(map(str, range(60)))
 
 
 class Recorded(NamedTuple):
@@ -36,6 +40,7 @@ class Recorded(NamedTuple):
     run: str
     runner: Runner  # normalised
     measured: Json
+    at: int | None = None  # the time of its commit; None until it is appended
 
 
 def original(
@@ -47,12 +52,15 @@ def original(
     """
     for claim in _claims(view, run, rerun):
         measured = traced_measurement(view.body(claim.entry)["manifest"], "source")
+        if same_file(rerun.measured, measured | {"files": [claim.file]}):
+            return claim.entry
         if _is_same(rerun, measured, on_its_run=claim.run == rerun.run, by_one_runner=True):
             return claim.entry
     earlier = [
         each
         for each in (*_reruns(view, rerun), *pending)
-        if _is_same(rerun, each.measured, each.run == rerun.run, each.runner == rerun.runner)
+        if _is_sent_again(rerun, each)
+        or _is_same(rerun, each.measured, each.run == rerun.run, each.runner == rerun.runner)
     ]
     if earlier and _owner(earlier[0]) != _owner(rerun):
         return earlier[0].entry
@@ -64,6 +72,12 @@ def _owner(rerun: Recorded) -> tuple[object, ...]:
     """Who sent a measurement, and under which declarations. A typed one declares nothing."""
     parts = rerun.measured.get("parts", {})
     return rerun.runner, *(parts.get(part) for part in _DECLARED_PARTS)
+
+
+def _is_sent_again(rerun: Recorded, earlier: Recorded) -> bool:
+    """Two rows of one file may honestly be equal. They come in one commit, from one runner."""
+    came_together = (rerun.at, rerun.runner) == (earlier.at, earlier.runner)
+    return not came_together and same_file(rerun.measured, earlier.measured)
 
 
 def _is_same(rerun: Recorded, other: Json, on_its_run: bool, by_one_runner: bool) -> bool:
@@ -86,14 +100,17 @@ def _of_one_case(a: Json, b: Json) -> bool:
 
 def _claims(view: "View", run: Ingest, rerun: Recorded) -> Iterator[Ingest]:
     """The run itself, and the earlier ingests, that may hold the same measurement."""
-    if second_of(run.observed) == second_of(rerun.measured["observed"]):
+    measured = rerun.measured
+    in_one_second = second_of(run.observed) == second_of(measured["observed"])
+    if in_one_second or _may_be_redated(measured):
         yield run
-    if rerun.measured["how"] == "typed":
+    if measured["how"] == "typed":
         return
-    where, parameters = _near(view, rerun, columns.INGEST_SECOND, "value")
+    # An ingest's row has its value in its own unit.
+    where, parameters = _near(view, rerun, columns.INGEST_SECOND, "value", measured.get("value"))
     # As `_of_one_case` will, so that no unrelated entry has to be read from the log.
-    sql = f"SELECT * FROM ingests WHERE {where} AND (title = ? OR workload = ?)"
-    case = rerun.measured["title"], rerun.measured["parts"]["workload"]
+    sql = f"SELECT * FROM ingests WHERE {where} AND (title = ? OR workload = ? OR file = ?)"
+    case = measured["title"], measured["parts"]["workload"], input_file(measured)
     for row in sorted(map(Ingest._make, view.query(sql, (*parameters, *case)))):
         if not view.voided(Type.INGESTED, row.signer, row.entry):
             yield row
@@ -101,24 +118,42 @@ def _claims(view: "View", run: Ingest, rerun: Recorded) -> Iterator[Ingest]:
 
 def _reruns(view: "View", rerun: Recorded) -> Iterator[Recorded]:
     """The earlier reruns, of any run, that may hold the same measurement. In log order."""
-    where, parameters = _near(view, rerun, columns.RERUN_SECOND, columns.RERUN_NS)
+    where, parameters = _near(
+        view, rerun, columns.RERUN_SECOND, columns.RERUN_NS, rerun.measured.get("ns")
+    )
     if rerun.measured["how"] == "typed":
         where, parameters = f"{where} AND +subject = ?", [*parameters, rerun.run]
-    sql = f"SELECT entry, signer, subject, body FROM entries WHERE {where}"
-    for entry, signer, run, body in sorted(view.query(sql, parameters)):
+    else:
+        where += f" AND (+subject = ? OR {_MAY_BE_OF_ONE_CASE})"
+        parameters += [rerun.run, rerun.measured["title"], rerun.measured["parts"]["workload"]]
+        parameters.append(input_file(rerun.measured))
+    sql = f"SELECT entry, at, signer, subject, body FROM entries WHERE {where}"
+    for entry, at, signer, run, body in sorted(view.query(sql, parameters)):
         if view.standard.trusts(signer) and not view.voided(Type.RERUN, signer, entry):
-            yield Recorded(entry, run, view.runner(signer).normalised(), orjson.loads(body))
+            yield Recorded(entry, run, view.runner(signer).normalised(), orjson.loads(body), at)
 
 
-def _near(view: "View", rerun: Recorded, second: str, nanoseconds: str) -> tuple[str, list[Any]]:
-    """A condition that an index answers: earlier, in the same second of a minute, and as long."""
-    where = f"+entry < ? AND {second} = ? AND {nanoseconds}"
-    parameters = [min(rerun.entry, view.size), second_of(rerun.measured["observed"])]
-    if (ns := rerun.measured.get("ns")) is None:
+def _near(
+    view: "View", rerun: Recorded, second: str, column: str, value: float | None
+) -> tuple[str, list[Any]]:
+    """A condition that an index answers: earlier, in the same second of a minute, and as long.
+
+    A declared date can have any second. Listing all sixty lets the same index answer.
+    """
+    measured = rerun.measured
+    seconds = _EVERY_SECOND if _may_be_redated(measured) else second_of(measured["observed"])
+    where = f"+entry < ? AND {second} IN ({seconds}) AND {column}"
+    parameters = [min(rerun.entry, view.size)]
+    if value is None:
         return f"{where} IS NULL", parameters
-    return f"{where} BETWEEN ? AND ?", [*parameters, ns - ROUNDING_NS, ns + ROUNDING_NS]
+    return f"{where} BETWEEN ? AND ?", [*parameters, value - ROUNDING_NS, value + ROUNDING_NS]
+
+
+def _may_be_redated(measured: Json) -> bool:
+    """A failure, or a typed value, has nothing but its time to be known by."""
+    return measured["how"] != "typed" and "value" in measured
 
 
 def second_of(instant: int) -> int:
-    """Its second within the minute, which every record of one measurement shares."""
+    """Its second within the minute, which no time zone changes."""
     return instant // 1000 % 60

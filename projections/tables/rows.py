@@ -20,6 +20,7 @@ from ledger.manifests import identity
 from ledger.manifests.setup_faults import is_setup_fault
 from ledger.rules.event_types import EVENT_TYPES, PlainEvent, plain_event
 from projections.tables.columns import SYNC_RECORD, TABLES, Ingest, Registration, Rows
+from projections.tables.spread import raw_samples_of, spread_of
 
 
 def rows_of(entries: Iterable[Entry]) -> Rows:
@@ -121,6 +122,8 @@ def traced_measurement(manifest: Json, how: str) -> Json:
         unit=primary and primary.unit,
         ns=_nanoseconds(primary.value, primary.unit) if primary else None,
         figures=_other_figures(spec),
+        spread=(primary and spread_of(spec, primary.value)) or None,
+        raw_samples=raw_samples_of(spec),
     )
 
 

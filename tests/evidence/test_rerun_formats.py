@@ -74,7 +74,7 @@ def test_a_manifest_reruns_a_manifest(book, runner):
 def test_a_harnesss_output_reruns_the_submission_that_it_names(book, runner, submission, outcome):
     rows = gpumode.saved("rows.json", gpumode.page(gpumode.per_case_row()))
     book.ingest([gpumode.problem_file(), rows], declared=constants(operation=gpumode.BOARD))
-    log = gpumode.harness_log() | {"check": "pass"}
+    log = gpumode.harness_log((2010.5, 8010.25)) | {"check": "pass"}
     Path("out.txt").write_text("".join(f"{key}: {value}\n" for key, value in log.items()))
     declared = constants(
         operation=gpumode.BOARD,

@@ -8,6 +8,7 @@ from projections.model import repeats
 from projections.model.evidence import Runner
 from projections.model.repeats import Recorded
 from projections.model.run import Run
+from projections.model.sameness import ROUNDING_NS
 from projections.model.view import View
 
 
@@ -21,7 +22,7 @@ class NewMeasurements:
 
     def __init__(self, view: View) -> None:
         self._view, self._next_entry = view, view.size
-        self._pending: dict[int, list[Recorded]] = defaultdict(list)
+        self._pending: dict[object, list[Recorded]] = defaultdict(list)
 
     def add(self, run: Run, signer: str | None, measured: Json) -> Known | None:
         """None if the measurement is new. Later lines are then held against it too.
@@ -31,12 +32,22 @@ class NewMeasurements:
         view = self._view
         runner = view.runner(signer).normalised() if signer else Runner("", "")
         rerun = Recorded(self._next_entry, run.digest, runner, measured)
-        pending = self._pending[repeats.second_of(measured["observed"])]
+        own, *neighbours = _buckets(measured)
+        pending = sorted(each for key in (own, *neighbours) for each in self._pending[key])
         entry = repeats.original(view, run.row, rerun, pending)
         if entry is None:
-            pending.append(rerun)
+            self._pending[own].append(rerun)
             self._next_entry += 1
             return None
         if entry >= view.size:
             return Known(None, "an earlier line holds the same measurement")
         return Known(entry, f"entry {entry} holds this measurement already")
+
+
+def _buckets(measured: Json) -> list[object]:
+    """Where a record is kept, and then where else one of the same measurement may be."""
+    if "ns" in measured:
+        return [int(measured["ns"]) + step for step in (0, -ROUNDING_NS, ROUNDING_NS)]
+    if "value" in measured:
+        return [measured["value"]]
+    return [("failed", repeats.second_of(measured["observed"]))]

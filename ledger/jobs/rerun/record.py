@@ -10,6 +10,7 @@ from ledger.base.errors import BadInput, NotAllowed
 from ledger.base.units import convert
 from ledger.events.types import Type
 from ledger.jobs.corrections import quantity
+from ledger.jobs.rerun.copies import is_a_copy
 from ledger.jobs.rerun.known import NewMeasurements
 from ledger.jobs.rerun.matching import Match, Matcher
 from ledger.jobs.rerun.results import ResultFiles, ResultMatcher, has_code
@@ -127,14 +128,26 @@ def _of_results(
 ) -> Iterator[Line]:
     matcher = ResultMatcher(view) if view else None
     for file in files:
+        lines: list[Line] = []
         for row, result in reader.results(file):
             place, own = f"{file.name}, {row}", result.manifest
             if matcher:
                 matches, nearest = matcher.matches(result), partial(matcher.nearest, result)
-                yield from _matched(matches, nearest, run, place, own, {file.blob: file.stored})
+                lines += _matched(matches, nearest, run, place, own, {file.blob: file.stored})
             else:
                 by = "source" if has_code(result) else "name"
-                yield _line(place, own.title, _draft(run or "", own, by, {}))
+                lines.append(_line(place, own.title, _draft(run or "", own, by, {})))
+        yield from _unless_copied(view, lines) if view else lines
+
+
+def _unless_copied(view: View, lines: list[Line]) -> list[Line]:
+    """A file that gives the very runs that were ingested is left to be refused."""
+    drafts = [draft for _, draft in lines if draft]
+    is_exact = all(Run.find(view, draft.body["traced"]["digest"]) for draft in drafts)
+    if is_exact or not is_a_copy(view, [draft.body for draft in drafts]):
+        return lines
+    known = {"outcome": "known", "note": "the ledger holds every value of this file already"}
+    return [(fields | known if draft else fields, None) for fields, draft in lines]
 
 
 def _holds_traces(file: Input, declared: Declared) -> bool:
