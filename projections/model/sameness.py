@@ -66,7 +66,7 @@ def _same_samples(a: Json, b: Json) -> bool:
     if "raw_samples" in a and "raw_samples" in b:
         return bool(a["raw_samples"] == b["raw_samples"])
     if a.get("metric") == b.get("metric") == _OF_ALL_CASES:
-        return bool(a["value"] == b["value"])
+        return isclose(a["value"], b["value"], rel_tol=1e-9)  # a computed one has ten digits
     ours, theirs = a.get("spread", {}), b.get("spread", {})
     telling = {ours[name] for name in ours.keys() & theirs}  # one figure may have two names
     return len(telling) >= ENOUGH_FIGURES and not _differ(ours, theirs)

@@ -145,3 +145,12 @@ def test_which_figures_prove_a_copy(first, second, same):
     a, b = measured(1, **first), measured(9, **second or first)
     assert same_measurement(a, b, by_one_runner=False) is same
     assert same_measurement(b, a, by_one_runner=False) is same
+
+
+def test_a_submissions_own_output_confirms_neither_its_cases_nor_its_score(book, runners):
+    scored = gpumode.flat_row(score=(2000.5 * 8000.25) ** 0.5 / 1e9)
+    rows = gpumode.saved("rows.json", [gpumode.LISTING, gpumode.per_case_row(), scored])
+    book.ingest([gpumode.problem_file(), rows])
+    given = gpumode.declared(implementation="submission-7", mode="leaderboard")
+    lines = runners[0].rerun(saved(OUTPUT), declared=given).lines
+    assert [line.outcome for line in lines] == ["known"] * 3

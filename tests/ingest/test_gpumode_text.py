@@ -151,7 +151,8 @@ def test_text_is_a_rerun_of_the_submission_that_it_names(book, text):
     with granted(book, "runner", "bea") as runner:
         for name, outcome in (("submission-8", "unmatched"), ("submission-7", "appended")):
             given = declared(implementation=name, mode="leaderboard")
-            lines = runner.rerun(saved("out.txt", text), declared=given).lines
+            ours = saved("out.txt", text.replace("std: 50.0", "std: 51.0"))
+            lines = runner.rerun(ours, declared=given).lines
             assert [line.outcome for line in lines] == [outcome] * 3
     verdict = "agrees" if text is OUTPUT else "diverges"
     assert {(line.verdict, line.matched_by) for line in lines} == {(verdict, "name")}

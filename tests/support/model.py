@@ -441,7 +441,7 @@ class Model:
         return None
 
     def same_measurement(self, earlier, rerun):
-        """No typed time here has a fraction of a second, and no trace has other figures or a file."""
+        """No typed time here has a fraction of a second. No trace has other figures, or a file."""
         a, b = measured_in(earlier), measured_in(rerun)
         if (a["status"], value_of(a)) != (b["status"], value_of(b)):
             return False
