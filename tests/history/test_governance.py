@@ -98,11 +98,16 @@ def test_a_loose_tolerance_for_one_group_is_spelled_out(book):
 
 
 def test_a_correction_in_a_sources_name_is_listed_without_the_places_that_new_runs_took(book):
-    _, _, last = ladder(book, 10, 20, 30)
-    successor = {"run": run_document(5, day=2), "supersedes": last}
-    book.ingest(write_lines("later.jsonl", [successor, run_document(6)]))
+    _, _, third, fourth = ladder(book, 10, 20, 30, 40)
+    later = [
+        {"run": run_document(50, day=2), "supersedes": fourth},
+        run_document(6),  # which moves every other run down
+        {"run": run_document(60, day=2), "supersedes": third},
+    ]
+    book.ingest(write_lines("later.jsonl", later))
     [act] = book.view().governance()
-    assert (act.type, act.source, act.ranks_changed) == ("run-superseded", "local", 1)
+    assert (act.type, act.source, len(act.entries)) == ("run-superseded", "local", 2)
+    assert act.ranks_changed == 3  # the two that were superseded, and the first successor
 
 
 @pytest.mark.parametrize("published", [False, True])
