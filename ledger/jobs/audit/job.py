@@ -30,6 +30,7 @@ from ledger.signing.note import Verifier
 from ledger.store.replay_cache import DamagedCache, ReplayCache, replay_cache
 from ledger.store.store import Store
 from ledger.tlog.checkpoint import Checkpoint
+from projections.model.view import View
 from projections.queries.findings import findings
 from projections.queries.governance import governance
 
@@ -44,9 +45,7 @@ def audit(opened: OpenLedger, request: Request) -> AuditReport:
         except (DamagedCache, DamagedFact):  # a replay reads only the auditor's own facts
             job.run(full=True)
         job.require_witnesses()
-        job.review(full=request.full)
-        if request.own_copies is not None:
-            job.check_sources(request.own_copies)
+        job.review(full=request.full, own_copies=request.own_copies)
     except VerificationFailed as error:
         bad_entry = error.index if isinstance(error, BadEntry) else None
         report = AuditReport(ok=False, failure=str(error), bad_entry=bad_entry, **job.found)
@@ -113,7 +112,7 @@ class _Audit:
             cache.add_refused(Refused(new_blobs[d], texts[d]) for d in texts.keys() & new_blobs)
             self.found["findings"] = [
                 *not_admissible(cache.refused()),
-                *clock_ahead(log, head.size, replay.recorded_at),
+                *clock_ahead(self._recorded_at, head.size, replay.recorded_at),
             ]
             if isinstance(log, Store):
                 check_store(log, cache, head.size)
@@ -130,7 +129,7 @@ class _Audit:
         self.found["witnessed"] = said = self.witnesses.witnessed()
         self.witnesses.check_age(said, self.found["size"], self._recorded_at)
 
-    def review(self, *, full: bool) -> None:
+    def review(self, *, full: bool, own_copies: list[Path] | None) -> None:
         """After `run`: add what can be said only from the projections."""
         if self._log_only:
             self.found["findings"] += self.witnesses.findings(self._recorded_at)
@@ -139,14 +138,15 @@ class _Audit:
         with audited_view(self._opened, self.found["checkpoint"]) as view:
             self.found["governance"] = governance(view, since)
             self.found["findings"] += [*self.witnesses.findings(view.recorded_at), *findings(view)]
-        self.found["governance_since"] = since
-        self._memory.remember_review(size)
+            self.found["governance_since"] = since
+            self._memory.remember_review(size)
+            if own_copies is not None:
+                self._check_sources(view, own_copies)
 
-    def check_sources(self, own_copies: list[Path]) -> None:
+    def _check_sources(self, view: View, own_copies: list[Path]) -> None:
         from ledger.jobs.audit.sources.job import check_sources, failure_of  # it loads all readers
 
-        with audited_view(self._opened, self.found["checkpoint"]) as view:
-            report, omissions = check_sources(view, own_copies, self._opened.progress)
+        report, omissions = check_sources(view, own_copies, self._opened.progress)
         self.found["sources"] = report
         self.found["findings"] += omissions
         if report.mismatches:

@@ -1,7 +1,7 @@
 """What an audit says of a log that is intact: what its maintainers did, and what is doubtful."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from itertools import groupby
 from tempfile import TemporaryDirectory
@@ -10,7 +10,7 @@ from ledger.base import times
 from ledger.base.errors import VerificationFailed
 from ledger.base.strict import b64
 from ledger.home import Home
-from ledger.log import Log, Refused
+from ledger.log import Refused
 from ledger.opened.ledger import OpenLedger
 from ledger.tlog.checkpoint import Checkpoint
 from projections.answers import Finding
@@ -39,12 +39,8 @@ def not_admissible(refused: Iterable[Refused]) -> Iterator[Finding]:
         yield Finding(kind="not_admissible", entries=[each.entry for each in alike], text=text)
 
 
-def clock_ahead(log: Log, size: int, latest: int) -> Iterator[Finding]:
+def clock_ahead(recorded_at: Callable[[int], int], size: int, latest: int) -> Iterator[Finding]:
     """The entries that are dated later than the auditor's own clock allows."""
-
-    def recorded_at(index: int) -> int:
-        return log.entries(index, index + 1)[0].recorded_at
-
     if warning := times.clock_warning(latest):
         first = bisect_right(range(size - 1), times.latest_believable(), key=recorded_at)
         yield Finding(kind="clock_ahead", entries=list(range(first, size)), text=warning)
