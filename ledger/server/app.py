@@ -36,9 +36,8 @@ def create_app(host: Host, allowance: Allowance) -> ASGIApp:
         app.add_exception_handler(kind, problems.explain)
     app.add_api_route("/health", health)
     app.include_router(intake.router)
-    app.include_router(pages.router, include_in_schema=False)
-    app.include_router(governance.pages, include_in_schema=False)
-    app.include_router(files.router, include_in_schema=False)
+    for router in (*pages.ROUTERS, governance.pages, files.router):
+        app.include_router(router, include_in_schema=False)
     for router in (api.router, governance.api, files.router):
         app.include_router(router, prefix="/api/v1")
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))

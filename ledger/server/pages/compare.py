@@ -1,0 +1,19 @@
+"""Runs side by side."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from ledger.server.host import Read
+from ledger.server.render import render
+
+router = APIRouter()
+
+
+@router.get("/compare")
+def compare(
+    request: Request, read: Read, run: Annotated[list[str] | None, Query()] = None
+) -> Response:
+    names = " ".join(run or ()).split()
+    comparison = read.answers().compare(*names[:9]) if len(names) > 1 else None
+    return render(request, read, "compare.html", names=names, comparison=comparison)

@@ -1,0 +1,33 @@
+"""The log, and one entry."""
+
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from ledger.base.strict import b64
+from ledger.events.types import Type
+from ledger.server.api import EntryIndex
+from ledger.server.host import Read
+from ledger.server.params import Index, LogFiltered
+from ledger.server.render import render
+from ledger.tlog.proof import ProofFile
+
+router = APIRouter()
+
+_ROWS = 100
+
+
+@router.get("/log")
+def log(request: Request, read: Read, filters: LogFiltered, before: Index = 0) -> Response:
+    narrowed: dict[str, Any] = filters
+    entries = list(read.answers().log(stop=before or None, limit=_ROWS, **narrowed))[::-1]
+    more = entries[-1].index if len(entries) == _ROWS else None
+    return render(request, read, "log.html", entries=entries, more=more, types=list(Type))
+
+
+@router.get("/log/{index}")
+def entry(request: Request, read: Read, index: EntryIndex) -> Response:
+    view = read.answers()
+    proof = ProofFile.parse(view.prove(index))
+    path, note = [*map(b64, proof.path)], proof.note.decode()
+    return render(request, read, "entry.html", entry=view.entry(index), path=path, note=note)

@@ -1,0 +1,48 @@
+"""A run's page, history and badge."""
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import RedirectResponse
+
+from ledger.server.host import Read
+from ledger.server.render import TEMPLATES, render
+from ledger.server.run_page import page_of
+from projections.model import beside_level
+from projections.queries import level_words
+from projections.queries.lookup import find_run
+
+router = APIRouter()
+
+
+@router.get("/runs/{name}/badge.svg")
+def badge(read: Read, name: str) -> Response:
+    """The level, unless something more pressing must be said of the run."""
+    run = find_run(read.view(), name)
+    fallen = [
+        reason.lower() for reason in run.reasons if reason in ("RETRACTED", "SUPERSEDED", "BARRED")
+    ]
+    doubts = [flag for flag in ("disputed", "contested") if flag in run.flags]
+    said = fallen[:1] or ([run.level, *doubts] if run.passed else ["failed"])
+    tone = said[-1]
+    if said[0] == run.level and (more := level_words.doubts(beside_level.tally(run), run.caveats)):
+        said, tone = [*said, *more], "contested"
+    if run.view.standard.from_trust_file:
+        said = [*said, "by a trust file"]
+    svg = TEMPLATES.get_template("badge.svg").render(said=said, tone=tone)
+    return Response(svg, media_type="image/svg+xml")
+
+
+@router.get("/runs/{name}/history")
+def history(request: Request, read: Read, name: str) -> Response:
+    view = read.answers()
+    return render(request, read, "history.html", run=view.show(name), moments=view.history(name))
+
+
+@router.get("/runs/{name:path}")
+def run_page(request: Request, read: Read, name: str) -> Response:
+    run = find_run(read.view(), name)
+    if name != run.digest:
+        query = request.url.query
+        return RedirectResponse(f"/runs/{run.digest}" + (f"?{query}" if query else ""), 302)
+    writable = read.host.appender() is not None
+    with read.host.one_transaction():
+        return page_of(request, read, run, writable=writable)
