@@ -15,6 +15,7 @@ from ledger.base.units import format_quantity
 from ledger.opened import trust_file
 from ledger.present import measured, witnesses, words
 from ledger.present import run as record
+from ledger.server import links
 from ledger.server.direction import escaped_in_json, isolated
 from ledger.server.host import Reading
 from ledger.server.stopping import stop_if_told
@@ -37,6 +38,11 @@ TEMPLATES = _Templates(
 )
 TEMPLATES.globals |= {"words": words, "record": record, "quantity": format_quantity}
 TEMPLATES.globals |= {"measured": measured, "witnesses": witnesses}
+TEMPLATES.globals |= {
+    "operation_path": links.operation_path,
+    "gpu_path": links.gpu_path,
+    "entrant_path": links.entrant_path,
+}
 TEMPLATES.filters |= {
     "short": short,
     "pretty": lambda value: escaped_in_json(

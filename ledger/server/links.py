@@ -1,0 +1,34 @@
+"""The paths of the pages that are named after an operation, a GPU or an entrant.
+
+Such a name is anybody's text. Percent-encoding carries all of it but one case: a browser reads
+the segments `.` and `..` as steps between folders, however they are encoded. So a name of dots
+alone gets a `~` in front. A name of tildes and then dots gets one too, to keep the two apart.
+
+A route takes the name as `{name:path}`, since it may hold a slash, and reads it with `name_in`.
+"""
+
+import re
+from urllib.parse import quote
+
+_NEEDS_TILDE = re.compile(r"~*\.+")
+
+
+def operation_path(name: str) -> str:
+    return f"/operations/{_segment(name)}"
+
+
+def gpu_path(name: str) -> str:
+    return f"/gpus/{_segment(name)}"
+
+
+def entrant_path(name: str) -> str:
+    return f"/entrants/{_segment(name)}"
+
+
+def name_in(segment: str) -> str:
+    """The name that the decoded end of one of these paths stands for."""
+    return segment.removeprefix("~") if _NEEDS_TILDE.fullmatch(segment) else segment
+
+
+def _segment(name: str) -> str:
+    return quote(f"~{name}" if _NEEDS_TILDE.fullmatch(name) else name, safe="")
