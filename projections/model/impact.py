@@ -52,7 +52,10 @@ def _moved(before: Group, after: Group) -> int:
     """An ingest's corrections lie among its new runs. These are left out, so as not to count the
     places that they took."""
     known = [row for row in after.eligible if row.run in before.rows]
-    ranks = ranking.ranks(known, intervals=before.uses_intervals)
+    if len(known) == len(after.eligible) and before.uses_intervals == after.uses_intervals:
+        ranks = after.ranks
+    else:
+        ranks = ranking.ranks(known, intervals=before.uses_intervals)
     return sum(before.ranks.get(run) != ranks.get(run) for run in before.rows)
 
 
