@@ -86,12 +86,7 @@ class _Audit:
             except BadInput as error:
                 raise VerificationFailed(f"the latest checkpoint: {error}") from None
             self.found |= {"origin": head.origin, "size": head.size, "root": b64(head.root)}
-            tree, _ = cache.reached()
-            replayed = Checkpoint(head.origin, tree.size, tree.root())
-            if full or not provably_extends(head, replayed, log.hashes):
-                cache.forget()
-            elif self._at_hand:
-                self._rehash(cache)
+            self._check_earlier_entries(cache, head, full=full)
             replay = Replay(log, cache.facts.read, *cache.reached())
             mirror = None
             if isinstance(log, TileLog) and not (self._log_only or replay.tree.size):
@@ -101,15 +96,8 @@ class _Audit:
             keys = replay.finish(note)
             if warning := times.clock_warning(replay.recorded_at):
                 self._note(warning)
-            facts = Facts(cache.facts.read)
-            self._judge(note, keys, facts.ledger.id)
-            blobs = (  # a host is asked for every erased blob each time, since one may come back
-                (digest, fact)
-                for digest, fact in blob_facts(cache.facts.after)
-                if self._at_hand or fact.erased or digest in new_blobs
-            )
-            self.found["blobs"], texts = check_blobs(log, blobs)
-            cache.add_refused(Refused(new_blobs[d], texts[d]) for d in texts.keys() & new_blobs)
+            self._judge(note, keys, Facts(cache.facts.read).ledger.id)
+            self._check_blobs(cache, new_blobs)
             self.found["findings"] = [
                 *not_admissible(cache.refused()),
                 *clock_ahead(self._recorded_at, head.size, replay.recorded_at),
@@ -151,6 +139,25 @@ class _Audit:
         self.found["findings"] += omissions
         if report.mismatches:
             raise BadEntry(report.mismatches[0].entry, failure_of(report))
+
+    def _check_earlier_entries(self, cache: ReplayCache, head: Checkpoint, *, full: bool) -> None:
+        """Either the last audit's work still holds, or it is forgotten and done again."""
+        tree, _ = cache.reached()
+        replayed = Checkpoint(head.origin, tree.size, tree.root())
+        if full or not provably_extends(head, replayed, self._log.hashes):
+            cache.forget()
+        elif self._at_hand:
+            self._rehash(cache)
+
+    def _check_blobs(self, cache: ReplayCache, new_blobs: dict[str, int]) -> None:
+        """A host is asked for the new blobs, and for every erased one, since one may come back."""
+        blobs = (
+            (digest, fact)
+            for digest, fact in blob_facts(cache.facts.after)
+            if self._at_hand or fact.erased or digest in new_blobs
+        )
+        self.found["blobs"], texts = check_blobs(self._log, blobs)
+        cache.add_refused(Refused(new_blobs[d], texts[d]) for d in texts.keys() & new_blobs)
 
     def _rehash(self, cache: ReplayCache) -> None:
         audited, keys = cache.reached()[0], Facts(cache.facts.read).ledger.verifiers
