@@ -23,7 +23,7 @@ from ledger.store.store import Store
 from ledger.tlog.checkpoint import Checkpoint
 from ledger.tlog.merkle import prove_consistency
 from ledger.witnessing.cosigned import cosigned_in
-from ledger.witnessing.policy import Policy, Witness
+from ledger.witnessing.policy import ListedWitness, Policy
 from ledger.witnessing.quorum import is_ahead
 
 SECONDS = 10.0  # for all witnesses together
@@ -65,7 +65,7 @@ def require_writer(opened: OpenLedger) -> None:
     )
 
 
-def urls_of(policy: Policy) -> dict[str, list[Witness]]:
+def urls_of(policy: Policy) -> dict[str, list[ListedWitness]]:
     """Several keys may share a URL, and then one request serves them all."""
     urls = defaultdict(list)
     for witness in policy.witnesses:
@@ -92,7 +92,7 @@ class _Round:
         self._head = Checkpoint.claimed_by(self._note)
         self._times: dict[Cosigner, int] = {}
 
-    def run(self, urls: dict[str, list[Witness]], seconds: float) -> Collected:
+    def run(self, urls: dict[str, list[ListedWitness]], seconds: float) -> Collected:
         head, policy = self._head, self._policy
         prove = partial(prove_consistency, size=head.size, read=head.proven(self._store.hashes))
         submission = Submission(self._note, head.size, prove)
@@ -104,7 +104,7 @@ class _Round:
                 return error
 
         asking = {url: partial(ask, url, self._hint(urls[url])) for url in urls}
-        replies: dict[Witness, WitnessReply] = {}
+        replies: dict[ListedWitness, WitnessReply] = {}
         for url, reply in all_at_once(asking, seconds):
             replies |= {witness: self._judge(witness, reply) for witness in urls[url]}
         alarm = self._store.alarm()
@@ -117,12 +117,12 @@ class _Round:
             alarm=str(alarm) if alarm else None,
         )
 
-    def _hint(self, witnesses: list[Witness]) -> int:
+    def _hint(self, witnesses: list[ListedWitness]) -> int:
         """From the database, so that it also knows what other hosts have sent."""
         kept = self._store.cosignatures
         return max(kept.last_size(each.cosigner, self._head.size) for each in witnesses)
 
-    def _judge(self, witness: Witness, reply: Reply | Unavailable) -> WitnessReply:
+    def _judge(self, witness: ListedWitness, reply: Reply | Unavailable) -> WitnessReply:
         match reply:
             case Lines(body):
                 return self._keep(witness, body)
@@ -133,7 +133,7 @@ class _Round:
             case _:
                 return _reply(witness, "failed", str(reply))
 
-    def _keep(self, witness: Witness, body: bytes) -> WitnessReply:
+    def _keep(self, witness: ListedWitness, body: bytes) -> WitnessReply:
         """A time in the future would stay the latest, and make a stale log look fresh."""
         valid = list(cosigned_in(body, self._note, self._head.size, witness.cosigner))
         timely = [each for each in valid if not is_ahead(each)]
@@ -146,7 +146,7 @@ class _Round:
         time = self._times[witness.cosigner] = max(each.time for each in timely)
         return _reply(witness, "cosigned", None, times.iso(time * 1000))
 
-    def _disagreement(self, witness: Witness, theirs: int) -> WitnessReply:
+    def _disagreement(self, witness: ListedWitness, theirs: int) -> WitnessReply:
         ours = self._head.size
         if theirs > ours and theirs <= (ours := self._size_now(theirs)):
             cause = f"another host has already sent it tree size {theirs:,}"
@@ -179,14 +179,14 @@ class _Round:
         return f"{answered}. It may not know this log; ask its operator to add {self._keys[-1]}"
 
 
-def _unheard(witness: Witness) -> WitnessReply:
+def _unheard(witness: ListedWitness) -> WitnessReply:
     if witness.url:
         return _reply(witness, "failed", "it gave no answer in time")
     return _reply(witness, "not_asked", "the policy gives no URL for it")
 
 
 def _reply(
-    witness: Witness, outcome: WitnessOutcome, cause: str | None, time: str | None = None
+    witness: ListedWitness, outcome: WitnessOutcome, cause: str | None, time: str | None = None
 ) -> WitnessReply:
     vkey = str(witness.cosigner)
     return WitnessReply(name=witness.name, vkey=vkey, outcome=outcome, time=time, cause=cause)

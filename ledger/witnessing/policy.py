@@ -17,7 +17,7 @@ _SHAPES = {
 }
 
 
-class Witness(NamedTuple):
+class ListedWitness(NamedTuple):
     name: str  # in this policy; its key has a name of its own
     cosigner: Cosigner
     url: str | None
@@ -25,13 +25,13 @@ class Witness(NamedTuple):
 
 class Group(NamedTuple):
     needed: int
-    members: tuple["Group | Witness", ...]
+    members: tuple["Group | ListedWitness", ...]
 
 
 class Policy(NamedTuple):
     logs: tuple[Verifier, ...]
-    witnesses: tuple[Witness, ...]
-    quorum: Group | Witness | None  # None asks for no cosignature
+    witnesses: tuple[ListedWitness, ...]
+    quorum: Group | ListedWitness | None  # None asks for no cosignature
 
     def met_by(self, times: Mapping[Cosigner, int]) -> int | None:
         """The earliest time by which cosignatures made at these times meet the quorum, if they do.
@@ -60,7 +60,9 @@ class Policy(NamedTuple):
             raise BadInput(f"{source}, line {len(lines)}: {error}") from None
 
 
-def _time_met(who: Group | Witness, times: Mapping[Cosigner, int], *, latest: bool) -> int | None:
+def _time_met(
+    who: Group | ListedWitness, times: Mapping[Cosigner, int], *, latest: bool
+) -> int | None:
     """Groups may nest deeper than Python recurses, so they are listed and then judged in reverse.
 
     They are told apart by identity, since hashing a group would recurse too.
@@ -71,7 +73,7 @@ def _time_met(who: Group | Witness, times: Mapping[Cosigner, int], *, latest: bo
             outermost_first.extend(each.members)
     time_of: dict[int, int | None] = {}
     for each in reversed(outermost_first):
-        if isinstance(each, Witness):
+        if isinstance(each, ListedWitness):
             time_of[id(each)] = times.get(each.cosigner)
         else:
             found = (time_of[id(member)] for member in each.members)
@@ -83,10 +85,10 @@ def _time_met(who: Group | Witness, times: Mapping[Cosigner, int], *, latest: bo
 class _Reader:
     def __init__(self) -> None:
         self._logs: list[Verifier] = []
-        self._witnesses: list[Witness] = []
-        self._named: dict[str, Group | Witness] = {}
+        self._witnesses: list[ListedWitness] = []
+        self._named: dict[str, Group | ListedWitness] = {}
         self._members: set[str] = set()
-        self._quorums: list[Group | Witness | None] = []
+        self._quorums: list[Group | ListedWitness | None] = []
 
     def policy(self) -> Policy:
         if not self._quorums:
@@ -111,7 +113,9 @@ class _Reader:
             case ["log", vkey] | ["log", vkey, _]:
                 self._add_log(Verifier.parse(vkey))
             case ["witness", name, vkey, *url] if len(url) <= 1:
-                self._add_witness(Witness(name, Cosigner.parse(vkey), url[0] if url else None))
+                self._add_witness(
+                    ListedWitness(name, Cosigner.parse(vkey), url[0] if url else None)
+                )
             case ["group", name, count, *members] if members and not self._has_comment(members):
                 group = Group(_needed(count, len(members)), tuple(map(self._member, members)))
                 self._define(name, group)
@@ -132,7 +136,7 @@ class _Reader:
             raise BadInput("an earlier log has the same public key")
         self._logs.append(log)
 
-    def _add_witness(self, witness: Witness) -> None:
+    def _add_witness(self, witness: ListedWitness) -> None:
         """A cosignature does not sign its witness's name, so one key must never count twice."""
         for other in self._witnesses:
             if other.cosigner.key == witness.cosigner.key:
@@ -140,20 +144,20 @@ class _Reader:
         self._define(witness.name, witness)
         self._witnesses.append(witness)
 
-    def _define(self, name: str, who: Group | Witness) -> None:
+    def _define(self, name: str, who: Group | ListedWitness) -> None:
         if name == "none":
             raise BadInput("the name `none` is kept for `quorum none`")
         if name in self._named:
             raise BadInput(f"an earlier witness or group is called {name}")
         self._named[name] = who
 
-    def _defined(self, name: str) -> Group | Witness:
+    def _defined(self, name: str) -> Group | ListedWitness:
         if name not in self._named:
             hint = "; to ask for a number of witnesses, define a `group`" * name.isdecimal()
             raise BadInput(f"no earlier line defines a witness or group called {name}{hint}")
         return self._named[name]
 
-    def _member(self, name: str) -> Group | Witness:
+    def _member(self, name: str) -> Group | ListedWitness:
         if name in self._members:
             raise BadInput(f"{name} is a member already, and would count twice")
         self._members.add(name)

@@ -1,6 +1,7 @@
 """A host that signs two histories, against four real witnesses and a quorum of three."""
 
 import shutil
+import socket
 import threading
 from contextlib import ExitStack
 from pathlib import Path
@@ -147,6 +148,19 @@ def test_a_witness_cannot_fail_an_honest_log_by_what_it_answers(book, four, clos
     done.set()
     assert report.ok
     assert "no answer in time" in report.notes[0]
+
+
+def test_a_name_lookup_that_hangs_does_not_hold_up_an_audit(book, four, monkeypatch):
+    policy = write_policy("policy", four, quorum=3)
+    book.collect(policy)
+    released = threading.Event()
+    monkeypatch.setattr(cosignatures, "PATIENCE", 0.2)
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_: released.wait(10) and [])
+    try:
+        report = audit(book, policy, ask_witnesses=True)
+    finally:
+        released.set()
+    assert ["no answer in time" in note for note in report.notes] == [True] * 4
 
 
 def test_a_copy_that_only_lags_behind_its_witnesses_passes_within_max_age(book, four):

@@ -5,10 +5,11 @@ nothing useful is only noted, or any one of them could fail an honest log.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
+from ledger.base.background import all_at_once
 from ledger.base.errors import LedgerError, VerificationFailed
 from ledger.log import Log
 from ledger.replay.trust import Conflict, require_extension
@@ -18,9 +19,8 @@ from ledger.store.store import Store
 from ledger.tlog.checkpoint import Checkpoint
 from ledger.witnessing.buckets import SIZES, Contents, bucket_path
 from ledger.witnessing.cosigned import Cosigned, checker
-from ledger.witnessing.policy import Policy, Witness
+from ledger.witnessing.policy import ListedWitness, Policy
 
-_ASKED_AT_ONCE = 32
 PATIENCE = 10.0  # seconds, for one witness's whole answer
 
 
@@ -79,35 +79,36 @@ def _read(number: int, read: Callable[[], Contents]) -> Contents:
     return contents
 
 
-def ask(policy: Policy, origin: str, remark: Callable[[str], None]) -> dict[Witness, bytes]:
+def ask(policy: Policy, origin: str, remark: Callable[[str], None]) -> dict[ListedWitness, bytes]:
     """Each witness's latest checkpoint of the log, unchecked."""
     from ledger.remote.witness import latest_cosigned  # it loads the HTTP client
 
-    with ThreadPoolExecutor(_ASKED_AT_ONCE) as pool:
-        asked = {
-            w: pool.submit(latest_cosigned, w.url, origin, PATIENCE)
-            for w in policy.witnesses
-            if w.url
-        }
-    answers = {}
-    for witness in policy.witnesses:
-        if witness not in asked:
-            remark(f"the witness {witness.name} was not asked: the policy gives no URL for it")
-            continue
+    def checkpoint_at(url: str) -> bytes | LedgerError:
         try:
-            note = asked[witness].result()
+            note = latest_cosigned(url, origin, PATIENCE)
             Checkpoint.claimed_by(note)
         except LedgerError as error:
-            remark(f"the witness {witness.name} gave no checkpoint: {error}")
+            return error
+        return note
+
+    asking = {w: partial(checkpoint_at, w.url) for w in policy.witnesses if w.url}
+    heard = dict(all_at_once(asking, PATIENCE))
+    answers = {}
+    for witness in policy.witnesses:
+        answer = heard.get(witness, "it gave no answer in time")
+        if witness not in asking:
+            remark(f"the witness {witness.name} was not asked: the policy gives no URL for it")
+        elif isinstance(answer, bytes):
+            answers[witness] = answer
         else:
-            answers[witness] = note
+            remark(f"the witness {witness.name} gave no checkpoint: {answer}")
     return answers
 
 
 def answered(
     replayed: Replayed,
-    answers: dict[Witness, bytes],
-    excuse: Callable[[Witness, bytes], str | None],
+    answers: dict[ListedWitness, bytes],
+    excuse: Callable[[ListedWitness, bytes], str | None],
     remark: Callable[[str], None],
 ) -> Iterator[Cosigned]:
     """The witnesses' own lines on their answers.

@@ -16,7 +16,7 @@ from ledger.signing.note import is_signed_by
 from ledger.tlog.checkpoint import Checkpoint
 from ledger.witnessing import quorum
 from ledger.witnessing.cosigned import Cosigned
-from ledger.witnessing.policy import Witness
+from ledger.witnessing.policy import ListedWitness
 from projections.answers import Finding, Witnessed
 from projections.queries.witnessed import existed_by, witnessed
 
@@ -28,7 +28,7 @@ class WitnessCheck:
     def __init__(self, request: Request, remark: Callable[[str], None]) -> None:
         self._request, self._requirement, self._remark = request, request.requirement, remark
         self._policy = self._requirement.policy if self._requirement else None
-        self._answers: dict[Witness, bytes] = {}
+        self._answers: dict[ListedWitness, bytes] = {}
         self._cosigned: list[Cosigned] = []
 
     def ask(self, log: Log) -> None:
@@ -58,7 +58,7 @@ class WitnessCheck:
         return stored
 
     def _excuse(
-        self, replayed: Replayed, found: list[Cosigned], witness: Witness, note: bytes
+        self, replayed: Replayed, found: list[Cosigned], witness: ListedWitness, note: bytes
     ) -> str | None:
         """Why a witness's checkpoint that this log does not extend is no fault of the log's."""
         head, keys = replayed.head, replayed.keys
