@@ -7,7 +7,7 @@ from itertools import chain, groupby
 from ledger.base import times
 from ledger.manifests import identity
 from projections.answers import Measured, Record, RunSummary
-from projections.model import beside_level, ranking, reach
+from projections.model import beside_level, ranking, reach, subjects
 from projections.model.evidence import LEVELS
 from projections.model.group_ranks import ranks_of
 from projections.model.measured import Measurements
@@ -68,9 +68,7 @@ class Group:
     @cached_property
     def operation(self) -> str | None:
         """The name of the operation, or of the model that is served."""
-        workload = self.view.registration(self.first.workload)
-        named = self.view.registration((workload and workload.operation) or self.first.model)
-        return named.title if named else self.first.benchmark
+        return subjects.operation_name(self.view, self.first)
 
     @cached_property
     def workload(self) -> str | None:

@@ -12,7 +12,7 @@ from ledger.manifests.gpus import same_gpu
 from ledger.manifests.identity import PASSING
 from ledger.rules import marks
 from ledger.rules.marks import Mark
-from projections.model import caveats, evidence, ranking
+from projections.model import caveats, evidence, ranking, subjects
 from projections.model.bars import Bar
 from projections.model.standard import Standard
 from projections.model.view import Event, View
@@ -34,6 +34,10 @@ class Run:
     def known(self, field: str) -> Any:
         """A field from the first ingest that gave it."""
         return next((v for row in self.ingests if (v := getattr(row, field)) is not None), None)
+
+    @property
+    def entrant(self) -> str:
+        return subjects.entrant(self.ingests)
 
     def events(self, kind: Type) -> list[Event]:
         if self.untouched:

@@ -90,6 +90,13 @@ class Registration(NamedTuple):
     correctness: str | None
     gpu: str | None
     sourced: int  # whether an implementation names a repository or source
+    family: str | None  # of an operation
+    language: str | None  # of an implementation
+    license: str | None  # likewise
+    architecture: str | None  # of an environment's GPU
+    axes: str | None  # a JSON object: a workload's sizes, or an operation's constant ones
+    dtypes: str | None  # with spaces between them
+    shapes: str | None  # likewise, each such as 2048x4096
 
 
 class EntryRow(NamedTuple):
@@ -118,3 +125,6 @@ _SECOND_OF_MINUTE = "({} % 60000 + 60000) % 60000 / 1000"
 INGEST_SECOND = _SECOND_OF_MINUTE.format("observed")
 RERUN_SECOND = _SECOND_OF_MINUTE.format("json_extract(body, '$.observed')")
 RERUN_NS = "json_extract(body, '$.ns')"
+# Indexed too, and to be spelled just so. `model.subjects` says what they mean for a run.
+ENTRANT = "coalesce(solution, project, title)"
+NAMES_AN_OPERATION = "kind IN ('OperationSpec', 'ModelRevision')"

@@ -21,6 +21,7 @@ from ledger.manifests.setup_faults import is_setup_fault
 from ledger.rules.event_types import EVENT_TYPES, PlainEvent, plain_event
 from projections.tables.columns import SYNC_RECORD, TABLES, Ingest, Registration, Rows
 from projections.tables.spread import raw_samples_of, spread_of
+from projections.tables.traits import traits_of
 
 
 def rows_of(entries: Iterable[Entry]) -> Rows:
@@ -147,6 +148,7 @@ def _registration(index: int, body: Json) -> Registration:
     document = body["manifest"]
     spec = document["spec"]
     has_repository = "repository" in spec.get("projectRevision", ())
+    traits = traits_of(document["kind"], spec)
     return Registration(
         entry=index,
         digest=body["digest"],
@@ -157,6 +159,13 @@ def _registration(index: int, body: Json) -> Registration:
         correctness=identity.correctness_key(spec) if "operationSpecDigest" in spec else None,
         gpu=spec.get("hardware", {}).get("product"),
         sourced=1 if has_repository or identity.names_code(spec) else 0,
+        family=traits.family,
+        language=traits.language,
+        license=traits.license,
+        architecture=traits.architecture,
+        axes=_json(traits.axes) if traits.axes else None,
+        dtypes=" ".join(traits.dtypes) if traits.dtypes else None,
+        shapes=" ".join(traits.shapes) if traits.shapes else None,
     )
 
 

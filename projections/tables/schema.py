@@ -8,7 +8,9 @@ from typing import get_args, get_type_hints
 import sqlite_utils
 
 from projections.tables.columns import (
+    ENTRANT,
     INGEST_SECOND,
+    NAMES_AN_OPERATION,
     RERUN_NS,
     RERUN_SECOND,
     TABLES,
@@ -16,14 +18,18 @@ from projections.tables.columns import (
     Contender,
     Rows,
 )
+from projections.tables.traits import Traits
 
 SEARCHED = {
     "ingests": ("title", "project", "solution", "benchmark", "source", "external_id", "gpu"),
-    "manifests": ("title", "names", "gpu"),
+    "manifests": ("title", "names", "gpu", *Traits._fields),
 }
 _INDEXES = (
     ("ingests", ["run"]),
     ("ingests", ["grp", "serving", *Contender._fields[1:]]),
+    ("ingests", ["workload"]),
+    ("ingests", ["implementation"]),
+    ("ingests", ["source"]),
     ("manifests", ["digest"]),
     ("manifests", ["kind"]),
 )
@@ -38,6 +44,10 @@ _SPARSE_INDEXES = (
     ("ingests", f"{INGEST_SECOND}, value", INGEST_SECOND),
     ("entries", f"{RERUN_SECOND}, {RERUN_NS}", RERUN_SECOND),
     ("ingests", "supersedes", "supersedes"),
+    ("ingests", "environment", "environment"),
+    ("ingests", "model", "model"),
+    ("ingests", "gpu", "gpu"),
+    ("ingests", "benchmark", "benchmark"),
     ("manifests", "operation", "operation"),
     ("manifests", "gpu", "gpu"),
 )
@@ -74,6 +84,10 @@ class Tables:
             self._db.execute(
                 f"CREATE INDEX sparse_{number} ON {name} ({columns}) WHERE {known} IS NOT NULL"
             )
+        self._db.execute(f"CREATE INDEX ingests_by_entrant ON ingests ({ENTRANT})")
+        self._db.execute(
+            f"CREATE INDEX operations_by_title ON manifests (title) WHERE {NAMES_AN_OPERATION}"
+        )
         for name, searched in SEARCHED.items():
             self._db.table(name).enable_fts(searched)
 
