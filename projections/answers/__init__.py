@@ -13,6 +13,7 @@ from projections.answers.changes import (
 )
 from projections.answers.groups import BarPreview, Comparison, Difference, Lead, Ranking, Record
 from projections.answers.overview import Bar, KeyInfo, Policy, SourceAge, Status
+from projections.answers.passes import Passes
 from projections.answers.remarks import Attestation, Dispute, Remark
 from projections.answers.runs import (
     Artifact,
@@ -53,6 +54,7 @@ __all__ = [
     "LogEntry",
     "Measured",
     "Moment",
+    "Passes",
     "Policy",
     "Ranking",
     "Record",

@@ -1,6 +1,6 @@
 """One comparison group in one view: its runs, ranks and records."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cached_property
 from itertools import chain, groupby
 
@@ -13,7 +13,7 @@ from projections.model.group_ranks import ranks_of
 from projections.model.measured import Measurements
 from projections.model.run import Run
 from projections.model.view import View
-from projections.tables.columns import Ingest
+from projections.tables.columns import Ingest, Rankable
 
 _SMALL = 32  # runs; the ranks of a larger group are kept from one view to the next
 _READ_WHOLE = 256  # runs; to list a group up to this size, all its rows are read at once
@@ -24,11 +24,15 @@ class Group:
         self.view, self.id = view, group_id
         self.trust = beside_level.trust(view)
         self._runs: dict[str, Run] = {}
-        found = ranks_of(view, group_id, keep_above=_SMALL)
+        self._ranked = found = ranks_of(view, group_id, keep_above=_SMALL)
         self.rows, self.corrected = found.rows, found.corrected
         self.eligible, self.ranks = found.eligible, found.ranks
         self.holder = found.holder  # of the best runs, the first observed
         self.uses_intervals = found.uses_intervals
+
+    @property
+    def by_implementation(self) -> dict[str, list[Rankable]]:
+        return self._ranked.by_implementation
 
     def run(self, digest: str) -> Run:
         if digest not in self._runs:
@@ -46,13 +50,13 @@ class Group:
         for digest, rows in ingests.items():
             self._runs[digest] = Run(self.view, rows, untouched=digest not in named)
 
-    def in_order(self) -> Iterator[Run]:
+    def in_order(self, leaving_out: Container[str] = ()) -> Iterator[Run]:
         """By rank; in a tie by evidence, then the newer, then the digest. The unranked last."""
         if len(self.rows) <= _READ_WHOLE:
             self.read_whole()
         ties = (tie for _, tie in groupby(self.ranks, self.ranks.get))
         for tie in chain(ties, [(run for run in self.rows if run not in self.ranks)]):
-            runs = list(map(self.run, tie))
+            runs = [self.run(run) for run in tie if run not in leaving_out]
             if len(runs) > 1:
                 runs.sort(key=lambda run: (-LEVELS.index(run.level), -run.row.observed, run.digest))
             yield from runs

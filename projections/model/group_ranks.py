@@ -1,6 +1,7 @@
 """A group's ranks, which can be kept for as long as no entry can have changed them."""
 
 import threading
+from functools import cached_property
 
 from projections.model import ranking, reach
 from projections.model.run import Run
@@ -25,6 +26,14 @@ class GroupRanks:
         self.ranks = ranking.ranks(self.eligible, intervals=self.uses_intervals)
         first = (self.rows[run] for run, rank in self.ranks.items() if rank == 1)
         self.holder = next(reversed([*ranking.records(first)]), None)
+
+    @cached_property
+    def by_implementation(self) -> dict[str, list[Rankable]]:
+        """The ranked runs of each implementation, the best first."""
+        found: dict[str, list[Rankable]] = {}
+        for row in map(self.rows.__getitem__, self.ranks):
+            found.setdefault(row.implementation, []).append(row)
+        return found
 
 
 def ranks_of(view: View, group_id: str, *, keep_above: int) -> GroupRanks:

@@ -6,7 +6,7 @@ from itertools import groupby, islice
 from ledger.base.errors import BadInput
 from ledger.base.units import direction
 from projections.answers import Lead, Ranking, RunSummary
-from projections.model import reach
+from projections.model import folding, reach
 from projections.model.group import Group
 from projections.model.measured import Measurements, contest
 from projections.model.ranking import Tie, dense_ranks, sign
@@ -15,13 +15,18 @@ from projections.model.run import Run
 _HIGHER_IS_BETTER = ("score", "speedup", "speedup_factor", "count")
 
 
-def ranking(group: Group, by: str | None, limit: int | None, offset: int = 0) -> Ranking:
+def ranking(
+    group: Group, by: str | None, limit: int | None, offset: int = 0, *, fold: bool = False
+) -> Ranking:
+    """With `fold`, one implementation has one row, and `limit` and `offset` count rows."""
     stop = None if limit is None else offset + limit
+    in_order: Iterator[RunSummary]
     if by is None or by == "measured":
-        in_order = _by_measured(group) if by else group.in_order()
-        runs = [group.summary(run) for run in islice(in_order, offset, stop)]
+        in_order = map(group.summary, islice(_in_order(group, by, fold), offset, stop))
     else:
-        runs = _by_figure([group.summary(run) for run in group.in_order()], by)[offset:stop]
+        by_figure = _by_figure([group.summary(run) for run in group.in_order()], by)
+        in_order = islice(folding.folded(group, by_figure) if fold else by_figure, offset, stop)
+    runs = list(in_order)
     return Ranking(
         size=group.view.size,
         group=group.id,
@@ -35,6 +40,12 @@ def ranking(group: Group, by: str | None, limit: int | None, offset: int = 0) ->
         runs=runs,
         lead=_lead(group),
     )
+
+
+def _in_order(group: Group, by: str | None, fold: bool) -> Iterator[Run]:
+    if by is None:
+        return folding.folded_in_order(group) if fold else group.in_order()
+    return folding.folded(group, _by_measured(group)) if fold else _by_measured(group)
 
 
 def _by_measured(group: Group) -> Iterator[Run]:

@@ -73,6 +73,7 @@ class Contender(NamedTuple):
     low: float | None
     high: float | None
     native: int
+    implementation: str
 
 
 Rankable = Ingest | Contender

@@ -61,7 +61,9 @@ def test_a_tracked_rank_is_the_rank_in_the_whole_group():
         for n in range(25):
             value, width = chance.randint(1, 15), chance.choice([None, 0, 1, 2, 3, 9])
             ends = (None, None) if width is None else (value - width, value + width)
-            rows.append(Contender(n, str(n), 0, "passed", "latency:mean:ns", value, *ends, 0))
+            rows.append(
+                Contender(n, str(n), 0, "passed", "latency:mean:ns", value, *ends, 0, str(n))
+            )
         own, eligible = rows[0], {rows[0]}
         tracker = RankTracker(own, eligible, intervals=True)
         for row in chance.choices(rows, k=80):

@@ -1,11 +1,15 @@
 """A group's ranking."""
 
+from typing import Literal
+
 from fastapi import APIRouter, Request, Response
 
 from ledger.server import chart
+from ledger.server.folds import folds_of
 from ledger.server.host import Read
 from ledger.server.params import Index
 from ledger.server.render import render
+from projections.model import folding
 from projections.model.group import Group
 from projections.queries.lookup import find_group
 from projections.queries.rank import ranking
@@ -16,10 +20,20 @@ _ROWS = 100
 
 
 @router.get("/groups/{name}")
-def group_page(request: Request, read: Read, name: str, by: str = "", skip: Index = 0) -> Response:
+def group_page(
+    request: Request,
+    read: Read,
+    name: str,
+    by: str = "",
+    skip: Index = 0,
+    passes: Literal["", "each"] = "",
+) -> Response:
     view = read.view()
     group = Group(view, find_group(view, name))
-    records, ranked = group.records(retracted=True), ranking(group, by or None, _ROWS, skip)
+    fold = passes != "each"
+    records = group.records(retracted=True)
+    ranked = ranking(group, by or None, _ROWS, skip, fold=fold)
+    rows = folding.row_count(group) if fold else len(group.rows)
     return render(
         request,
         read,
@@ -30,5 +44,7 @@ def group_page(request: Request, read: Read, name: str, by: str = "", skip: Inde
         frame=chart,
         leader=group.holder,
         sources=[view.source(slug) for slug in sorted({run.source for run in ranked.runs})],
-        more=skip + _ROWS if skip + _ROWS < len(group.rows) else None,
+        more=skip + _ROWS if skip + _ROWS < rows else None,
+        folds=folds_of(group, ranked.runs) if fold else {},
+        can_fold=folding.row_count(group) < len(group.rows),
     )
