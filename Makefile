@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+AXE_VERSION := 4.14.1
+AXE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kernel-ledger-ci/axe-core-$(AXE_VERSION)
 
-.PHONY: demo test corpus lint bench bench-full faults fuzz
+.PHONY: demo test axe corpus lint bench bench-full faults fuzz
 
 demo: .venv/installed
 	@$(BIN)/kledger demo
@@ -11,6 +13,12 @@ demo: .venv/installed
 # Many tests wait on a server or a timeout, so three processes pay even on two cores.
 test: .venv/developed
 	$(BIN)/pytest -q -n 3
+
+# The browser tests check each page with axe-core, which they read from a cache.
+axe: $(AXE)/node_modules/axe-core/axe.min.js
+
+$(AXE)/node_modules/axe-core/axe.min.js:
+	npm install --silent --ignore-scripts --prefix "$(AXE)" axe-core@$(AXE_VERSION)
 
 # PYTHONS='A B' names the interpreters; otherwise micromamba fetches the newest.
 corpus: .venv/developed

@@ -1,33 +1,15 @@
-import shutil
 from itertools import pairwise
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.support import granted, require, run_of
-from tests.support.commands import serving
+from tests.browser.checks import PHONE
+from tests.support import granted, run_of
 
 NOTE = "Größe ✓ <img src=x onerror=alert(1)>"
 
 
-@pytest.fixture
-def page(measured):
-    require(chromium := shutil.which("chromium"), "Chromium")
-    with serving(".kledger") as url, sync_playwright() as playwright:
-        page, faults = (
-            playwright.chromium.launch(executable_path=chromium).new_page(base_url=url),
-            [],
-        )
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: faults.append(message.text))
-        page.on(
-            "request", lambda request: request.url.startswith(url) or faults.append(request.url)
-        )
-        yield page
-        assert faults == []
-
-
-def test_search_attest_dispute_withdraw_and_go_back_in_time(measured, page):
+def test_search_attest_dispute_withdraw_and_go_back_in_time(measured, own_page):
+    page = own_page
     run, before = run_of(measured, "torch_fused"), measured.view().size
     page.goto("/")
     page.get_by_label("Search words").fill("fused 32768")
@@ -62,22 +44,9 @@ def test_search_attest_dispute_withdraw_and_go_back_in_time(measured, page):
     assert measured.audit().size == before + 3
 
 
-def test_no_page_is_wider_than_a_phone(measured, page):
-    run = measured.view().show(run_of(measured, "torch_fused"))
-    page.set_viewport_size({"width": 360, "height": 700})
-    for path in (
-        "",
-        f"runs/{run.digest}",
-        f"groups/{run.group}",
-        "records",
-        "log",
-        "log/9",
-        "keys",
-        "disputes",
-        "governance",
-    ):
-        page.goto(f"/{path}")
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+def test_the_links_of_the_navigation_stand_apart_on_a_phone(page):
+    page.set_viewport_size(PHONE)
+    page.goto("/")
     boxes = [link.bounding_box() for link in page.locator("nav a").all()]
     for left, right in pairwise(boxes):
         assert right["y"] > left["y"] or right["x"] - left["x"] - left["width"] >= 8
@@ -93,7 +62,9 @@ LEFT_EDGES = """(element, words) => words.map(word => {
 })"""
 
 
-def test_right_to_left_text_reads_well_and_moves_nothing_else(measured, page):
+def test_right_to_left_text_reads_well_and_moves_nothing_else(measured, own_page):
+    page = own_page
+
     def shows_from_left(selector, *words):
         edges = page.locator(selector).first.evaluate(LEFT_EDGES, words)
         return edges == sorted(edges)

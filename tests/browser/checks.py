@@ -1,0 +1,81 @@
+"""What every page must pass, in whatever state a test has put it."""
+
+import os
+import re
+from functools import cache
+from pathlib import Path
+
+from tests.support import ROOT, require
+
+DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 700}
+
+# Notes each control that takes the focus, and whether a visitor could see that it has.
+_WATCH_FOCUS = """() => {
+  const kinds = "a[href], button, input, select, textarea, summary, [tabindex='0']";
+  const shown = (each) => each.checkVisibility({visibilityProperty: true});
+  const controls = [...document.querySelectorAll(kinds)].filter((each) =>
+    shown(each) && !each.matches(":disabled, [tabindex='-1'], [type=radio]:not(:checked)"));
+  window.unreached = new Set(controls);
+  window.unseen = [];
+  document.addEventListener("keyup", () => {
+    const focused = document.activeElement, box = focused.getBoundingClientRect();
+    if (!window.unreached.delete(focused)) return;
+    const onScreen = box.bottom > 0 && box.top < innerHeight
+      && box.right > 0 && box.left < innerWidth;
+    if (!onScreen || getComputedStyle(focused).outlineStyle === "none") window.unseen.push(focused);
+  });
+  // A date field has a stop for each of its parts, and one for its picker.
+  return controls.length + 3 * controls.filter((each) => each.type === "date").length;
+}"""
+_KEYBOARD_FAULTS = """() => {
+  const scrolls = (each) => each.scrollWidth > each.clientWidth + 1
+    && ["auto", "scroll"].includes(getComputedStyle(each).overflowX);
+  const stuck = [...document.querySelectorAll("body :not(textarea)")]
+    .filter((each) => scrolls(each) && !each.hasAttribute("tabindex"));
+  const said = (fault) => (each) => `${fault}: ${each.outerHTML.slice(0, 120)}`;
+  return [
+    ...[...window.unreached].map(said("Tab does not reach")),
+    ...window.unseen.map(said("its focus cannot be seen")),
+    ...stuck.map(said("it scrolls, and has no tabindex")),
+  ];
+}"""
+_AXE_FAULTS = """async (options) => {
+  const {violations} = await axe.run({...options, preload: false, resultTypes: ["violations"]});
+  return violations.flatMap((rule) =>
+    rule.nodes.map((node) => `${rule.id}: ${node.html.slice(0, 120)}: ${node.failureSummary}`));
+}"""
+
+
+def unfold(page):
+    page.evaluate("document.querySelectorAll('details').forEach((each) => each.open = true)")
+
+
+def overflow(page):
+    """By how many pixels the page is wider than the screen."""
+    return page.evaluate("document.documentElement.scrollWidth") - page.viewport_size["width"]
+
+
+def keyboard_faults(page):
+    """Tabs through a page that has just been loaded."""
+    stops = page.evaluate(_WATCH_FOCUS)
+    page.keyboard.press("Tab")
+    skips = page.evaluate("document.activeElement.hash === '#' + document.querySelector('main').id")
+    for _ in range(stops + page.locator(".scroll").count()):
+        page.keyboard.press("Tab")
+    return page.evaluate(_KEYBOARD_FAULTS) + ([] if skips else ["the skip link is not first"])
+
+
+def axe_faults(page, only=None):
+    """Violations of axe-core's rules, or of the rule that is named."""
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(_axe_source())
+    return page.evaluate(_AXE_FAULTS, {"runOnly": [only]} if only else {})
+
+
+@cache
+def _axe_source():
+    version = re.search(r"AXE_VERSION := (\S+)", (ROOT / "Makefile").read_text())[1]
+    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    file = caches / f"kernel-ledger-ci/axe-core-{version}/node_modules/axe-core/axe.min.js"
+    require(file.is_file(), "axe-core, which `make axe` fetches with npm")
+    return file.read_text()
