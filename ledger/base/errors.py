@@ -18,6 +18,18 @@ class BadInput(LedgerError):
 
     exit_code = 2
 
+    def __init__(self, *args: object, command_advice: str = "") -> None:
+        """Advice that cites a command or an option goes apart, so that pages can leave it out."""
+        super().__init__(*args)
+        self.command_advice = command_advice
+
+    def __str__(self) -> str:
+        return "; ".join(filter(None, [self.without_command_advice, self.command_advice]))
+
+    @property
+    def without_command_advice(self) -> str:
+        return super().__str__()
+
 
 class NotFound(BadInput):
     """A name matches nothing in the ledger."""

@@ -37,3 +37,5 @@ SUBMISSION_UNPACKED = 64 * MIB  # decompressed, counting a file each time that i
 SUBMITTED_FILES = 1_000
 SUBMITTED_RUNS = 10_000
 SUBMITTED_MANIFESTS = 50_000
+
+LONGEST_ERROR = 2_000  # characters that a server says of bad input, which it may quote

@@ -114,6 +114,6 @@ def _fingerprints(runners: list[str]) -> Iterator[str]:
         except BadInput:
             raise BadInput(
                 f"runners[{position}]: expected a whole fingerprint (SHA256:…) or an Ed25519 "
-                "public key, as `kledger key list --json` prints them. A name will not do, since "
+                "public key, as the ledger's list of keys has them. A name will not do, since "
                 "a maintainer can give it to any key"
             ) from None

@@ -1,5 +1,6 @@
 """What wraps every answer: security headers, and ETags with a cache of the present."""
 
+import asyncio
 import threading
 from hashlib import sha256
 from typing import NamedTuple
@@ -117,7 +118,8 @@ class Cached:
         except ClientDisconnect:
             return
         except LedgerError as error:
-            await explain(Request(scope), error)(scope, receive, send)
+            response = await asyncio.to_thread(explain, Request(scope), error)
+            await response(scope, receive, send)
             return
         status, headers, body, tag, _ = answer
         if status == 200:

@@ -1,5 +1,6 @@
 """Errors become HTTP statuses here: RFC 9457 problems for programs, and pages for people."""
 
+from contextlib import suppress
 from http import HTTPStatus
 
 from fastapi import Request, Response
@@ -9,6 +10,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from ledger.base import limits
 from ledger.base.errors import (
     BadInput,
     LedgerError,
@@ -18,6 +20,7 @@ from ledger.base.errors import (
     TooNew,
     Unavailable,
 )
+from ledger.server import dead_ends
 from ledger.server.allowance import TooMany
 from ledger.server.host import host_of, logger
 from ledger.server.render import html
@@ -26,7 +29,6 @@ from projections.tables.file import Damaged
 MEDIA_TYPE = "application/problem+json"
 HANDLED = (LedgerError, HTTPException, RequestValidationError, ClientDisconnect, Exception)
 _FOR_PROGRAMS = ("/api/", "/checkpoint", "/cosigned/", "/tile/", "/blobs/", "/health")
-_LONGEST_DETAIL = 2_000  # it may quote the request
 
 
 class Problem(BaseModel):
@@ -38,10 +40,13 @@ class Problem(BaseModel):
 
 def explain(request: Request, error: Exception) -> Response:
     status, detail, headers = status_of(request, error, "the ledger")
-    detail = detail[:_LONGEST_DETAIL].encode(errors="replace").decode()
+    detail = detail[: limits.LONGEST_ERROR].encode(errors="replace").decode()
     problem = Problem(title=HTTPStatus(status).phrase, status=status, detail=detail)
     if request.url.path.startswith(_FOR_PROGRAMS):
         return JSONResponse(problem.model_dump(), status, headers, MEDIA_TYPE)
+    if status in (400, 404):
+        with suppress(LedgerError):  # the frame of a page needs a ledger that can be read
+            return HTMLResponse(dead_ends.page(request, error).body, status, headers)
     return HTMLResponse(html("error.html", problem=problem), status, headers)
 
 

@@ -22,6 +22,7 @@ from ledger.tlog.merkle import root_at
 from projections.model import listings, repeats
 from projections.model.bars import Bars
 from projections.model.evidence import Runner
+from projections.model.misses import BeforeFirstEntry
 from projections.model.standard import Standard
 from projections.model.supersessions import Shortcut, Supersessions
 from projections.tables.columns import Ingest, Registration
@@ -97,11 +98,7 @@ class View:
             return point
         size = bisect_right(range(self.size), times.meant_by(point), key=self.recorded_at)
         if not size:
-            raise BadInput(
-                f"{point} is before entry 0, which was recorded at "
-                f"{times.iso(self.recorded_at(0))}; to ask about measurements taken by then, "
-                "use --observed-before"
-            )
+            raise BeforeFirstEntry(str(point), self.recorded_at(0))
         return size
 
     def _recorded_at(self, entry: int) -> int:

@@ -49,7 +49,10 @@ def find_protocol(view: View, name: str) -> str:
         found |= {bar.protocol for bar in view.bars if span[0] <= bar.protocol <= span[1]}
     found = {each for each in found if (_title(view, each) or "").lower() == name.lower()} or found
     if not found:
-        raise NotFound(f"no protocol matches {name!r}; `kledger show RUN` gives a run's protocol")
+        raise NotFound(
+            f"no protocol matches {name!r}",
+            command_advice="`kledger show RUN` gives a run's protocol",
+        )
     if len(found) > 1:
         lines = [_candidate(view, each) for each in sorted(found)[:_LISTED]]
         more = f"\n  and {len(found) - _LISTED} more" if len(found) > _LISTED else ""
@@ -67,7 +70,10 @@ def to_lift(view: View, protocol: str, span: Span) -> list[Bar]:
     """With no span, all the bars on the protocol; else those with just that span."""
     bars = view.bars.on(protocol)
     if not bars:
-        raise NotFound(f"protocol {short(protocol)} is not barred; `kledger policy` lists the bars")
+        raise NotFound(
+            f"protocol {short(protocol)} is not barred",
+            command_advice="`kledger policy` lists the bars",
+        )
     chosen = [bar for bar in bars if span in (Span(None, None), Span(bar.start, bar.until))]
     if not chosen:
         lines = "".join(f"\n  entry {bar.entry}: {bar.span_in_words()}" for bar in bars)

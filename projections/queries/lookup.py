@@ -11,6 +11,7 @@ from ledger.base.units import format_quantity
 from ledger.events.types import Type
 from ledger.signing.public import fingerprint
 from projections.model.group import comparison_key
+from projections.model.misses import Ambiguous, NoSuchGroup, NoSuchRun
 from projections.model.run import Run
 from projections.model.view import View
 from projections.queries import people
@@ -37,10 +38,11 @@ def find_run(view: View, name: str) -> Run:
     if len(runs) > 1 and not digest_range(name):  # a source's id means its latest state
         runs = [run for run in runs if not run.supersession] or runs
     if not runs:
-        raise NotFound(
+        raise NoSuchRun(
             f"no run matches {name!r} at tree size {view.size}"
-            + ("" if view.before is None else " among those observed by then")
-            + "; `kledger runs WORD` searches"
+            + ("" if view.before is None else " among those observed by then"),
+            name,
+            command_advice="`kledger runs WORD` searches",
         )
     if len(runs) > 1:
         lines = [
@@ -49,8 +51,15 @@ def find_run(view: View, name: str) -> Run:
             for run in runs[:_LISTED]
         ]
         more = f"\n  and {len(digests) - _LISTED} more" if len(runs) > _LISTED else ""
-        raise BadInput(f"{name!r} is ambiguous; name one of:{''.join(lines)}{more}")
+        candidates = {run.digest: _described(run) for run in runs[:_LISTED]}
+        message = f"{name!r} is ambiguous; name one of:{''.join(lines)}{more}"
+        raise Ambiguous(message, name, candidates)
     return runs[0]
+
+
+def _described(run: Run) -> str:
+    value = format_quantity(run.row.value, run.row.unit)
+    return " · ".join([run.row.title, value, run.row.source, short(run.digest)])
 
 
 def _named(view: View, name: str) -> list[Ingest]:
@@ -74,13 +83,15 @@ def find_group(view: View, name: str) -> str:
     if not found or len(span[0]) < len("sha256:") + 12:  # a longer prefix cannot fit both
         found |= _by_key(view, span)
     if not found:
-        raise NotFound(
-            f"no group's key starts with {name!r} at tree size {view.size}; "
-            "`kledger rank RUN` finds a run's group"
+        raise NoSuchGroup(
+            f"no group's key starts with {name!r} at tree size {view.size}",
+            name,
+            command_advice="`kledger rank RUN` finds a run's group",
         )
     if len(found) > 1:
-        listed = ", ".join(short(group) for group in sorted(found)[:_LISTED])
-        raise BadInput(f"{name!r} is ambiguous; name one of the groups {listed}")
+        groups = {group: short(group) for group in sorted(found)[:_LISTED]}
+        listed = ", ".join(map(short, groups))
+        raise Ambiguous(f"{name!r} is ambiguous; name one of the groups {listed}", name, groups)
     return found.pop()
 
 
@@ -95,10 +106,12 @@ def find_key(view: View, name: str) -> str:
         known |= {key.key for key in people.keys(view)}
         found = {key for key in known if key == name or fingerprint(key).startswith(prefix)}
     if not found:
-        raise NotFound(f"no key in this ledger matches {name!r}; see `kledger key list`")
+        raise NotFound(
+            f"no key in this ledger matches {name!r}", command_advice="see `kledger key list`"
+        )
     if len(found) > 1:
-        listed = ", ".join(sorted(map(fingerprint, found)))
-        raise BadInput(f"{name!r} is ambiguous; name one of {listed}")
+        keys = {each: each for each in sorted(map(fingerprint, found))}
+        raise Ambiguous(f"{name!r} is ambiguous; name one of {', '.join(keys)}", name, keys)
     return found.pop()
 
 

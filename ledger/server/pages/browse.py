@@ -5,6 +5,7 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
+from ledger.server.dead_ends import keeps_form
 from ledger.server.folds import folds_of
 from ledger.server.host import Read
 from ledger.server.params import Filtered, Index
@@ -18,6 +19,7 @@ _GROUPS, _RUNS_OF_EACH = 20, 3
 
 
 @router.get("/")
+@keeps_form("browse.html", "Search")
 def browse(request: Request, read: Read, filters: Filtered, skip: Index = 0) -> Response:
     cards: list[dict[str, Any]] = []
     more = None

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from ledger.server.dead_ends import keeps_form
 from ledger.server.host import Read
 from ledger.server.render import render
 
@@ -11,6 +12,7 @@ router = APIRouter()
 
 
 @router.get("/compare")
+@keeps_form("compare.html", "Compare")
 def compare(
     request: Request, read: Read, run: Annotated[list[str] | None, Query()] = None
 ) -> Response:

@@ -7,22 +7,25 @@ from fastapi import APIRouter, Request, Response
 from ledger.base.strict import b64
 from ledger.events.types import Type
 from ledger.server.api import EntryIndex
+from ledger.server.dead_ends import keeps_form
 from ledger.server.host import Read
 from ledger.server.params import Index, LogFiltered
-from ledger.server.render import render
+from ledger.server.render import TEMPLATES, render
 from ledger.tlog.proof import ProofFile
 
 router = APIRouter()
 
 _ROWS = 100
+TEMPLATES.globals["event_types"] = list(Type)
 
 
 @router.get("/log")
+@keeps_form("log.html", "Log")
 def log(request: Request, read: Read, filters: LogFiltered, before: Index = 0) -> Response:
     narrowed: dict[str, Any] = filters
     entries = list(read.answers().log(stop=before or None, limit=_ROWS, **narrowed))[::-1]
     more = entries[-1].index if len(entries) == _ROWS else None
-    return render(request, read, "log.html", entries=entries, more=more, types=list(Type))
+    return render(request, read, "log.html", entries=entries, more=more)
 
 
 @router.get("/log/{index}")

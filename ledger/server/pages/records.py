@@ -5,6 +5,7 @@ from functools import partial
 from fastapi import APIRouter, Request, Response
 
 from ledger.server import paging
+from ledger.server.dead_ends import keeps_form
 from ledger.server.host import Read
 from ledger.server.paging import Paged
 from ledger.server.params import Filtered
@@ -15,6 +16,7 @@ router = APIRouter()
 
 
 @router.get("/records")
+@keeps_form("records.html", "Records")
 def records(
     request: Request, read: Read, filters: Filtered, window: Paged, history: bool = False
 ) -> Response:

@@ -1,0 +1,209 @@
+"""Why a page has no answer, in a visitor's words, and links to the nearest views that have one."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+from urllib.parse import quote, urlencode
+
+from fastapi import Request
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from ledger.base import limits, times
+from ledger.base.errors import BadInput, NotFound
+from ledger.present import words
+from ledger.server.host import Reading
+from projections.model.misses import Ambiguous, BeforeFirstEntry, Missing, NoSuchRun
+from projections.model.view import View
+from projections.queries.lookup import find_group, find_run
+from projections.tables.columns import Ingest
+
+_POINT = ("as_of", "observed_before", "trust")
+_PLACE_IN_LIST = ("cursor", "skip", "before")
+# What the forms call the parameters whose names are not plain words.
+_LABELS = {
+    "q": "Search words",
+    "as_of": "Recorded by",
+    "observed_before": "Measured before",
+    "trust": "Trust file",
+    "by": "Order",
+    "level": "Evidence",
+    "status": "State",
+    **dict.fromkeys(_PLACE_IN_LIST, "Place in the list"),
+}
+
+
+class Offer(NamedTuple):
+    text: str
+    url: str
+
+
+class DeadEnd(NamedTuple):
+    heading: str  # for a page that has no form of its own to keep
+    message: str
+    offers: list[Offer]
+
+
+def explain(request: Request, read: Reading, error: Exception, unusable: list[str]) -> DeadEnd:
+    """`read` leaves out the `unusable` parameters."""
+    match error:
+        case BeforeFirstEntry():
+            return _before_first_entry(request, error)
+        case Missing():
+            return _missing(request, read, error)
+        case Ambiguous():
+            return _ambiguous(request, error)
+        case HTTPException():
+            return DeadEnd("No such page", "The site has no page at this address.", [])
+        case RequestValidationError():
+            first = error.errors()[0]
+            message = f"{first['loc'][-1]}: {first['msg'].replace('Input', 'it')}"
+        case BadInput():
+            message = error.without_command_advice
+        case _:
+            message = str(error)
+    at_fault = unusable or _named_in(message, request)
+    return DeadEnd(
+        "Nothing was found" if isinstance(error, NotFound) else "That could not be read",
+        _sentence(message, at_fault),
+        list(_without(request, at_fault)),
+    )
+
+
+def _before_first_entry(request: Request, error: BeforeFirstEntry) -> DeadEnd:
+    began = words.moment(times.iso(error.first_recorded))
+    return DeadEnd(
+        "Before the ledger began",
+        f"The ledger had recorded nothing by {error.asked}: its first entry is from {began} UTC. "
+        "It may hold results that were measured earlier.",
+        [
+            Offer(
+                f"Show what was measured before {error.asked}",
+                _changed(request, as_of=None, observed_before=error.asked),
+            ),
+            Offer("See the first entry", "/log/0"),
+            Offer("Go to the present", _changed(request, as_of=None)),
+        ],
+    )
+
+
+def _missing(request: Request, read: Reading, error: Missing) -> DeadEnd:
+    noun = "run" if isinstance(error, NoSuchRun) else "group"
+    view = read.view()
+    ingests = _ingests_named(read.host.latest(), error)
+    if not ingests:
+        point = {name: request.query_params.get(name) for name in _POINT}
+        search = Offer(f"Search for “{error.name}”", _url("/", {"q": error.name, **point}))
+        return DeadEnd(f"No such {noun}", f"No {noun} has the id “{error.name}”.", [search])
+
+    subject = "This run" if noun == "run" else "This group's first run"
+    present = Offer("See it in the present", _changed(request, as_of=None, observed_before=None))
+    recorded = [row for row in ingests if row.entry < view.size]
+    if recorded:  # so it is the cut-off that hides it
+        observed = min(row.observed for row in recorded)
+        day_after = times.iso(observed + times.DAY)[:10]
+        message = (
+            f"{subject} was measured on {times.iso(observed)[:10]}, "
+            f"and you asked for what was measured before {read.observed_before}."
+        )
+        first = Offer(
+            f"Show what was measured before {day_after}",
+            _changed(request, observed_before=day_after),
+        )
+        return DeadEnd("Not measured yet", message, [present, first])
+
+    size = ingests[0].entry + 1
+    keeps_cut_off = ingests[0].observed < view.observed_limit
+    message = f"{subject} was recorded at tree size {size}, and you are at tree size {view.size}."
+    first = Offer(
+        f"See it when it was recorded, at tree size {size}",
+        _changed(
+            request,
+            as_of=str(size),
+            observed_before=read.observed_before if keeps_cut_off else None,
+        ),
+    )
+    return DeadEnd("Not recorded yet", message, [present, first])
+
+
+def _ingests_named(present: View, error: Missing) -> list[Ingest]:
+    """The ingests of the run or group that was asked for, if the present has just one such."""
+    try:
+        if isinstance(error, NoSuchRun):
+            return present.ingests_of(find_run(present, error.name).digest)
+        return present.ingests("grp = ?", (find_group(present, error.name),))
+    except BadInput:
+        return []
+
+
+def _ambiguous(request: Request, error: Ambiguous) -> DeadEnd:
+    offers = [
+        Offer(description, _renamed(request, error.name, name))
+        for name, description in error.candidates.items()
+    ]
+    return DeadEnd("Which one?", f"“{error.name}” fits more than one. Choose among these.", offers)
+
+
+def _named_in(message: str, request: Request) -> list[str]:
+    """The parameters that a message is about. It starts with their name, or quotes their value."""
+    return [
+        name
+        for name, value in request.query_params.items()
+        if value and (message.startswith(f"{name}: ") or repr(value.strip()) in message)
+    ]
+
+
+def _sentence(message: str, at_fault: list[str]) -> str:
+    """The message, led by the label of the field that it is about."""
+    message = message[: limits.LONGEST_ERROR].replace("input should be", "it must be")
+    if at_fault:
+        message = f"{_label(at_fault[0])}: {message.removeprefix(f'{at_fault[0]}: ')}"
+    return f"{message[:1].upper()}{message[1:].removesuffix('.')}."
+
+
+def _without(request: Request, at_fault: list[str]) -> Iterator[Offer]:
+    if at_fault:
+        labels = " and ".join(f"“{_label(name)}”" for name in at_fault)
+        yield Offer(
+            f"Show this page without {labels}", _changed(request, **dict.fromkeys(at_fault))
+        )
+    elif asked := [name for name in request.query_params if name not in _POINT]:
+        yield Offer("Start this page again", _changed(request, **dict.fromkeys(asked)))
+    elif request.query_params.get("as_of") or request.query_params.get("observed_before"):
+        yield Offer("Try it in the present", _changed(request, as_of=None, observed_before=None))
+
+
+def _label(name: str) -> str:
+    return _LABELS.get(name) or words.spaced(name).capitalize()
+
+
+def _changed(request: Request, /, **changes: str | None) -> str:
+    """This page, from the start of its list, with some parameters set or left out."""
+    kept: dict[str, object] = {
+        name: request.query_params.getlist(name)
+        for name in request.query_params
+        if name not in _PLACE_IN_LIST and request.query_params[name]
+    }
+    return _url(quote(request.scope["path"], safe="/:"), kept | changes)
+
+
+def _renamed(request: Request, old: str, new: str) -> str:
+    """This page, with another name in the place of one in its path or its parameters."""
+    section, _, rest = request.scope["path"].removeprefix("/").partition("/")
+    if rest.startswith(old):
+        path = f"/{section}/{new}{rest.removeprefix(old)}"
+        return _url(quote(path, safe="/:"), dict(request.query_params))
+
+    def renamed(value: str) -> str:
+        names = [value] if value.strip() == old else value.split()
+        return " ".join(new if name.strip() == old else name for name in names)
+
+    query = [
+        (name, value if name in _POINT else renamed(value))
+        for name, value in request.query_params.multi_items()
+    ]
+    return f"?{urlencode(query)}"
+
+
+def _url(path: str, parameters: dict[str, object]) -> str:
+    given = {name: value for name, value in parameters.items() if value}
+    return f"{path}?{urlencode(given, doseq=True)}" if given else path
