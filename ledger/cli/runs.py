@@ -89,8 +89,8 @@ def rank(
 
     def show(ranking: "Ranking") -> None:
         say(words.problem(ranking), bold=True)
-        say(f"comparison key {ranking.comparison_key or 'not known yet'}", dim=True)
-        tables.runs(ranking.runs, by=ranking.by, with_measured=True)
+        say(f"group {short(ranking.group)}", dim=True)
+        tables.runs(ranking.runs, by=ranking.by, in_ranking=True)
         if ranking.lead:
             say(measured.lead(ranking.lead))
         if by == "measured" and not any(run.measured for run in ranking.runs):

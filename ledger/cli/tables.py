@@ -17,7 +17,7 @@ def runs(
     *,
     indent: int = 0,
     by: str | None = None,
-    with_measured: bool = False,
+    in_ranking: bool = False,
 ) -> None:
     """Runs of one group."""
     terminal.table(
@@ -29,6 +29,7 @@ def runs(
             "spread?",
             f">{by}",
             "entrant",
+            "submission",
             "evidence",
             "observed?",
             "notes",
@@ -38,10 +39,11 @@ def runs(
                 run.rank or "–",
                 short(run.digest),
                 words.value(run),
-                measured.value(run) if with_measured else None,
-                measured.spread(run) if with_measured else None,
+                measured.value(run) if in_ranking else None,
+                measured.spread(run) if in_ranking else None,
                 words.plain(run.source_metrics.get(by, "")) if by else None,
                 words.entrant(run),
+                run.external_id if in_ranking else None,
                 words.level(run),
                 run.observed_at[:10],
                 ", ".join(words.notes(run)),

@@ -90,6 +90,17 @@ def artifacts_of(spec: Json) -> dict[str, Json]:
     return {kind: item for kind, item in named.items() if item and item["digest"] != _EMPTY}
 
 
+def software_of(environment: Json | None) -> dict[str, str]:
+    """An environment's software, as names and versions."""
+    found = dict(environment["spec"].get("software", {})) if environment else {}
+    framework, libraries = found.pop("framework", None), found.pop("libraries", {})
+    return {
+        **({framework["name"]: framework["version"]} if framework else {}),
+        **libraries,
+        **found,
+    }
+
+
 def group_of(spec: Json) -> str:
     """The id of a run's group. Unlike the comparison key, it needs no other manifest."""
     if "topology" in spec:

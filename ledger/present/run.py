@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 from ledger.base.canonical import Json, short
 from ledger.base.units import direction, format_quantity
-from ledger.manifests.identity import title_of
+from ledger.manifests.identity import software_of, title_of
 from ledger.manifests.tokens import as_written
 from ledger.present import gpumode, witnesses, words
 from projections.answers import Ingestion, RunDetail
-from projections.queries.conditions import software
 
 Facts = list[tuple[str, str]]
 
@@ -215,7 +214,7 @@ def _environment(run: RunDetail) -> Section:
     hardware = dict(spec["hardware"])
     gpu = f"{hardware.pop('product')} ({hardware.pop('architecture')})".removesuffix(" (unknown)")
     rest = {name: item for name, item in spec.items() if name not in ("hardware", "software")}
-    libraries = [(words.label(n), v) for n, v in software(run.manifests["environment"]).items()]
+    libraries = [(words.label(n), v) for n, v in software_of(run.manifests["environment"]).items()]
     return Section("Environment", [("gpu", gpu), *words.leaves(hardware | rest), *libraries])
 
 

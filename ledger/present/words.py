@@ -64,13 +64,12 @@ def entrant(run: answers.RunSummary | answers.Record) -> str:
 
 
 def problem(run: answers.RunSummary | answers.Record | answers.Ranking) -> str:
-    """What a group measures, and on what."""
+    """A group's title: what it measures, on what, and what tells it from its namesakes."""
     names = [run.operation, run.workload]
     if run.operation and run.workload and run.operation in run.workload:
         names = [run.workload]
     unnamed = None if run.workload else f"group {short(run.group)}"
-    failed = "no measurement" if getattr(run, "value", 0) is None else None
-    return " · ".join(filter(None, (*names, run.gpu, unnamed, failed)))
+    return " · ".join(filter(None, (*names, run.gpu, unnamed, run.variant)))
 
 
 def notes(run: answers.RunSummary) -> list[str]:

@@ -33,6 +33,7 @@ class Ranking(Answer):
     runs: list[RunSummary]
     lead: Lead | None = None  # None unless one run leads, and it or the second was rerun
     trust: TrustFile | None = None
+    variant: str | None = None  # as in a `RunSummary`
 
 
 class BarPreview(Answer):
@@ -68,6 +69,7 @@ class Record(Answer):
     tally: Tally | None = None
     caveats: list[Caveat] = []
     trust: TrustFile | None = None
+    variant: str | None = None  # as in a `RunSummary`
 
 
 class Difference(Answer):

@@ -50,6 +50,7 @@ class RunSummary(Answer):
     tally: Tally | None = None  # None where no rerun counts
     caveats: list[Caveat] = []
     trust: TrustFile | None = None
+    variant: str | None = None  # what tells its group from others of that workload and GPU
 
 
 class Explanation(Answer):

@@ -7,7 +7,7 @@ from itertools import chain, groupby
 from ledger.base import times
 from ledger.manifests import identity
 from projections.answers import Measured, Record, RunSummary
-from projections.model import beside_level, ranking, reach, subjects
+from projections.model import beside_level, ranking, reach, subjects, variants
 from projections.model.evidence import LEVELS
 from projections.model.group_ranks import ranks_of
 from projections.model.measured import Measurements
@@ -75,6 +75,10 @@ class Group:
         return subjects.operation_name(self.view, self.first)
 
     @cached_property
+    def variant(self) -> str | None:
+        return variants.variant(self.view, self.first)
+
+    @cached_property
     def workload(self) -> str | None:
         workload = self.view.registration(self.first.workload)
         return workload.title if workload else None
@@ -102,6 +106,7 @@ class Group:
             operation=self.operation,
             workload=self.workload,
             gpu=self.view.gpu(row),
+            variant=self.variant,
             project=run.known("project"),
             solution=run.known("solution"),
             source=row.source,
@@ -139,6 +144,7 @@ class Group:
                     operation=self.operation,
                     workload=self.workload,
                     gpu=self.view.gpu(row),
+                    variant=self.variant,
                     evidence=run.level,
                     flags=list(run.flags),
                     retracted=bool(run.retraction),

@@ -4,13 +4,17 @@ Each rule is here twice over: as a function of a row, which decides, and as a co
 `ingests` that finds the rows through indexes. A condition may find too many, so check its rows.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import orjson
 
-from projections.model.view import View
 from projections.tables.columns import ENTRANT, NAMES_AN_OPERATION, Ingest, Registration
+
+if TYPE_CHECKING:
+    from projections.model.view import View
 
 
 class Condition(NamedTuple):

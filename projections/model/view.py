@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from copy import copy
 from datetime import date
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
 import orjson
@@ -19,7 +19,7 @@ from ledger.log import Blobs, Log, head_of, read_blob
 from ledger.rules.event_types import EVENT_TYPES, Affects, plain_event
 from ledger.rules.marks import Kind, Mark, is_void
 from ledger.tlog.merkle import root_at
-from projections.model import listings, repeats
+from projections.model import listings, repeats, variants
 from projections.model.bars import Bars
 from projections.model.evidence import Runner
 from projections.model.misses import BeforeFirstEntry
@@ -63,6 +63,7 @@ class View:
         self.marks = remembered(self._marks)
         self.registration = remembered(self._registration)
         self.recorded_at = remembered(self._recorded_at)
+        self.variants = remembered(partial(variants.of_workload_title, self))
         self._closings_of = remembered(self._closings)
         self._originals: dict[int, int | None] = {}
         self._stored = lru_cache(256)(self._entry)

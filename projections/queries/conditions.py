@@ -1,17 +1,6 @@
-"""What a rerun must repeat: a run's software, and the options that it was ingested with."""
+"""What a rerun must repeat: the options that a run was ingested with."""
 
 from ledger.base.canonical import Json
-
-
-def software(environment: Json | None) -> dict[str, str]:
-    """An environment's software, as names and versions."""
-    found = dict(environment["spec"].get("software", {})) if environment else {}
-    framework, libraries = found.pop("framework", None), found.pop("libraries", {})
-    return {
-        **({framework["name"]: framework["version"]} if framework else {}),
-        **libraries,
-        **found,
-    }
 
 
 def declarations(protocol: Json | None) -> list[str]:

@@ -3,11 +3,12 @@
 from heapq import nsmallest
 from typing import Literal
 
+from ledger.manifests.identity import software_of
 from projections.answers import Task
 from projections.model.group import Group
 from projections.model.run import Run
 from projections.model.view import View
-from projections.queries.conditions import declarations, software
+from projections.queries.conditions import declarations
 from projections.queries.detail import artifacts
 from projections.queries.search import Filters, select
 
@@ -42,7 +43,7 @@ def _task(group: Group, run: Run) -> Task:
         run=group.summary(run),
         why=[*run.flags, *run.caveats, *([] if run.support[1] else ["unverified"])],
         rivals=len(group.eligible) - 1,
-        software=software(view.manifest(run.row.environment)),
+        software=software_of(view.manifest(run.row.environment)),
         declare=declarations(view.manifest(run.row.protocol)),
         source="held" if solution in _HELD else _source_not_held(run),
         public=solution == "public",

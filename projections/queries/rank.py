@@ -34,6 +34,7 @@ def ranking(
         operation=group.operation,
         workload=group.workload,
         gpu=group.view.gpu(group.first),
+        variant=group.variant,
         by=by,
         total=len(group.rows),
         trust=group.trust,

@@ -27,11 +27,12 @@ SEARCHED = {
 _INDEXES = (
     ("ingests", ["run"]),
     ("ingests", ["grp", "serving", *Contender._fields[1:]]),
-    ("ingests", ["workload"]),
+    ("ingests", ["workload", "grp"]),
     ("ingests", ["implementation"]),
     ("ingests", ["source"]),
     ("manifests", ["digest"]),
     ("manifests", ["kind"]),
+    ("manifests", ["title"]),
 )
 # Partial, since the first column is null in most rows.
 _SPARSE_INDEXES = (

@@ -12,6 +12,7 @@ import zstandard
 from ledger import BadInput, Declared, Filters, Ledger
 from ledger.base.progress import silent
 from ledger.jobs.audit.sources.job import check_sources
+from ledger.present import words
 from ledger.sources import formats
 from ledger.sources.inputs import Input
 from ledger.sources.items import Register
@@ -62,6 +63,17 @@ def test_every_run_has_the_exports_digest_key_and_value(imported, rows):
     assert len({run.comparison_key for run in ours.values()}) == 1912
     assert len({run.comparison_key for run in ours.values() if run.eligible}) == 1828
     assert Counter(run.evidence for run in ours.values()) == {"reproducible": 175, "reported": 7682}
+
+
+def test_no_two_groups_share_a_title(imported):
+    members = {run.group: run for run in imported.runs()}
+    titles = {words.problem(run) for run in members.values()}
+    assert len(titles) == len(members) == 2253
+    variants = [run.variant for run in members.values() if run.value and run.variant]
+    assert len(variants) == 503
+    assert not [variant for variant in variants if "group" in variant]  # each says why
+    assert {"evaluation stack v1.1", "pytorch 2.8.0+cu128"} <= set(variants)
+    assert "16 GPUs on 2 nodes · mlperf closed 99" in variants
 
 
 def test_every_run_matches_the_export_when_it_is_read_again(imported):

@@ -12,10 +12,11 @@ from ledger.base.canonical import Json
 from ledger.base.errors import BadInput
 from ledger.base.files import write_whole
 from ledger.jobs.rerun.command import config_notice
+from ledger.manifests.identity import software_of
 from ledger.reports import CheckedOut
 from ledger.sources.traces.lines import FLASHINFER, SOL
 from projections.model.run import Run
-from projections.queries.conditions import declarations, software
+from projections.queries.conditions import declarations
 
 # These names are fixed, so nothing in the ledger chooses a path.
 _SOL_FILES = {
@@ -44,7 +45,7 @@ def checkout(run: Run, folder: Path) -> CheckedOut:
         files=[str(path) for path in files],
         # A runner can fetch recorded inputs elsewhere, so they leave the command in place.
         missing=[*missing, *_missing_inputs(workload or {}, harness, folder)],
-        software=software(view.manifest(run.row.environment)),
+        software=software_of(view.manifest(run.row.environment)),
         declare=declare,
         command=None if missing else _command(harness, folder, "--clocks=locked" in declare),
         notices=list(_strays(harness, folder, files)),
