@@ -1,6 +1,6 @@
 """Every question that can be put to a ledger, as of one point."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
 from itertools import chain, islice
 from pathlib import Path
@@ -29,7 +29,7 @@ from projections.queries.governance import governance
 from projections.queries.lookup import find_group, find_run
 from projections.queries.queue import queue
 from projections.queries.rank import ranking
-from projections.queries.search import Filters, records, select
+from projections.queries.search import Filters, records, select, understand
 
 if TYPE_CHECKING:
     from ledger.jobs.prove import EntryProof
@@ -89,6 +89,11 @@ class LedgerView:
         """The group with the newest run first, and each group's runs by rank."""
         found = select(self._view, filters or Filters())
         return _started(group.summary(run) for group, runs in found for run in runs)
+
+    @_mended
+    def understand(self, filters: Filters) -> answers.Query:
+        """How the words and filters are read. If no run matches, which of them is the cause."""
+        return understand(self._view, filters).query()
 
     @_mended
     def show(self, run: str) -> answers.RunDetail:
@@ -180,7 +185,7 @@ class LedgerView:
     def log(
         self,
         *,
-        type: str | None = None,
+        type: str | Iterable[str] | None = None,
         signer: str | None = None,
         run: str | None = None,
         group: str | None = None,

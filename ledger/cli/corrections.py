@@ -179,7 +179,9 @@ def _notes_on_bars(found: "BarPreview") -> list[str]:
 
 
 def _in_bulk(runs: tuple[str, ...], filters: dict[str, Any]) -> bool:
-    in_bulk = any(value not in (None, ()) for name, value in filters.items() if name != "serving")
+    in_bulk = any(
+        value not in (None, (), False) for name, value in filters.items() if name != "serving"
+    )
     if in_bulk == bool(runs):
         raise click.UsageError("Either name runs or give filters.")
     if filters["words"] is not None and not filters["words"].strip():

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+LEVEL = click.Choice(["reported", "reproducible", "verified", "replicated"])
 INDEX = click.IntRange(0, 2**53 - 1)
 reason = click.option("--reason", required=True, metavar="TEXT", help="Why. It is published.")
 limit = click.option("--limit", type=INDEX, metavar="N", help="At most N; 0 for all.")
@@ -36,12 +37,16 @@ def _all(*options: Callable[[F], F]) -> Callable[[F], F]:
 
 filters = _all(
     click.option("--source", help="Such as sol-execbench."),
-    click.option("--gpu", help="Words of its name, such as h100."),
+    click.option("--gpu", help="Words of its name, such as h100, or an architecture."),
     click.option("--operation", help="Part of its name, or its digest."),
     click.option("--project", help="Part of its name."),
-    click.option(
-        "--level", type=click.Choice(["reported", "reproducible", "verified", "replicated"])
-    ),
+    click.option("--entrant", help="Its whole name, as rankings show it."),
+    click.option("--dtype", help="Of any tensor, such as bf16."),
+    click.option("--axis", multiple=True, metavar="NAME=VALUE", help="Such as M=128. Repeatable."),
+    click.option("--license", help="The implementation's, such as apache."),
+    click.option("--with-source", is_flag=True, help="Only where the code is known."),
+    click.option("--level", type=LEVEL, help="Exactly this level."),
+    click.option("--min-level", type=LEVEL, help="This level or a higher one."),
     click.option(
         "--status", help="A run's status, failed, eligible, retracted, superseded or barred."
     ),
@@ -76,8 +81,9 @@ declarations = _all(
 def filters_of(given: dict[str, Any], kind: str | None = "kernel") -> "Filters":
     words, serving = given.pop("words", None), given.pop("serving")
     words = " ".join(words) if isinstance(words, tuple) else words
+    chosen = {name: value for name, value in given.items() if value not in ((), False)}
     return ledger.Filters(
-        **given | {"words": words or None, "kind": "serving" if serving else kind}
+        **chosen | {"words": words or None, "kind": "serving" if serving else kind}
     )
 
 

@@ -56,7 +56,7 @@ def print_status(status: "Status") -> None:
 
 
 @command(reads=True)
-@click.option("--type", help="An event type, or part of one, such as rerun.")
+@click.option("--type", multiple=True, help="An event type, or part of one. Repeat for any.")
 @click.option("--signer", help="A key's name or fingerprint.")
 @click.option("--run", metavar="RUN")
 @options.group

@@ -7,6 +7,16 @@ _PREFIX = "xu_"
 _CODE_POINT = re.compile(r"u([0-9a-f]{2,5})_")
 
 
+def token(text: str) -> str:
+    word = re.sub(r"[^a-z0-9_]+", "_", text.lower())
+    return word if word[:1].isalpha() else f"x{word}"
+
+
+def distinct_token(name: str) -> str:
+    """`token` drops what is not ASCII, so it would give most Chinese names the same one."""
+    return token(name) if is_latin(name) else spelled_out(name)
+
+
 def is_latin(name: str) -> bool:
     """Whether all its letters and digits are Latin ones, with or without accents."""
     foreign = (c for c in name if c.isalnum() and not c.isascii())

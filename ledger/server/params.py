@@ -1,14 +1,16 @@
 """Query parameters that the pages and the API share."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Depends, Query
 
 from ledger.base.canonical import MAX_INTEGER
 from ledger.base.model import validated
-from projections.queries.search import Filters
+from projections.queries.filters import Filters, default_kind
 
 Index = Annotated[int, Query(ge=0, le=MAX_INTEGER)]
+
+_KIND = "kernel or serving; empty for both. The default is both with q or entrant, and else kernel."
 
 
 async def _filters(
@@ -25,17 +27,36 @@ async def _filters(
     flag: str = "",
     file: str = "",
     group: str = "",
-    kind: Annotated[str, Query(description="kernel or serving")] = "kernel",
+    kind: Annotated[str | None, Query(description=_KIND)] = None,
+    min_level: str = "",
+    entrant: Annotated[str, Query(description="The whole name")] = "",
+    dtype: str = "",
+    license: str = "",
+    with_source: Annotated[str, Query(description="true or false")] = "",
+    axis: Annotated[list[str] | None, Query(description="NAME=VALUE; repeatable")] = None,
 ) -> Filters:
-    given = {"words" if name == "q" else name: text.strip() for name, text in locals().items()}
-    return validated(Filters, {name: text for name, text in given.items() if text})
+    given: dict[str, object] = {
+        "words" if name == "q" else name: text.strip()
+        for name, text in locals().items()
+        if isinstance(text, str)
+    }
+    given["entrant"] = entrant.strip() and entrant  # an exact name may end in a space
+    given["axis"] = [text for text in axis or () if text.strip()]
+    if kind is None:
+        given["kind"] = default_kind(q.strip(), entrant.strip())
+    return validated(Filters, {name: value for name, value in given.items() if value})
 
 
 async def _log_filters(
-    type: str = "", signer: str = "", run: str = "", group: str = ""
-) -> dict[str, str]:
-    return {name: text.strip() for name, text in locals().items() if text.strip()}
+    type: Annotated[list[str] | None, Query(description="Repeat it for any of several")] = None,
+    signer: str = "",
+    run: str = "",
+    group: str = "",
+) -> dict[str, Any]:
+    given = {"signer": signer.strip(), "run": run.strip(), "group": group.strip()}
+    types = [each.strip() for each in type or () if each.strip()]
+    return {name: value for name, value in (given | {"type": types}).items() if value}
 
 
 Filtered = Annotated[Filters, Depends(_filters)]
-LogFiltered = Annotated[dict[str, str], Depends(_log_filters)]
+LogFiltered = Annotated[dict[str, Any], Depends(_log_filters)]

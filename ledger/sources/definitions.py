@@ -10,8 +10,9 @@ from ledger.base.errors import BadInput
 from ledger.base.model import validated
 from ledger.manifests.identity import Manifest
 from ledger.manifests.kinds import make_manifest
+from ledger.manifests.tokens import token
 from ledger.sources.items import File
-from ledger.sources.values import Foreign, clip, slug, token
+from ledger.sources.values import Foreign, clip, slug
 
 _DTYPES = {"bfloat16": "bf16", "float16": "fp16", "float32": "fp32", "float8_e4m3fn": "fp8_e4m3"}
 _COLLECTIONS = ("L1", "L2", "Quant", "FlashInfer-Bench")

@@ -17,6 +17,7 @@ from ledger.base.errors import BadInput
 from ledger.base.model import validated
 from ledger.manifests.identity import Manifest
 from ledger.manifests.kinds import make_manifest
+from ledger.manifests.tokens import token
 from ledger.sources import arrays
 from ledger.sources.constants import Constants, maps_a_table
 from ledger.sources.items import (
@@ -30,7 +31,7 @@ from ledger.sources.items import (
     Skipped,
 )
 from ledger.sources.reading import Reading, Undeclared
-from ledger.sources.values import Foreign, clip, measured, slug, token
+from ledger.sources.values import Foreign, clip, measured, slug
 
 PARSER = "mlperf-inference/1"
 SOURCE = "mlperf-inference"

@@ -22,11 +22,6 @@ def slug(text: str, length: int = 100) -> str:
     return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:length].rstrip("-") or "unnamed"
 
 
-def token(text: str) -> str:
-    word = re.sub(r"[^a-z0-9_]+", "_", text.lower())
-    return word if word[:1].isalpha() else f"x{word}"
-
-
 def tidy(text: str) -> str:
     """A name in one spelling, whichever accents and spaces its editor chose."""
     plain = text if text.isascii() else unicodedata.normalize("NFC", text).replace("\xa0", " ")

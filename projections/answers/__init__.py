@@ -14,6 +14,7 @@ from projections.answers.changes import (
 from projections.answers.groups import BarPreview, Comparison, Difference, Lead, Ranking, Record
 from projections.answers.overview import Bar, KeyInfo, Policy, SourceAge, Status
 from projections.answers.passes import Passes
+from projections.answers.query import Obstacle, Query, QueryTerm
 from projections.answers.remarks import Attestation, Dispute, Remark
 from projections.answers.runs import (
     Artifact,
@@ -54,8 +55,11 @@ __all__ = [
     "LogEntry",
     "Measured",
     "Moment",
+    "Obstacle",
     "Passes",
     "Policy",
+    "Query",
+    "QueryTerm",
     "Ranking",
     "Record",
     "Remark",

@@ -231,6 +231,11 @@ class View:
         described = [event.body for event in self.events(slug) if event.type is Type.SOURCE]
         return described[-1] if described else {"source": slug, "name": slug}
 
+    @cached_property
+    def source_names(self) -> dict[str, str]:
+        """The printed name of each source that was described, by its id."""
+        return {event.subject: event.body["name"] for event in self.of_type(Type.SOURCE)}
+
     def erasure(self, digest: str) -> int | None:
         """The entry that erased a blob. Erasure reaches back, so it may lie beyond this view."""
         sql = "SELECT entry FROM entries WHERE subject = ? AND type = ?"

@@ -1,5 +1,6 @@
 """The log itself: one entry, or those that match some filters."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from ledger.base import times
@@ -46,7 +47,7 @@ def _erasure(view: View, holders: list[int]) -> str:
 def indexes(
     view: View,
     *,
-    type: str | None = None,
+    type: str | Iterable[str] | None = None,
     signer: str | None = None,
     run: str | None = None,
     group: str | None = None,
@@ -57,10 +58,8 @@ def indexes(
     """The last `limit` matching entries from `start` up to `stop`, oldest first."""
     terms = ["entry >= ?", "entry < ?"]
     parameters: list[Any] = [start, view.size if stop is None else min(stop, view.size)]
-    if type:
-        kinds = [type] if type in list(Type) else [k for k in Type if type.lower() in k]
-        if not kinds:
-            raise BadInput(f"no event type is like {type!r}; they are {', '.join(Type)}")
+    names = [type] if isinstance(type, str) else type or ()
+    if kinds := {kind for name in names if name for kind in _types_like(name)}:
         terms.append(f"type IN ({','.join('?' * len(kinds))})")
         parameters += kinds
     if signer:
@@ -86,6 +85,13 @@ def indexes(
     sql = f"SELECT entry FROM entries WHERE {' AND '.join(terms)} ORDER BY entry DESC LIMIT ?"
     found = view.query(sql, (*parameters, -1 if limit is None else limit))
     return [index for (index,) in reversed(found)]
+
+
+def _types_like(name: str) -> list[str]:
+    kinds: list[str] = [name] if name in list(Type) else [k for k in Type if name.lower() in k]
+    if not kinds:
+        raise BadInput(f"no event type is like {name!r}; they are {', '.join(Type)}")
+    return kinds
 
 
 def unvoidable(view: View, signer: str, since: int) -> list[int]:

@@ -1,66 +1,118 @@
 """Selecting runs. Groups come newest first, and each group's runs by rank."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import islice
-from typing import Any, Literal, get_args
 
-import orjson
-
-from ledger.base.errors import BadInput
-from ledger.events.types import Type
-from ledger.manifests.gpus import names_gpu
-from projections.answers import Answer, Record
-from projections.model.evidence import Level
+from ledger.manifests.tokens import distinct_token
+from projections.answers import Obstacle, Query, QueryTerm, Record
 from projections.model.group import Group
 from projections.model.run import Run
 from projections.model.view import View
-from projections.queries.lookup import NO_DIGESTS, digest_range, find_group
+from projections.queries.filters import Filters, axes_in
+from projections.queries.searching import filter_terms, plan, release_1_0, word_terms
+from projections.queries.searching.term import Term
+from projections.tables.columns import Ingest
 
-Flag = Literal["contested", "disputed", "faster_than_bound", "excessive_speedup"]
-_STATES = ("failed", "eligible", "retracted", "superseded", "barred")
+__all__ = ["Filters", "Search", "records", "select", "understand"]
+
+_COUNTED = 500  # runs, to say what a search would find without one of its terms
 
 
-class Filters(Answer):
-    """Every filter that is set must hold. Names match in part and in any case."""
+def understand(view: View, filters: Filters) -> "Search":
+    """Read the words and the other filters. Raises BadInput."""
+    reader = release_1_0 if view.standard.as_release_1_0 else word_terms
+    named = list(filter_terms.terms_of(view, filters))
+    return Search(view, [*reader.terms_of(view, filters.words or ""), *named])
 
-    words: str | None = None
-    source: str | None = None
-    gpu: str | None = None
-    operation: str | None = None
-    project: str | None = None
-    level: Level | None = None
-    status: str | None = None  # a run's status, failed, eligible, retracted, superseded or barred
-    submission: str | None = None
-    implementation: str | None = None
-    protocol: str | None = None
-    flag: Flag | None = None
-    file: str | None = None
-    group: str | None = None
-    kind: Literal["kernel", "serving"] | None = None
+
+class Search:
+    """The terms that a run must all meet. One of its ingests must meet those about rows."""
+
+    def __init__(self, view: View, terms: list[Term]) -> None:
+        self.view, self._terms = view, terms
+        self._tests = [term.test for term in terms]
+
+    @property
+    def terms(self) -> list[QueryTerm]:
+        return [term.reading for term in self._terms]
+
+    @property
+    def axes(self) -> list[tuple[QueryTerm, str, int]]:
+        """Each term that asks for a size, with the axis as manifests name it, and the size."""
+        asked = ((term, *axes_in(term.value)[0]) for term in self.terms if term.kind == "axis")
+        return [(term, distinct_token(name), size) for term, name, size in asked]
+
+    def without(self, *dropped: QueryTerm) -> "Search":
+        return Search(self.view, [term for term in self._terms if term.reading not in dropped])
+
+    def matches(self, run: Run) -> bool:
+        return any(map(self._holds, run.ingests)) and all(
+            test.holds_for_run(run) for test in self._tests if test.holds_for_run
+        )
+
+    def groups(self, skip: int = 0) -> Iterator[tuple[Group, Iterator[Run]]]:
+        """Each group that may have a matching run, after the first `skip`, and those runs."""
+        among = None if self._few is None else {row.run for row in self._few}
+        for row in islice(self.latest_of_groups(), skip, None):
+            group = Group(self.view, row.grp)
+            others = () if among is None else group.rows.keys() - among
+            yield group, filter(self.matches, group.in_order(leaving_out=others))
+
+    def latest_of_groups(self) -> Iterator[Ingest]:
+        """Of each group, newest first, its last ingest that meets the terms about rows."""
+        seen = set()
+        for row in self._candidates():
+            if row.grp not in seen and self._holds(row):
+                seen.add(row.grp)
+                yield row
+
+    def runs(self) -> Iterator[Run]:
+        """The matching runs, newest first. This ranks no group."""
+        seen = set()
+        for row in filter(self._holds, self._candidates()):
+            if row.run not in seen:
+                seen.add(row.run)
+                if (run := Run.find(self.view, row.run)) and self.matches(run):
+                    yield run
+
+    def query(self, *, found: bool | None = None) -> Query:
+        """How it was read, and why it is empty if it is. `found` saves asking whether it is."""
+        found = found or any(self.runs())
+        return Query(terms=self.terms, emptied_by=[] if found else self._obstacles())
+
+    def _obstacles(self) -> list[Obstacle]:
+        """The terms that match nothing by themselves, or else each whose loss would give runs."""
+        alone = {term.reading: any(Search(self.view, [term]).runs()) for term in self._terms}
+        hopeless = [term for term, matches in alone.items() if not matches]
+        obstacles = []
+        for term in hopeless or alone:
+            count = sum(1 for _ in islice(self.without(term).runs(), _COUNTED + 1))
+            if count or hopeless:
+                obstacle = Obstacle(
+                    term=term,
+                    matches_alone=alone[term],
+                    runs_without=min(count, _COUNTED),
+                    more=count > _COUNTED,
+                )
+                obstacles.append(obstacle)
+        return obstacles
+
+    def _holds(self, row: Ingest) -> bool:
+        return all(test.holds(row) for test in self._tests)
+
+    def _candidates(self) -> Iterable[Ingest]:
+        return plan.newest_first(self.view, self._tests) if self._few is None else self._few
+
+    @cached_property
+    def _few(self) -> list[Ingest] | None:
+        entries = plan.look_up(self.view, self._tests, plan.FEW)
+        return None if entries is None else list(plan.rows(self.view, entries))
 
 
 def select(view: View, filters: Filters, skip: int = 0) -> Iterator[tuple[Group, Iterator[Run]]]:
     """Each group that may have a matching run, after the first `skip`, and those runs."""
-    for group_id, entries in islice(_candidates(view, filters), skip, None):
-        group = Group(view, group_id)
-        yield group, _matching(group, entries, filters)
-
-
-def _candidates(view: View, filters: Filters) -> Iterator[tuple[str, set[int] | None]]:
-    """Groups by their latest match, with the ingests that match; None where all do."""
-    where = _Where(view, filters)
-    source = f"FROM ingests WHERE {' AND '.join(where.terms)}"
-    if where.splits_groups:
-        sql = f"SELECT grp, json_group_array(entry) {source} GROUP BY grp ORDER BY max(entry) DESC"
-        for group_id, entries in view.db.stream(sql, where.parameters):
-            yield group_id, set(orjson.loads(entries))
-        return
-    seen = set()  # reading backwards finds the first page without sorting the whole ledger
-    for (group_id,) in view.db.stream(f"SELECT grp {source} ORDER BY entry DESC", where.parameters):
-        if group_id not in seen:
-            seen.add(group_id)
-            yield group_id, None
+    return understand(view, filters).groups(skip)
 
 
 def records(group: Group, runs: Iterator[Run], history: bool, retracted: bool) -> list[Record]:
@@ -68,124 +120,3 @@ def records(group: Group, runs: Iterator[Run], history: bool, retracted: bool) -
     found = group.records(retracted=retracted)
     chosen = {run.digest for run in runs}
     return [r for r in (found if history or retracted else found[-1:]) if r.run in chosen]
-
-
-def _matching(group: Group, entries: set[int] | None, filters: Filters) -> Iterator[Run]:
-    for run in group.in_order():
-        if (
-            (entries is None or any(row.entry in entries for row in run.ingests))
-            and (not filters.level or run.level == filters.level)
-            and (not filters.flag or filters.flag in run.flags)
-            and (not filters.status or _has_status(run, filters.status.lower()))
-        ):
-            yield run
-
-
-def _has_status(run: Run, status: str) -> bool:
-    if status not in _STATES:
-        return run.row.status == status
-    states = (not run.passed, not run.reasons, run.retraction, run.supersession, run.bars)
-    return bool(states[_STATES.index(status)])
-
-
-class _Where:
-    """The filters that the rows can answer, as SQL. User text only ever travels as a parameter."""
-
-    def __init__(self, view: View, filters: Filters) -> None:
-        self._view = view
-        self.terms = ["+entry < ?", "+observed < ?"]
-        self.parameters: list[Any] = [view.size, view.observed_limit]
-        self.splits_groups = False
-        for name, value in filters:
-            if value is not None and not value.strip() and name != "words":
-                raise BadInput(f"the filter {name} is empty")
-            if value and (narrow := getattr(self, f"_{name}", None)):
-                narrow(value.strip())
-                self.splits_groups |= name not in ("kind", "gpu", "group", "status")
-
-    def _add(self, term: str, *parameters: Any) -> None:
-        self.terms.append(f"({term})")
-        self.parameters += parameters
-
-    def _kind(self, kind: str) -> None:
-        self._add("serving = ?", kind == "serving")
-
-    def _source(self, source: str) -> None:
-        self._add("source = ?", source.lower())
-
-    def _group(self, name: str) -> None:
-        self._add("grp = ?", find_group(self._view, name))
-
-    def _project(self, name: str) -> None:
-        self._add("instr(lower(project), lower(?))", name)
-
-    def _submission(self, name: str) -> None:
-        self._add("external_id IN (?, ?)", name, f"submission/{name}")
-
-    def _status(self, status: str) -> None:
-        from ledger.manifests.run import Status
-
-        if status.lower() not in (known := (*get_args(Status), "valid", "invalid", *_STATES)):
-            raise BadInput(f"status: expected one of {', '.join(known)}; found {status!r}")
-
-    def _gpu(self, name: str) -> None:
-        sql = (
-            "SELECT gpu FROM manifests WHERE gpu IS NOT NULL "
-            "UNION SELECT gpu FROM ingests WHERE serving"
-        )
-        products = orjson.dumps([gpu for (gpu,) in self._view.query(sql) if names_gpu(name, gpu)])
-        among = "gpu IN (SELECT value FROM json_each(?))"
-        term = f"{among} OR environment IN ({self._manifests(among)})"
-        self._add(term, products.decode(), products.decode())
-
-    def _operation(self, name: str) -> None:
-        named, parameters = self._named("'OperationSpec', 'ModelRevision'", name)
-        term = (
-            f"instr(lower(benchmark), lower(?)) OR model IN ({named}) "
-            f"OR workload IN ({self._manifests(f'operation IN ({named})')})"
-        )
-        self._add(term, name, *parameters, *parameters)
-
-    def _implementation(self, name: str) -> None:
-        named, parameters = self._named("'ImplementationRevision', 'ServingConfiguration'", name)
-        term = f"solution = ? OR implementation BETWEEN ? AND ? OR implementation IN ({named})"
-        self._add(term, name, *parameters[-2:], *parameters)
-
-    def _protocol(self, name: str) -> None:
-        named, parameters = self._named("'BenchmarkProtocol'", name)
-        term = f"protocol BETWEEN ? AND ? OR protocol IN ({named})"
-        self._add(term, *parameters[-2:], *parameters)
-
-    def _file(self, name: str) -> None:
-        captured = (
-            f"SELECT subject FROM entries WHERE type = '{Type.CAPTURED}' AND subject IS NOT NULL "
-            f"AND +entry < {self._view.size} AND json_extract(body, '$.name') = ?"
-        )
-        span = digest_range(name) or NO_DIGESTS
-        self._add(f"file BETWEEN ? AND ? OR file IN ({captured})", *span, name.rpartition("/")[2])
-
-    def _words(self, words: str) -> None:
-        """Each word must start a word of the run's own names, or of a manifest that it names."""
-        hits = self._manifests("entry IN (SELECT rowid FROM manifests_fts(?))")
-        term = (
-            f"entry IN (SELECT rowid FROM ingests_fts(?)) OR implementation IN ({hits}) "
-            f"OR environment IN ({hits}) OR model IN ({hits}) OR workload IN ({hits}) "
-            f"OR workload IN ({self._manifests(f'operation IN ({hits})')}) OR run BETWEEN ? AND ?"
-        )
-        if len(each := words.split()) > 16:
-            raise BadInput("a search takes at most 16 words")
-        searched = [word for word in each if re.search(r"[^\W_]", word)]
-        for word in searched:
-            phrase = '"' + " ".join(re.findall(r"[^\W_]+", word)) + '"*'
-            span = digest_range(word) if len(word) >= 8 else None
-            self._add(term, *[phrase] * 6, *(span or NO_DIGESTS))
-        if not searched and each:
-            self._add("instr(title, ?)", words)
-
-    def _named(self, kinds: str, name: str) -> tuple[str, tuple[str, ...]]:
-        term = f"kind IN ({kinds}) AND (instr(lower(title || names), lower(?)) "
-        term += "OR digest BETWEEN ? AND ?)"
-        return self._manifests(term), (name, *(digest_range(name) or NO_DIGESTS))
-
-    def _manifests(self, term: str) -> str:
-        return f"SELECT digest FROM manifests WHERE +entry < {self._view.size} AND {term}"

@@ -112,7 +112,7 @@ def describe(
         root=view.root,
         recordedAt=times.iso(view.recorded_at(view.size - 1)),
         policy=view.policy,
-        filters=filters.model_dump(exclude_none=True),
+        filters=filters.as_texts(),
         observedBefore=None if view.before is None else times.iso(view.before),
         trust=trust and trust.model_dump(exclude_none=True),
         format=format,

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 from ledger.base import limits
 from ledger.base.canonical import MAX_INTEGER, present
 from ledger.base.errors import BadInput
+from ledger.manifests.tokens import token
 from ledger.sources.items import Skipped
-from ledger.sources.values import clip, duration, finite, measured, token
+from ledger.sources.values import clip, duration, finite, measured
 
 FIELD = re.compile(r"benchmark\.([0-9]{1,6})\.(spec|runs|mean|std|err|best|worst|status|error)")
 UNTIMED = Skipped("cases with no time")

@@ -8,17 +8,12 @@ from ledger.base.strict import load_json
 from ledger.manifests import gpus
 from ledger.manifests.identity import Manifest
 from ledger.manifests.kinds import make_manifest
-from ledger.manifests.tokens import is_latin, spelled_out
+from ledger.manifests.tokens import distinct_token, token
 from ledger.sources.unspecified import operation_spec
-from ledger.sources.values import clip, slug, token
+from ledger.sources.values import clip, slug
 
 REPORTED_TIMER = "harness_reported"  # where a file does not say which it used
 Spelling = Callable[[str], str]  # of a name as a token
-
-
-def distinct_token(name: str) -> str:
-    """`token` drops what is not ASCII, so it would give most Chinese names the same one."""
-    return token(name) if is_latin(name) else spelled_out(name)
 
 
 @lru_cache(maxsize=1024)

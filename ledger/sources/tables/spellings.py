@@ -4,8 +4,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from ledger.manifests.tokens import token
 from ledger.sources.traces.lines import STATUSES
-from ledger.sources.values import token
 
 _WORDS = {
     "passed": "pass ok true yes 1 success correct ac accepted ✅ ✓ ✔",

@@ -6,16 +6,16 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from ledger.base.errors import BadInput
+from ledger.manifests.tokens import distinct_token, token
 from ledger.sources.items import Declared, Invalid, Item, Located, Notice, Result, Skipped
 from ledger.sources.tables.headers import is_numeric
 from ledger.sources.tables.locales import Locale
-from ledger.sources.tables.manifests import distinct_token
 from ledger.sources.tables.mapping import Columns
 from ledger.sources.tables.markdown import unmarked
 from ledger.sources.tables.rows import RowReader
 from ledger.sources.tables.sheet import RecutRow, Row, Sheet, column_key
 from ledger.sources.tables.summaries import Summaries
-from ledger.sources.values import clip, token
+from ledger.sources.values import clip
 
 _OTHER_TABLE = Skipped("rows of other tables in the file, which lack the mapping's columns")
 _FILTERED = Skipped("rows that the mapping's filter leaves out")

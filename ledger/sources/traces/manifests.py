@@ -12,6 +12,7 @@ from ledger.base.errors import BadInput
 from ledger.manifests import gpus
 from ledger.manifests.identity import Manifest
 from ledger.manifests.kinds import make_manifest
+from ledger.manifests.tokens import token
 from ledger.sources import definitions
 from ledger.sources.axes import Axes
 from ledger.sources.dates import observed_at
@@ -33,7 +34,6 @@ from ledger.sources.values import (
     measured,
     slug,
     tidy,
-    token,
 )
 
 _COMPARATOR = "sol_execbench_eval"  # KernelIndex gives FlashInfer's workloads this name too

@@ -1,0 +1,200 @@
+"""The terms that the named filters make."""
+
+from collections.abc import Callable, Iterator
+from typing import get_args
+
+from ledger.base.errors import BadInput
+from ledger.events.types import Type
+from ledger.manifests.tokens import as_written, distinct_token
+from projections.answers import QueryTerm
+from projections.model import subjects
+from projections.model.evidence import LEVELS
+from projections.model.run import Run
+from projections.model.view import View
+from projections.queries.filters import Filters, axes_in
+from projections.queries.lookup import NO_DIGESTS, digest_range, find_group
+from projections.queries.searching import traits, vocabulary
+from projections.queries.searching.finder import Finder
+from projections.queries.searching.phrases import tokens
+from projections.queries.searching.term import Term, Test, column_among, column_between, either
+from projections.tables.columns import Ingest, Registration
+
+_STATES = ("failed", "eligible", "retracted", "superseded", "barred")
+_NEED_A_RERUN = ("verified", "replicated", "contested")
+_MOST_AXES = 32
+
+
+def terms_of(view: View, filters: Filters) -> Iterator[Term]:
+    """Of every filter but the words. Raises BadInput."""
+    for name, given in filters.as_texts().items():
+        if name in ("words", "axis"):
+            continue
+        if not given.strip():
+            raise BadInput(f"the filter {name} is empty")
+        value = given if name == "entrant" else given.strip()
+        if name == "dtype":
+            value = vocabulary.dtype_named(value) or value
+        reading = QueryTerm(kind=name, value=value, typed=given, filter=name)
+        yield Term(reading, _TESTS[name](view, value))
+    axes = [pair for text in filters.axis or () for pair in axes_in(text)]
+    if len(axes) > _MOST_AXES:
+        raise BadInput(f"axis: a search takes at most {_MOST_AXES}")
+    for name, size in axes:
+        yield axis_term(view, name, size, typed=f"{name}={size}", filter="axis")
+
+
+def axis_term(view: View, name: str, size: int, *, typed: str, filter: str) -> Term:
+    value = f"{as_written(distinct_token(name))}={size}"
+    reading = QueryTerm(kind="axis", value=value, typed=typed, filter=filter)
+    return Term(reading, traits.axis(view, name, size))
+
+
+def _kind(view: View, kind: str) -> Test:
+    if kind == "kernel":
+        return Test(lambda row: not row.serving)
+    return Test(lambda row: row.serving, lambda finder: finder.ingests("model > ''"))
+
+
+def _source(view: View, name: str) -> Test:
+    """By its id, or by the name that pages print."""
+    slugs = {name.lower()}
+    if not view.standard.as_release_1_0:
+        slugs |= {
+            slug for slug, printed in view.source_names.items() if printed.lower() == name.lower()
+        }
+    return column_among("source", slugs)
+
+
+def _gpu(view: View, name: str) -> Test:
+    architecture = vocabulary.architecture_named(name)
+    if architecture and not view.standard.as_release_1_0:
+        return either(traits.gpu(view, name), traits.architecture(view, architecture))
+    return traits.gpu(view, name)
+
+
+def _entrant(view: View, name: str) -> Test:
+    condition = subjects.of_entrant(name)
+    return Test(
+        holds=lambda row: subjects.entrant(view.ingests_of(row.run) or [row]) == name,
+        find=lambda finder: finder.of_same_runs(condition.sql, *condition.parameters),
+    )
+
+
+def _part_of(column: str, name: str) -> Test:
+    return Test(
+        holds=lambda row: _lower(name) in _lower(getattr(row, column) or ""),
+        find=lambda finder: finder.ingests(f"instr(lower({column}), lower(?))", name),
+        scans=True,
+    )
+
+
+def _lower(text: str) -> bytes:
+    """As SQLite's `lower`, which changes only ASCII."""
+    return text.encode(errors="replace").lower()
+
+
+def _manifest(
+    kinds: tuple[str, ...], name: str, of: Callable[[Ingest], Registration | None]
+) -> Test:
+    """By a part of its title or names, or the start of its digest."""
+    low, high = digest_range(name) or NO_DIGESTS
+
+    def holds(row: Ingest) -> bool:
+        if not (found := of(row)) or found.kind not in kinds:
+            return False
+        return _lower(name) in _lower(found.title + found.names) or low <= found.digest <= high
+
+    where = (
+        f"kind IN ({', '.join('?' * len(kinds))}) "
+        "AND (instr(lower(title || names), lower(?)) OR +digest BETWEEN ? AND ?)"
+    )
+    return Test(holds, lambda finder: finder.of_manifests(where, *kinds, name, low, high), True)
+
+
+def _operation(view: View, name: str) -> Test:
+    kinds = ("OperationSpec", "ModelRevision")
+    named = _manifest(kinds, name, lambda row: subjects.operation(view, row))
+    return either(_part_of("benchmark", name), named)
+
+
+def _implementation(view: View, name: str) -> Test:
+    kinds = ("ImplementationRevision", "ServingConfiguration")
+    named = _manifest(kinds, name, lambda row: view.registration(row.implementation))
+    by_digest = column_between("implementation", digest_range(name))
+    return either(column_among("solution", {name}, scans=True), by_digest, named)
+
+
+def _protocol(view: View, name: str) -> Test:
+    by_digest = column_between("protocol", digest_range(name), scans=True)
+    where = "kind = 'BenchmarkProtocol' AND instr(lower(title || names), lower(?))"
+    named = {each.digest for each in view.registrations(where, (name,))}
+    return either(column_among("protocol", named, scans=True), by_digest)
+
+
+def _file(view: View, name: str) -> Test:
+    where = "type = ? AND subject IS NOT NULL AND json_extract(body, '$.name') = ?"
+    captures = view.select_events(where, (Type.CAPTURED, name.rpartition("/")[2]), voided=True)
+    named = column_among("file", {event.subject for event in captures}, scans=True)
+    return either(named, column_between("file", digest_range(name), scans=True))
+
+
+def _of_evidence(word: str, holds: Callable[[Run], bool]) -> Test:
+    def rerun(finder: Finder) -> set[int]:
+        return finder.of_subjects(Type.RERUN)
+
+    return Test(find=rerun if word in _NEED_A_RERUN else None, holds_for_run=holds)
+
+
+def _min_level(view: View, level: str) -> Test:
+    enough = LEVELS[LEVELS.index(level) :]
+    return _of_evidence(level, lambda run: run.level in enough)
+
+
+def _status(view: View, given: str) -> Test:
+    from ledger.manifests.run import Status
+
+    status, known = given.lower(), (*get_args(Status), "valid", "invalid", *_STATES)
+    if status not in known:
+        raise BadInput(f"status: expected one of {', '.join(known)}; found {given!r}")
+    if status not in _STATES:
+        return Test(lambda row: row.status == status)
+
+    def holds(run: Run) -> object:
+        states = (not run.passed, not run.reasons, run.retraction, run.supersession, run.bars)
+        return states[_STATES.index(status)]
+
+    return Test(holds_for_run=holds)
+
+
+def _with_source(view: View, _: str) -> Test:
+    return Test(lambda row: (found := view.registration(row.implementation)) and found.sourced)
+
+
+def _in_words(filter: str, name: str) -> str:
+    if not tokens(name):
+        raise BadInput(f"{filter}: expected a name; found {name!r}")
+    return name
+
+
+_TESTS: dict[str, Callable[[View, str], Test]] = {
+    "kind": _kind,
+    "source": _source,
+    "gpu": _gpu,
+    "operation": _operation,
+    "project": lambda view, name: _part_of("project", name),
+    "entrant": _entrant,
+    "submission": lambda view, name: column_among("external_id", {name, f"submission/{name}"}),
+    "implementation": _implementation,
+    "protocol": _protocol,
+    "file": _file,
+    "group": lambda view, name: column_among("grp", {find_group(view, name)}),
+    "level": lambda view, level: _of_evidence(level, lambda run: run.level == level),
+    "min_level": _min_level,
+    "flag": lambda view, flag: _of_evidence(flag, lambda run: flag in run.flags),
+    "status": _status,
+    "dtype": lambda view, name: traits.dtype(view, _in_words("dtype", name)),
+    "license": lambda view, name: traits.of_implementation(
+        view, "license", _in_words("license", name)
+    ),
+    "with_source": _with_source,
+}

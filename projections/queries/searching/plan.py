@@ -1,0 +1,53 @@
+"""Which ingests to look at, so that a search costs about what its answer does.
+
+If some term has few ingests, they are looked up and the other terms are tested on them. If every
+term has many, matches are probably common, so the newest ingests are tested one by one. Should the
+reader want more than those gave, both limits grow, and a term may then count as having few.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+
+from projections.model.view import View
+from projections.queries.searching.finder import AMONG, Finder, TooMany, listed
+from projections.queries.searching.term import Test
+from projections.tables.columns import Ingest
+
+FEW = 1000
+_GROWTH = 8  # to test a row costs about as much as to look this many up
+_BATCH = 200
+
+
+def look_up(view: View, tests: Sequence[Test], most: int) -> set[int] | None:
+    """The ingests of the narrowest test. None if each has more than `most`."""
+    fewest: set[int] | None = None
+    for test in sorted(tests, key=lambda test: test.scans):
+        if test.find and not (test.scans and fewest is not None):
+            with suppress(TooMany):
+                found = test.find(Finder(view, most))
+                if len(found) <= most:
+                    fewest, most = found, len(found)
+    return fewest
+
+
+def rows(view: View, entries: Iterable[int]) -> Iterator[Ingest]:
+    """Newest first."""
+    ordered = sorted(entries, reverse=True)
+    for start in range(0, len(ordered), _BATCH):
+        batch = listed(ordered[start : start + _BATCH])
+        yield from reversed(view.ingests(f"entry {AMONG}", [batch]))
+
+
+def newest_first(view: View, tests: Sequence[Test]) -> Iterator[Ingest]:
+    """Every ingest that may pass the tests, where none of them has as few as `FEW`."""
+    stop, most = view.size, FEW
+    sql = "SELECT * FROM ingests WHERE entry >= ? AND entry < ? AND +observed < ? ORDER BY 1 DESC"
+    while True:
+        found = view.db.stream(sql, (stop - most, stop, view.observed_limit))
+        yield from map(Ingest._make, found)
+        stop, most = stop - most, most * _GROWTH
+        if stop <= 0:
+            return
+        if (entries := look_up(view, tests, most)) is not None:
+            yield from rows(view, (entry for entry in entries if entry < stop))
+            return

@@ -1,0 +1,55 @@
+"""A term is one condition of a search: a test that decides, and a lookup that makes it quick."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from projections.answers import QueryTerm
+from projections.model.run import Run
+from projections.queries.searching.finder import Finder
+from projections.tables.columns import Ingest
+
+
+class Test(NamedTuple):
+    """`holds` decides. `find` must find every ingest that it holds for, and may find others."""
+
+    holds: Callable[[Ingest], object] = lambda row: True
+    find: Callable[[Finder], set[int]] | None = None
+    scans: bool = False  # whether `find` has no index to use
+    holds_for_run: Callable[[Run], object] | None = None  # for what no row says, such as a level
+
+
+class Term(NamedTuple):
+    reading: QueryTerm
+    test: Test
+
+
+def either(*tests: Test) -> Test:
+    """Of tests that each have a lookup, and ask only about rows."""
+    return Test(
+        holds=lambda row: any(test.holds(row) for test in tests),
+        find=lambda finder: set().union(*(test.find(finder) for test in tests if test.find)),
+        scans=any(test.scans for test in tests),
+    )
+
+
+def both(first: Test, *others: Test) -> Test:
+    """Looked up as the first is."""
+    return first._replace(holds=lambda row: all(test.holds(row) for test in (first, *others)))
+
+
+def column_among(column: str, values: set[str], *, scans: bool = False) -> Test:
+    return Test(
+        holds=lambda row: getattr(row, column) in values,
+        find=lambda finder: finder.named([column], values),
+        scans=scans and bool(values),
+    )
+
+
+def column_between(column: str, span: tuple[str, str] | None, *, scans: bool = False) -> Test:
+    if not span:
+        return column_among(column, set())
+    return Test(
+        holds=lambda row: span[0] <= (getattr(row, column) or "") <= span[1],
+        find=lambda finder: finder.ingests(f"{column} BETWEEN ? AND ?", *span),
+        scans=scans,
+    )
