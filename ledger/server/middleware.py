@@ -11,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ledger.base import limits, times
 from ledger.base.errors import LedgerError
+from ledger.server.address import route_to_site
 from ledger.server.batches import Batches
 from ledger.server.computing import Computer, Shared
 from ledger.server.host import Host
@@ -58,7 +59,7 @@ class _Answer(NamedTuple):
     size: int  # about how many bytes it takes to keep
 
 
-_Url = tuple[str, bytes]  # a path and its query
+_Url = tuple[object, str, bytes]  # how the site was reached, a path and its query
 
 
 class Cached:
@@ -83,7 +84,7 @@ class Cached:
         self._under_way: dict[_Url, Shared[_Answer]] = {}
 
     async def _answer(self, scope: Scope, receive: Receive) -> _Answer:
-        url = scope["path"], scope["query_string"]
+        url = route_to_site(scope), scope["path"], scope["query_string"]
         if url in self._kept or url in self._under_way:
             head = await self._heads.submit(None)
             if head != self._head:
@@ -139,5 +140,6 @@ def _state(host: Host) -> bytes:
 def _answer_of(scope: Scope, messages: list[Message]) -> _Answer:
     body = b"".join(message.get("body", b"") for message in messages[1:])
     size = len(body) + len(scope["path"]) + len(scope["query_string"]) + 1024
+    size += len(route_to_site(scope)[1])
     tag = b'"%b"' % sha256(body).hexdigest()[:32].encode()
     return _Answer(messages[0]["status"], messages[0]["headers"], body, tag, size)

@@ -5,6 +5,28 @@ from typing import Any, Literal
 from projections.answers.base import Answer, Signer, Tally, TrustFile
 from projections.model.evidence import Caveat
 
+ClosingKind = Literal[
+    "withdrawn",
+    "hidden",
+    "upheld",
+    "rejected",
+    "reinstated",
+    "lifted",
+    "revoked",
+    "voided",
+    "erased",
+]
+
+
+class Closing(Answer):
+    """A later entry that ended an earlier one's effect, or erased its text or file."""
+
+    kind: ClosingKind
+    entry: int
+    recorded_at: str
+    signer: Signer
+    reason: str
+
 
 class LogEntry(Answer):
     index: int
@@ -19,6 +41,9 @@ class LogEntry(Answer):
     text: dict[str, str] | None  # empty once erased, or where this copy lacks it
     erased: bool
     erases: list[int] = []  # for an erasure, the entries whose text or file it removed
+    statement: dict[str, Any] = {}  # all that was signed; the bytes are its canonical JSON
+    signature: str = ""  # Ed25519 in base64, over the statement in a DSSE envelope
+    closings: list[Closing] = []  # in log order
 
 
 class Transition(Answer):

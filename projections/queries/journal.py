@@ -3,14 +3,18 @@
 from collections.abc import Iterable
 from typing import Any
 
+import orjson
+
 from ledger.base import times
 from ledger.base.errors import BadInput, NotFound
+from ledger.base.strict import b64
 from ledger.events.types import Type
 from ledger.rules.event_types import EVENT_TYPES, plain_event
 from projections.answers import LogEntry
 from projections.model.texts import entries_holding, is_erased, text_of
 from projections.model.view import View
 from projections.queries import people
+from projections.queries.closings import closings
 from projections.queries.lookup import find_group, find_key, find_run
 from projections.queries.summaries import summary
 
@@ -19,7 +23,7 @@ def entry(view: View, index: int) -> LogEntry:
     if not 0 <= index < view.size:
         raise NotFound(f"there is no entry {index}; entries run from 0 to {view.size - 1}")
     [stored] = view.log.entries(index, index + 1)
-    kind, signer, body = plain_event(stored)
+    kind, signer, body = event = plain_event(stored)
     erases = entries_holding(view, body["digest"]) if kind is Type.ERASED else []
     return LogEntry(
         index=index,
@@ -34,6 +38,9 @@ def entry(view: View, index: int) -> LogEntry:
         text=text_of(view, body) if "text" in body else None,
         erased="text" in body and is_erased(view, body),
         erases=erases,
+        statement=orjson.loads(stored.envelope.payload),
+        signature=b64(stored.envelope.signature),
+        closings=closings(view, index, event),
     )
 
 

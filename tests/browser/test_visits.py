@@ -77,5 +77,5 @@ def test_right_to_left_text_reads_well_and_moves_nothing_else(measured, own_page
     assert shows_from_left(".banner", "word of", "לוי", "דנה", ":", "12", "טעויות", "entry")
     assert shows_from_left("blockquote", "ونجح", "H100", "على", "جربته")
     page.goto(f"/log/{note}")
-    assert shows_from_left(".said", "—", "ونجح", "H100", "على", "جربته")
+    assert shows_from_left("blockquote", "ونجح", "H100", "على", "جربته")
     assert shows_from_left("dd:has(bdi)", "לוי", "דנה", "(", "maintainer", ")")

@@ -1,7 +1,10 @@
 """The keys, policy and sources, and how to audit."""
 
+import shlex
+
 from fastapi import APIRouter, Request, Response
 
+from ledger.server.address import address_of
 from ledger.server.host import Read
 from ledger.server.render import render
 
@@ -11,5 +14,8 @@ router = APIRouter()
 @router.get("/keys")
 def keys(request: Request, read: Read) -> Response:
     view = read.answers()
-    facts = {"status": view.status(), "policy": view.policy(), "sources": view.sources()}
-    return render(request, read, "keys.html", keys=view.keys(), **facts)
+    status = view.status()
+    address = address_of(request, read.latest.policy.get("url"))
+    audit = ["kledger", "audit", "--ledger", address, "--vkey", status.first_vkey]
+    facts = {"status": status, "policy": view.policy(), "sources": view.sources()}
+    return render(request, read, "keys.html", keys=view.keys(), audit=shlex.join(audit), **facts)

@@ -1,17 +1,14 @@
-"""The log, and one entry."""
+"""The log."""
 
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from ledger.base.strict import b64
 from ledger.events.types import Type
-from ledger.server.api import EntryIndex
 from ledger.server.dead_ends import keeps_form
 from ledger.server.host import Read
 from ledger.server.params import Index, LogFiltered
 from ledger.server.render import TEMPLATES, render
-from ledger.tlog.proof import ProofFile
 
 router = APIRouter()
 
@@ -26,11 +23,3 @@ def log(request: Request, read: Read, filters: LogFiltered, before: Index = 0) -
     entries = list(read.answers().log(stop=before or None, limit=_ROWS, **narrowed))[::-1]
     more = entries[-1].index if len(entries) == _ROWS else None
     return render(request, read, "log.html", entries=entries, more=more)
-
-
-@router.get("/log/{index}")
-def entry(request: Request, read: Read, index: EntryIndex) -> Response:
-    view = read.answers()
-    proof = ProofFile.parse(view.prove(index))
-    path, note = [*map(b64, proof.path)], proof.note.decode()
-    return render(request, read, "entry.html", entry=view.entry(index), path=path, note=note)
