@@ -24,7 +24,8 @@ REQUEST = 32 * MIB  # events and their blobs, sent to a server
 
 INPUT = 4096 * MIB  # one input file, after decompression
 COMPRESSION_RATIO = 1_000  # applies past DOCUMENT; real exports reach 16
-DOCUMENT = 64 * MIB  # JSON that is read whole, and one line of a file that streams
+DOCUMENT = 64 * MIB  # a JSON document or row that is read whole, and one line of text
+JSON_WINDOW = 256 * 1024  # characters; an object or list that is longer is kept on disk
 JSON_CONTAINERS = 2_000_000  # in one document; each costs 70 bytes of memory however short
 YAML_DOCUMENT = 4 * MIB
 YAML_ALIAS_NODES = 100_000  # values that aliases may add to one document

@@ -4,13 +4,23 @@ import base64
 import binascii
 import json
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 
 from ledger.base import limits
 from ledger.base.characters import WHITESPACE
 from ledger.base.errors import BadInput
+
+
+class Start(NamedTuple):
+    """Where in its file a text begins."""
+
+    line: int = 1
+    column: int = 1
+
+
+_TOP = Start()
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -38,7 +48,7 @@ def load_json(data: str | bytes, first_line: int = 1) -> Any:
         text = data.decode() if isinstance(data, bytes) else data
     except UnicodeDecodeError:
         raise BadInput("not UTF-8 text") from None
-    value, end = load_json_prefix(text, len(text) - len(text.lstrip(WHITESPACE)), first_line)
+    value, end = load_json_prefix(text, len(text) - len(text.lstrip(WHITESPACE)), Start(first_line))
     if rest := text[end:].lstrip(WHITESPACE):
         line = first_line + text.count("\n", 0, len(text) - len(rest))
         raise BadInput(f"line {line}: invalid JSON: more text follows the value")
@@ -58,25 +68,28 @@ def _if_compact(data: str | bytes) -> Any:
             return None
     except (ValueError, TypeError):
         return None
-    if _brackets(spelling) > limits.NESTING:
+    if brackets(spelling) > limits.NESTING:
         check_nesting(value)
     return value
 
 
-def load_json_prefix(text: str, start: int, first_line: int = 1) -> tuple[Any, int]:
-    """The JSON value that begins at `start`, and where it ends."""
+def load_json_prefix(
+    text: str, start: int, origin: Start = _TOP, depth: int = 0
+) -> tuple[Any, int]:
+    """The JSON value that begins at `start`, and where it ends. It lies in `depth` containers."""
     try:
         value, end = _DECODER.raw_decode(text, start)
     except json.JSONDecodeError as error:
-        line = first_line + error.lineno - 1
+        line = origin.line + error.lineno - 1
+        column = error.colno + (origin.column - 1 if error.lineno == 1 else 0)
         cause = "the text ends early" if not text[error.pos :].strip() else error.msg
-        raise BadInput(f"line {line}: invalid JSON at column {error.colno}: {cause}") from None
+        raise BadInput(f"line {line}: invalid JSON at column {column}: {cause}") from None
     except RecursionError:
         raise too_deep() from None
     except ValueError:
         raise BadInput("invalid JSON: a number is too long") from None
-    if _brackets(text[start:end]) > limits.NESTING:
-        check_nesting(value)
+    if depth + brackets(text[start:end]) > limits.NESTING:
+        check_nesting(value, depth)
     if _SURROGATE.search(text, start, end):
         _check_unicode(value)
     return value, end
@@ -84,14 +97,18 @@ def load_json_prefix(text: str, start: int, first_line: int = 1) -> tuple[Any, i
 
 def check_containers(data: str | bytes) -> None:
     """Refuse JSON text that would take far more memory than its size, before decoding it."""
-    if len(data) > limits.JSON_CONTAINERS and _brackets(data) > limits.JSON_CONTAINERS:
-        raise BadInput(
-            f"one JSON document holds more than the limit of {limits.JSON_CONTAINERS:,} "
-            "objects and lists; write it as JSON Lines"
-        )
+    if len(data) > limits.JSON_CONTAINERS and brackets(data) > limits.JSON_CONTAINERS:
+        raise too_many_containers()
 
 
-def _brackets(data: str | bytes) -> int:
+def too_many_containers() -> BadInput:
+    return BadInput(
+        f"one JSON document holds more than the limit of {limits.JSON_CONTAINERS:,} "
+        "objects and lists; write it as JSON Lines"
+    )
+
+
+def brackets(data: str | bytes) -> int:
     """No fewer than the objects and lists in JSON text, and so no less than their depth."""
     if isinstance(data, str):
         return data.count("{") + data.count("[")
@@ -105,9 +122,9 @@ def _check_unicode(value: Any) -> None:
         raise BadInput("a string holds half of a surrogate pair, which is not text") from None
 
 
-def check_nesting(value: Any) -> None:
+def check_nesting(value: Any, depth: int = 0) -> None:
     level = [value]
-    for _ in range(limits.NESTING + 1):
+    for _ in range(depth, limits.NESTING + 1):
         level = [
             child
             for parent in level

@@ -9,9 +9,7 @@ from ledger.sources import (
     bundles,
     catalog,
     declarations,
-    kernelbench,
     mlperf,
-    nvbench,
     page,
     signed,
 )
@@ -19,8 +17,10 @@ from ledger.sources.gpumode import harness, report
 from ledger.sources.gpumode import reader as gpumode
 from ledger.sources.inputs import Input
 from ledger.sources.items import Declared, Invalid, Located, Notice, Register, Result, Skipped
+from ledger.sources.kernelbench import reader as kernelbench
 from ledger.sources.leaderboard import responses
 from ledger.sources.library import Library
+from ledger.sources.nvbench import reader as nvbench
 from ledger.sources.problems import Problems
 from ledger.sources.reading import (
     FileReader,
@@ -118,7 +118,7 @@ def _read_file(reading: Reading) -> Iterable[Located]:
 
 def _fits_sample(reader: ValueReader, reading: Reading) -> bool:
     """A file of nothing but broken lines fits every reader, so that each line's fault is told."""
-    values = [value for _, value in reading.sample]
+    values = reading.outlines
     if values and all(isinstance(value, Invalid) for value in values):
         return True
     return any(isinstance(value, dict) and reader.recognises(value) for value in values)

@@ -6,10 +6,11 @@ import os
 import re
 import sys
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
+from typing import TextIO
 
 from ledger.base import limits
 from ledger.base.errors import BadInput
@@ -77,6 +78,10 @@ class Input:
     def encoding(self) -> str:
         return codecs.lookup(self._declared_encoding or self._detected_encoding).name
 
+    def is_longer_than_head(self) -> bool:
+        with decompressed(self.stored) as stream:
+            return len(stream.read(_SAMPLE + 1)) > _SAMPLE
+
     def is_unicode(self) -> bool:
         """Whether the start of the file is valid in the form of Unicode that was detected."""
         text = self._sample.decode(self._detected_encoding, errors="replace")
@@ -105,26 +110,33 @@ class Input:
             raise BadInput("this is not a text file; if it is, name its encoding with --encoding")
         return io.StringIO(text, newline=None).read().lstrip("\ufeff")
 
-    def lines(self, at_least: int = 0) -> Iterator[str]:
-        """Each line, ending in LF. Raises BadInput, with the line where it can.
+    def lines(self) -> Iterator[str]:
+        """Each line, ending in LF. Raises BadInput, with the line where it can."""
+        for number, line in self._parts(lambda text: text.readline(limits.DOCUMENT + 1)):
+            if len(line) > limits.DOCUMENT:
+                raise too_large(f"line {number}", limits.DOCUMENT)
+            yield line
 
-        With `at_least`, whole lines come together in pieces of that many characters or more.
-        Indented JSON has so many short lines that taking them singly costs more than parsing it.
-        """
-        number = 1  # of the piece's first line
+    def pieces(self, size: int) -> Iterator[str]:
+        """The same text in pieces of up to `size` characters, wherever its lines end."""
+        return (piece for _, piece in self._parts(lambda text: text.read(size)) if piece)
+
+    def _parts(self, read: Callable[[TextIO], str]) -> Iterator[tuple[int, str]]:
+        """What each call of `read` gives, with the number of its first line."""
+        number, begins_a_line = 1, True
         with decompressed(self.stored) as stream:
             # A bad byte is let through and found below, where its line is known.
             text = io.TextIOWrapper(stream, self.encoding, errors="surrogateescape")
             try:
-                while piece := text.read(at_least) + text.readline(limits.DOCUMENT + 1):
-                    if len(piece) > at_least + limits.DOCUMENT:
-                        number += piece.count("\n", 0, at_least)
-                        raise too_large(f"line {number}", limits.DOCUMENT)
-                    if not piece.isascii():
-                        piece.encode()
-                        piece = _MARKS.sub("", piece) if "\ufeff" in piece else piece
-                    yield piece
-                    number += piece.count("\n") if at_least else 1
+                while part := read(text):
+                    if not part.isascii():
+                        part.encode()
+                        if "\ufeff" in part:
+                            before = "\n" if begins_a_line else " "
+                            part = _MARKS.sub("", before + part)[1:]
+                    yield number, part
+                    number += part.count("\n")
+                    begins_a_line = part.endswith("\n") if part else begins_a_line
             except UnicodeEncodeError as error:
                 number += error.object.count("\n", 0, error.start)
                 raise BadInput(f"line {number}: {self._not_text()}") from None
@@ -133,7 +145,7 @@ class Input:
 
     def text(self, limit: int = limits.DOCUMENT) -> str:
         whole = io.StringIO()
-        for piece in self.lines(at_least=_PIECE):
+        for piece in self.pieces(_PIECE):
             whole.write(piece)
             if whole.tell() > limit:
                 raise too_large("a document that is read whole", limit)

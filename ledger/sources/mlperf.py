@@ -93,7 +93,7 @@ class _Row(_Entry):
 def is_summary(reading: Reading) -> bool:
     if maps_a_table(reading.declared) or '"Submitter"' not in reading.file.head:
         return False
-    first = arrays.first_item(reading.file) or next((value for _, value in reading.sample), None)
+    first = arrays.first_item(reading.file) or next(iter(reading.outlines), None)
     return isinstance(first, dict) and {"Submitter", "Category", "Suite", "Scenario"} <= set(first)
 
 

@@ -1,7 +1,7 @@
 """What a reader is, and what it is given. The table of readers is in `formats`."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import chain, islice
 from typing import Any, NamedTuple, TypeVar
@@ -11,6 +11,7 @@ from ledger.base.errors import BadInput
 from ledger.sources import documents
 from ledger.sources.inputs import Input
 from ledger.sources.items import Declared, Invalid, Item, Located
+from ledger.sources.large import LargeObject, outline, whole
 from ledger.sources.library import Library
 from ledger.sources.problems import Problems
 
@@ -38,7 +39,7 @@ class Reading:
     ) -> None:
         self.file, self.declared, self.library, self.problems = file, declared, library, problems
         self._made: dict[object, Any] = {}
-        self._values = documents.values(file)
+        self._values = documents.values_of_any_size(file)
 
     def once(self, make: Callable[["Reading"], T]) -> T:
         """`make(self)`, made once for this file. A reader keeps its state between values here."""
@@ -49,17 +50,27 @@ class Reading:
 
     @cached_property
     def sample(self) -> list[tuple[str, Any]]:
-        """The first values, with their places. There are none unless the file is JSON or YAML."""
+        """The first values, with their places. There are none unless the file is JSON or YAML.
+        Any of them may be a `large.Large`."""
         return list(islice(self._values, _SAMPLE)) if documents.is_document(self.file) else []
+
+    @cached_property
+    def outlines(self) -> list[Any]:
+        """The sample as plain values, with enough of a large one to recognise it."""
+        return [outline(value) for _, value in self.sample]
 
     def values(self) -> Iterator[tuple[str, Any]]:
         """Every value of a JSON or YAML file, the sample included. They can be read only once."""
+        return ((place, whole(value)) for place, value in self.values_of_any_size())
+
+    def values_of_any_size(self) -> Iterator[tuple[str, Any]]:
+        """The same, for a reader that walks down a `large.Large` to its rows."""
         return chain(self.sample, self._values)
 
-    def only_object(self, what: str) -> Json:
+    def only_object(self, what: str) -> Mapping[str, Any]:
         """The file's one value. Raises BadInput if it holds anything else."""
         match self.sample:
-            case [(_, dict() as document)]:
+            case [(_, dict() | LargeObject() as document)]:
                 return document
             case [(place, Invalid(cause))]:
                 raise BadInput(f"{place}: {cause}")

@@ -1,6 +1,5 @@
 """Names and numbers as other people write them."""
 
-import json
 import math
 import re
 import unicodedata
@@ -8,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
-from ledger.base.canonical import MAX_INTEGER, digest_bytes
+from ledger.base.canonical import MAX_INTEGER
 from ledger.base.units import nanoseconds
 
 
@@ -30,11 +29,6 @@ def tidy(text: str) -> str:
 
 def clip(text: str, length: int = 200) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
-
-
-def content_id(document: Any) -> str:
-    """Names a JSON document by what it says, however it is spaced, encoded or compressed."""
-    return digest_bytes(json.dumps(document, sort_keys=True).encode())[-16:]
 
 
 def finite(value: Any) -> float | None:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from ledger import BadInput, Declared
+from ledger.base import limits
 from ledger.manifests.kinds import make_manifest
 from ledger.sources import arrays
 from ledger.sources.inputs import Input
@@ -132,14 +133,14 @@ def test_a_mapping_still_reads_it_as_a_table(book):
 
 @pytest.mark.parametrize("indent", [None, 0, 2])
 def test_an_array_is_read_in_pieces(monkeypatch, indent):
-    monkeypatch.setattr(arrays, "_STEP", 7)
+    monkeypatch.setattr(limits, "JSON_WINDOW", 7)
     values = [*ROWS, [], 12345, "],", {"a": [1, {"b": None}]}]
     Path("array.json").write_text(json.dumps(values, indent=indent))
     assert [value for _, value in arrays.items(Input(Path("array.json")))] == values
 
 
 def test_an_array_may_be_larger_than_a_document(book, monkeypatch):
-    monkeypatch.setattr(arrays, "_STEP", 100)
+    monkeypatch.setattr(limits, "JSON_WINDOW", 100)
     monkeypatch.setattr(Input, "text", None)  # which reads a file whole
     assert book.ingest(saved("summary.json", ROWS), dry_run=True).new == 3
 
@@ -148,24 +149,27 @@ def test_an_array_may_be_larger_than_a_document(book, monkeypatch):
     ("text", "cause"),
     [
         ('[\n{},\n{"a":\n', "line 4: .* ends early"),
-        ("[\n{},\n{}\n{}]", "line 4: .* expected ','"),
+        ("[\n{},\n{}\n{}]", "line 4: .* Expecting ','"),
         ("[\n{},\n]", "line 3: invalid JSON"),
         ("[\n{}]\n[]", "line 3: .* more text follows"),
     ],
 )
 def test_a_broken_array_names_its_line(monkeypatch, text, cause):
-    monkeypatch.setattr(arrays, "_STEP", 1)
+    monkeypatch.setattr(limits, "JSON_WINDOW", 1)
     Path("array.json").write_text(text)
     with pytest.raises(BadInput, match=cause):
         list(arrays.items(Input(Path("array.json"))))
 
 
-@pytest.mark.parametrize("at_least", [0, 1, 5, 1000])
-def test_pieces_hold_what_lines_do(at_least):
+@pytest.mark.parametrize("size", [None, 1, 5, 1000])
+def test_pieces_hold_what_lines_do(size):
+    def text():
+        return "".join(file.pieces(size) if size else file.lines())
+
     file = Input(Path("joined.txt"), copy=False)
     file.read_as("utf-8")
-    file.path.write_bytes("\ufeffone\r\ntwo µs\r\ufeffthree\nfour".encode())
-    assert "".join(file.lines(at_least)) == "one\ntwo µs\nthree\nfour"
+    file.path.write_bytes("\ufeffone\r\ntwo µs\r\ufeffthree\nfo\ufeffur".encode())
+    assert text() == "one\ntwo µs\nthree\nfo\ufeffur"
     file.path.write_bytes(b"one\ntwo\nthr\xffee\nfour\n")
     with pytest.raises(BadInput, match="line 3: this is not UTF-8"):
-        list(file.lines(at_least))
+        text()

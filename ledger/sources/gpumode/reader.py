@@ -11,6 +11,7 @@ from ledger.sources.constants import Constants, maps_a_table
 from ledger.sources.gpumode import dataset, live
 from ledger.sources.gpumode.boards import Boards
 from ledger.sources.items import Invalid, Located, Notice, Result
+from ledger.sources.large import whole
 from ledger.sources.reading import Reading, Unrecognised, joined
 
 _LOOK_AHEAD = 100  # values, in which a held submission may name the board of those before it
@@ -24,7 +25,7 @@ def _starts_with_ours(reading: Reading) -> bool:
     """An array is told by its first item alone, since it may be too large to be read whole."""
     first = arrays.first_item(reading.file)
     if first is None:
-        first = next((value for _, value in reading.sample if isinstance(value, dict)), None)
+        first = next((value for value in reading.outlines if isinstance(value, dict)), None)
     return isinstance(first, dict) and (live.is_board(first) or dataset.is_dataset(first))
 
 
@@ -37,7 +38,7 @@ def read(reading: Reading) -> Iterator[Located]:
     first_values = arrays.items(reading.file) if is_array else reading.sample
     with suppress(BadInput):  # the fault is told below, when its place is reached
         for _, value in islice(first_values, _LOOK_AHEAD):
-            rows.look_ahead(value)
+            rows.look_ahead(whole(value))
     described, said = [], set()
     for place, value in arrays.items(reading.file) if is_array else reading.values():
         is_live = isinstance(value, dict) and live.is_board(value)

@@ -20,6 +20,7 @@ from ledger.sources.items import (
     Skipped,
     Submitted,
 )
+from ledger.sources.large import whole
 from ledger.sources.library import Library
 from ledger.sources.problems import Problems
 from ledger.sources.reading import Reading
@@ -32,7 +33,7 @@ ReadFile = Callable[[Input, Declared, Library, Problems], Iterable[Located]]
 def is_submission(reading: Reading) -> bool:
     if reading.file.head.lstrip().startswith("["):  # a large array streams, and is never sampled
         return False
-    values = (value for _, value in reading.sample if isinstance(value, dict))
+    values = (value for value in reading.outlines if isinstance(value, dict))
     return any(value.get("payloadType") == PAYLOAD_TYPE for value in values)
 
 
@@ -40,7 +41,7 @@ def read(reading: Reading, read_file: ReadFile) -> Iterator[Located]:
     """The results come last, since any file inside may hold the manifests that they need."""
     if len(reading.sample) != 1:
         raise BadInput("a submission must be alone in its file")
-    signed = submission.verified(reading.sample[0][1])
+    signed = submission.verified(whole(reading.sample[0][1]))
     author = signed.authorship
     yield "", Notice(f"submitted by {fingerprint(author.key)}, as the source {author.source}")
     if given := members_of(reading.declared).keys() - {"format", "encoding"}:

@@ -6,10 +6,13 @@ on. The mean stands for the case. Were each repetition ranked, the luckiest woul
 """
 
 import re
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ledger.base.canonical import Json
 from ledger.sources.items import Skipped
+from ledger.sources.large import whole
+from ledger.sources.scratch import Names
 
 MAPPING = """\
 rows = "benchmarks"
@@ -40,19 +43,24 @@ class _Kind(NamedTuple):
     aggregate: str | None = None
 
 
-def rows(benchmarks: list[Any]) -> list[Any]:
-    named = [row for row in benchmarks if _is_named(row)]
-    names = {row["name"] for row in named}
-    kinds = (_kind(row, names) for row in named)
-    averaged = {kind.case for kind in kinds if kind.aggregate == "mean"}
-    return [_row(row, _kind(row, names), averaged) if _is_named(row) else row for row in benchmarks]
+def rows(benchmarks: Sequence[Any]) -> Iterator[Any]:
+    """A mean comes after its repetitions, so the rows are first searched for the means."""
+
+    def named() -> Iterator[Json]:
+        return filter(_is_named, map(whole, benchmarks))
+
+    names = Names(row["name"] for row in named() if row["name"].endswith(("_mean", "_stddev")))
+    kinds = (_kind(row, names) for row in named())
+    averaged = Names(kind.case for kind in kinds if kind.aggregate == "mean")
+    for row in map(whole, benchmarks):
+        yield _row(row, _kind(row, names), averaged) if _is_named(row) else row
 
 
 def _is_named(row: Any) -> bool:
     return isinstance(row, dict) and isinstance(row.get("name"), str)
 
 
-def _kind(row: Json, names: set[str]) -> _Kind:
+def _kind(row: Json, names: Names) -> _Kind:
     name = row["name"]
     if row.get("run_type") == "aggregate" and "aggregate_name" in row:
         aggregate = str(row["aggregate_name"])
@@ -61,12 +69,12 @@ def _kind(row: Json, names: set[str]) -> _Kind:
     found = _AGGREGATE.fullmatch(name)
     if not found or row.get("run_type") == "iteration":
         return _Kind(name)
-    has_siblings = {f"{found[1]}_mean", f"{found[1]}_stddev"} <= names
+    has_siblings = f"{found[1]}_mean" in names and f"{found[1]}_stddev" in names
     is_aggregate = has_siblings or found[2] in ("BigO", "RMS")
     return _Kind(found[1], found[2]) if is_aggregate else _Kind(name)
 
 
-def _row(row: Json, kind: _Kind, averaged: set[str]) -> Json | Skipped:
+def _row(row: Json, kind: _Kind, averaged: Names) -> Json | Skipped:
     failed = bool(row.get("error_occurred"))
     if row.get("skipped"):
         return Skipped("benchmarks that the harness skipped")

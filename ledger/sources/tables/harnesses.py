@@ -1,15 +1,18 @@
 """The harnesses whose JSON a mapping can read. Each adds the columns that its rows only imply."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from ledger.sources.large import LargeList, LargeObject
 from ledger.sources.tables import google_benchmark, pytest_benchmark
 
 
 class Harness(NamedTuple):
     name: str
     mapping: str  # as the docs print it
-    rows: Callable[[list[Any]], list[Any]]  # each with more members, or Skipped in its place
+    rows: Callable[
+        [Sequence[Any]], Iterator[Any]
+    ]  # each with more members, or Skipped in its place
 
 
 GOOGLE = Harness("Google Benchmark", google_benchmark.MAPPING, google_benchmark.rows)
@@ -18,9 +21,9 @@ PYTEST = Harness("pytest-benchmark", pytest_benchmark.MAPPING, pytest_benchmark.
 
 def harness_of(document: Any) -> Harness | None:
     match document:
-        case {"benchmarks": list(), "machine_info": dict()}:
+        case {"benchmarks": list() | LargeList(), "machine_info": dict() | LargeObject()}:
             return PYTEST
-        case {"benchmarks": list(), "context": dict()}:
+        case {"benchmarks": list() | LargeList(), "context": dict() | LargeObject()}:
             return GOOGLE
     return None
 

@@ -8,32 +8,57 @@ from typing import Any
 from ledger.base.canonical import Json
 from ledger.base.errors import BadInput
 from ledger.sources.items import Invalid, Notice, Skipped
+from ledger.sources.large import OBJECT, Large, LargeObject, whole
 from ledger.sources.tables.locales import Locale
-from ledger.sources.tables.sheet import Row, Sheet, positions
+from ledger.sources.tables.sheet import Row, Sheet, column_key, positions
 from ledger.sources.values import tidy
 
 Values = Iterable[tuple[str, Any]]  # each with its place
+Members = Iterable[tuple[str, Any]]  # each with its name
 Cells = dict[str, str]  # by the names of their columns
 Found = Iterable[tuple[str, Cells | Invalid | Skipped | Notice]]
+
+_FIRST_COLUMNS = 200
 
 
 def flat_rows(values: Values) -> Found:
     return ((place, as_row(value)) for place, value in values)
 
 
+def flat_sample(values: Values, wanted: Collection[str]) -> Found:
+    """For the names of columns. A large value may be no row, but a document with rows inside."""
+    keys = set(map(column_key, wanted))
+    for place, value in values:
+        is_large = isinstance(value, LargeObject)
+        yield place, some_cells(value.items(), "", keys) if is_large else as_row(value)
+
+
 def as_row(value: Any) -> Cells | Invalid:
-    if isinstance(value, dict):
-        return cells_of(value)
+    if isinstance(value, OBJECT):
+        return cells_of(whole(value))
     return value if isinstance(value, Invalid) else Invalid("expected an object")
 
 
-def cells_of(value: Json, prefix: str = "") -> Cells:
-    row: Cells = {}
-    for name, item in value.items():
-        row[prefix + name] = tidy(item) if isinstance(item, str) else _spelled(item)
-        if isinstance(item, dict):
-            row |= cells_of(item, f"{prefix}{name}.")
-    return row
+def cells_of(value: Json) -> Cells:
+    return {name: _cell(item) for name, item in _columns(value.items(), "")}
+
+
+def some_cells(members: Members, prefix: str, wanted: set[str]) -> Cells:
+    """The first columns and those whose keys are wanted, of an object that may have very many."""
+    cells: Cells = {}
+    for name, item in _columns(members, prefix):
+        if column_key(name) in wanted:
+            cells[name] = _cell(whole(item))
+        elif len(cells) < _FIRST_COLUMNS or name in cells:
+            cells[name] = "…" if isinstance(item, Large) else _cell(item)
+    return cells
+
+
+def _columns(members: Members, prefix: str) -> Members:
+    for name, item in members:
+        yield prefix + name, item
+        if type(item) in OBJECT:
+            yield from _columns(item.items(), f"{prefix}{name}.")
 
 
 def sheet_of_objects(sample: Found, rows: Found, wanted: Collection[str]) -> Sheet | None:
@@ -57,5 +82,7 @@ def sheet_of_objects(sample: Found, rows: Found, wanted: Collection[str]) -> She
     return Sheet([*columns], lines, lambda _: Locale(".")) if columns or has_skips else None
 
 
-def _spelled(item: Any) -> str:
+def _cell(item: Any) -> str:
+    if isinstance(item, str):
+        return tidy(item)
     return "" if item is None else json.dumps(item)

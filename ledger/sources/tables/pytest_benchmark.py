@@ -1,9 +1,11 @@
 """pytest-benchmark's rows: a test's name without its parameters, and those as axes."""
 
 import json
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ledger.base.canonical import Json
+from ledger.sources.large import whole
 
 MAPPING = """\
 rows = "benchmarks"
@@ -24,8 +26,8 @@ unit = "s"
 """
 
 
-def rows(benchmarks: list[Any]) -> list[Any]:
-    return [row | _implied(row) if isinstance(row, dict) else row for row in benchmarks]
+def rows(benchmarks: Sequence[Any]) -> Iterator[Any]:
+    return (row | _implied(row) if isinstance(row, dict) else row for row in map(whole, benchmarks))
 
 
 def _implied(row: Json) -> Json:

@@ -8,12 +8,13 @@ from ledger.base.canonical import present
 from ledger.base.errors import BadInput
 from ledger.sources import documents
 from ledger.sources.items import Described, Located, Notice
+from ledger.sources.large import OBJECT
 from ledger.sources.reading import Reading, Unrecognised
 from ledger.sources.tables import harnesses
 from ledger.sources.tables.cells import read_sheet
 from ledger.sources.tables.mapping import LIGER, Columns, TableMapping, is_liger
 from ledger.sources.tables.nested import nested_rows, row_paths
-from ledger.sources.tables.objects import flat_rows, sheet_of_objects
+from ledger.sources.tables.objects import flat_rows, flat_sample, sheet_of_objects
 from ledger.sources.tables.sheet import Sheet
 from ledger.sources.tables.suggestion import suggest_mapping
 from ledger.sources.tables.table import Table
@@ -75,7 +76,7 @@ def sheet_of(reading: Reading) -> Sheet | None:
 
 def nested_sheets(reading: Reading, wanted: Collection[str]) -> dict[str, Sheet]:
     """The tables inside the file's first object, by their paths."""
-    first = next((value for _, value in reading.sample if isinstance(value, dict)), {})
+    first = next((value for _, value in reading.sample if isinstance(value, OBJECT)), {})
     paths = islice(row_paths(first), _PATHS_TRIED)
     return {path: sheet for path in paths if (sheet := _nested(reading, path, wanted))}
 
@@ -93,7 +94,9 @@ def _sheet_of_json(reading: Reading, mapping: TableMapping, wanted: list[str]) -
         raise Unrecognised(
             f"there are no rows in {mapping.rows!r}, where the mapping looks{others}"
         )
-    flat = sheet_of_objects(flat_rows(reading.sample), flat_rows(reading.values()), wanted)
+    flat = sheet_of_objects(
+        flat_sample(reading.sample, wanted), flat_rows(reading.values()), wanted
+    )
     if flat and mapping.names_columns and not mapping.fits(flat.columns):
         inside = nested_sheets(reading, wanted).values()
         fitting = [sheet for sheet in inside if not sheet.columns or mapping.fits(sheet.columns)]
@@ -104,7 +107,8 @@ def _sheet_of_json(reading: Reading, mapping: TableMapping, wanted: list[str]) -
 
 def _nested(reading: Reading, path: str, wanted: Collection[str]) -> Sheet | None:
     sample, rows = (
-        nested_rows(values, path, wanted) for values in (reading.sample, reading.values())
+        nested_rows(values, path, wanted)
+        for values in (reading.sample, reading.values_of_any_size())
     )
     if sheet := sheet_of_objects(sample, rows, wanted):
         sheet.is_nested = True

@@ -4,26 +4,31 @@ A problem is known only by its level and number, and its sizes have changed unde
 So the problem set's version is part of the problem. Where the version or the level is not
 declared, the file's own digest takes its place, and the file shares no group with any other.
 The same file with more declared supersedes those runs.
-
-Error texts quote private paths and host names. They decide a run's status, and are not kept.
 """
 
 import re
 from collections.abc import Iterator
 from itertools import product
-from typing import Any, NamedTuple
-
-from pydantic import AliasChoices, Field
+from typing import NamedTuple
 
 from ledger.base.canonical import Json, canonical, present
 from ledger.base.errors import BadInput
-from ledger.base.model import validated
 from ledger.base.units import unit_token
 from ledger.manifests import gpus
 from ledger.manifests.identity import Manifest
 from ledger.manifests.kinds import make_manifest
 from ledger.sources.constants import Constants, maps_a_table
-from ledger.sources.items import Invalid, Item, Located, Notice, Placing, Register, Result, Skipped
+from ledger.sources.items import Invalid, Item, Located, Notice, Placing, Register, Result
+from ledger.sources.kernelbench.rows import (
+    PROBLEM,
+    Row,
+    Statistics,
+    Survey,
+    holds_rows,
+    rows_of,
+    survey_of,
+)
+from ledger.sources.large import content_id
 from ledger.sources.reading import Reading, Undeclared
 from ledger.sources.tables.manifests import (
     environment_of,
@@ -31,51 +36,12 @@ from ledger.sources.tables.manifests import (
     problem_of,
     protocol_of,
 )
-from ledger.sources.values import Foreign, clip, content_id, duration, measured, slug
+from ledger.sources.values import clip, duration, measured, slug
 
 PARSER = "kernelbench/1"
 SOURCE = "kernelbench"
 
 _LEVEL = re.compile(r"(?:kernelbench)?[ _/-]*(?:level|l)?[ _-]*([0-9]{1,9})", re.IGNORECASE)
-_PROBLEM = re.compile(r"([0-9]{1,9})(?:_.*)?")  # "19", or a baseline's "19_ReLU.py"
-# What the keys and texts of a failed sample's `metadata` say. The first that fits decides.
-_FAILURES = (
-    ("compilation_error", "compile_error"),
-    ("out of memory", "resource_exceeded"),
-    ("timed out", "timeout"),
-    ("shape mismatch", "incorrect_shape"),
-    ("error", "runtime_error"),  # a CUDA error has `compiled: false`, though the kernel ran
-    ("correctness_issue", "incorrect_numerical"),
-)
-
-
-class _Statistics(Foreign):
-    mean: Any = None
-    std: Any = None
-    min: Any = None
-    max: Any = None
-    num_trials: int | None = Field(None, ge=0)
-    hardware: str | None = None
-
-
-class _Sample(Foreign):
-    correctness: bool = Field(validation_alias=AliasChoices("correctness", "ok"))
-    compiled: bool = True
-    sample_id: int | None = None
-    runtime: Any = None
-    runtime_stats: _Statistics | None = None
-    metadata: dict[str, Any] | None = None
-
-
-class _Row(NamedTuple):
-    """A generated sample, or a baseline."""
-
-    problem: str  # as the file names it
-    status: str
-    statistics: _Statistics
-    level: str | None = None  # only a baseline has one
-    sample: int | None = None  # and only a sample has one
-    is_excessive: bool = False  # the harness found it over ten times as fast as the reference
 
 
 class _Problem(NamedTuple):
@@ -88,97 +54,25 @@ class _Problem(NamedTuple):
     external_id: str
 
 
-_Rows = list[tuple[str, _Row | Invalid | Skipped]]
-
-
 def is_results(reading: Reading) -> bool:
     if maps_a_table(reading.declared) or len(reading.sample) != 1:
         return False
-    document = reading.sample[0][1]
-    return isinstance(document, dict) and any(
-        _holds_samples(key, value) or _holds_baselines(key, value)
-        for key, value in document.items()
-    )
-
-
-def _holds_samples(key: str, value: Any) -> bool:
-    first = value[0] if isinstance(value, list) and value else value
-    has_verdict = isinstance(first, dict) and ("correctness" in first or "ok" in first)
-    return bool(_PROBLEM.fullmatch(key)) and has_verdict and "runtime" in first
-
-
-def _holds_baselines(key: str, value: Any) -> bool:
-    if not (key.startswith("level") and isinstance(value, dict)):
-        return False
-    return any(isinstance(each, dict) and "num_trials" in each for each in value.values())
+    return holds_rows(reading.sample[0][1])
 
 
 def read(reading: Reading) -> Iterator[Located]:
     document = reading.only_object("KernelBench's results")
-    rows = list(_rows(document))
-    file = _File(Constants(reading.declared), reading.declared.clocks, content_id(document), rows)
-    for place, row in rows:
+    survey = survey_of(row for _, row in rows_of(document) if isinstance(row, Row))
+    file = _File(Constants(reading.declared), reading.declared.clocks, content_id(document), survey)
+    for place, row in rows_of(document):
         item: Item
         try:
-            item = file.result(row) if isinstance(row, _Row) else row
+            item = file.result(row) if isinstance(row, Row) else row
         except BadInput as error:
             item = Invalid(str(error))
         yield place, item
     yield from (("", Notice(text)) for text in file.notices())
     yield from file.constants.unused()
-
-
-def _rows(document: Json) -> Iterator[tuple[str, _Row | Invalid | Skipped]]:
-    for key, value in document.items():
-        if key.startswith("level") and isinstance(value, dict):
-            for problem, statistics in value.items():
-                yield f"{key}, {problem}", _baseline(key, problem, statistics)
-        elif value == []:
-            yield f"problem {key}", Skipped("problems with no samples")
-        elif isinstance(value, list):
-            for index, sample in enumerate(value):
-                yield f"problem {key}, item {index + 1}", _sample(key, index, sample)
-        else:  # older files have one sample for each problem
-            yield f"problem {key}", _sample(key, 0, value)
-
-
-def _baseline(level: str, problem: str, value: Any) -> _Row | Invalid | Skipped:
-    try:
-        statistics = validated(_Statistics, {} if value is None else value)
-    except BadInput as error:
-        return Invalid(str(error))
-    if not duration(statistics.mean, "ms"):
-        return Skipped("baselines that have no time")
-    return _Row(problem, "passed", statistics, level=level)
-
-
-def _sample(problem: str, index: int, value: Any) -> _Row | Invalid | Skipped:
-    if value is None:
-        return Skipped("problems with no samples")
-    try:
-        sample = validated(_Sample, value)
-    except BadInput as error:
-        return Invalid(str(error))
-    metadata, statistics = sample.metadata or {}, sample.runtime_stats or _Statistics()
-    if sample.runtime is not None:
-        statistics.mean = sample.runtime
-    if not statistics.hardware and isinstance(metadata.get("hardware"), str):
-        statistics.hardware = metadata["hardware"]
-    return _Row(
-        problem,
-        _status(sample),
-        statistics,
-        sample=index if sample.sample_id is None else sample.sample_id,
-        is_excessive=metadata.get("excessive_speedup") in (True, "True", "true"),
-    )
-
-
-def _status(sample: _Sample) -> str:
-    if sample.compiled and sample.correctness:
-        return "passed"
-    said = str(sample.metadata).lower()
-    otherwise = "incorrect_numerical" if sample.compiled else "compile_error"
-    return next((status for words, status in _FAILURES if words in said), otherwise)
 
 
 def _level_name(text: str) -> str:
@@ -190,27 +84,28 @@ def _level_name(text: str) -> str:
 class _File:
     """What all of a file's rows share."""
 
-    def __init__(self, constants: Constants, clocks: str | None, own_id: str, rows: _Rows) -> None:
+    def __init__(
+        self, constants: Constants, clocks: str | None, own_id: str, survey: Survey
+    ) -> None:
         """Raises Undeclared."""
         self.constants, self._own_id = constants, own_id
-        self._rows = [row for _, row in rows if isinstance(row, _Row)]
-        self._has_samples = any(row.level is None for row in self._rows)
-        named = {row.statistics.hardware for row in self._rows if row.statistics.hardware}
+        self._has_samples, self._excessive = survey.has_samples, survey.excessive
         constants.require(
             "a KernelBench file",
             implementation="MODEL" if self._has_samples else "eager",
             observed_at="YYYY-MM-DD",
-            **({} if named or not self._rows else {"gpu": "NAME"}),
+            **({} if survey.gpus or not survey.has_rows else {"gpu": "NAME"}),
         )
         if unit_token(constants.get("unit") or "ms") != "ms":
             raise Undeclared("KernelBench's times are in ms; leave out --constant unit")
-        self._only_gpu = named.pop() if len(named) == 1 else None  # failed rows may name none
+        # A failed row may name no GPU.
+        self._only_gpu = next(iter(survey.gpus)) if len(survey.gpus) == 1 else None
         self._observed_at = constants.observed_at()
         self._version = constants.get("harness_version")
         self._level = constants.get("operation") if self._has_samples else None
         self._harness, self._clocks = constants.get("harness") or "KernelBench", clocks
 
-    def result(self, row: _Row) -> Result:
+    def result(self, row: Row) -> Result:
         constants = self.constants
         problem, operation, workload, protocol, external_id = self._problem(
             row, self._level, self._version
@@ -258,9 +153,9 @@ class _File:
             replaces=tuple(self._with_less_declared(row)),
         )
 
-    def _problem(self, row: _Row, level: str | None, version: str | None) -> _Problem:
+    def _problem(self, row: Row, level: str | None, version: str | None) -> _Problem:
         constants = self.constants
-        if not (number := _PROBLEM.fullmatch(row.problem)):
+        if not (number := PROBLEM.fullmatch(row.problem)):
             raise BadInput(f"{clip(row.problem, 60)!r} does not begin with a problem's number")
         level = row.level or level
         name = " ".join(filter(None, (level and _level_name(level), f"problem {int(number[1])}")))
@@ -274,7 +169,7 @@ class _File:
         external_id = f"{run_name}/{name}" + ("" if row.sample is None else f"/{row.sample}")
         return _Problem(name, operation, workload, protocol, external_id)
 
-    def _with_less_declared(self, row: _Row) -> Iterator[Placing]:
+    def _with_less_declared(self, row: Row) -> Iterator[Placing]:
         """Each of these workloads holds the file's digest, so it has no other file's runs."""
         for less in dict.fromkeys(product((None, self._level), (None, self._version))):
             if less != (self._level, self._version):
@@ -291,14 +186,14 @@ class _File:
                 "one number differ. A file that has grown or changed is another file, and adds all "
                 f"of its results again. To compare files, add {' '.join(lacking)}"
             )
-        if excessive := [clip(row.problem, 20) for row in self._rows if row.is_excessive]:
+        if self._excessive:
             yield (
                 "KernelBench found a speedup of over 10x, which may be a cheat, in problem "
-                f"{clip(', '.join(excessive))}; those runs are flagged excessive_speedup"
+                f"{clip(', '.join(self._excessive))}; those runs are flagged excessive_speedup"
             )
 
 
-def _timing(statistics: _Statistics) -> Json | None:
+def _timing(statistics: Statistics) -> Json | None:
     """None for a correct sample that was not timed. It is kept, and not ranked."""
     if not (mean := duration(statistics.mean, "ms")):
         return None

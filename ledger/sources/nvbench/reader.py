@@ -1,14 +1,9 @@
-"""NVBench's JSON. Each state, which is a benchmark on one device with one set of axes, is a run.
-
-Before 2022 the file had maps by name where it now has lists. Both are brought to one shape here.
-"""
+"""NVBench's JSON. Each state, which is a benchmark on one device with one set of axes, is a run."""
 
 import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
-
-from pydantic import Field, field_validator
 
 from ledger.base.canonical import MAX_INTEGER, Json, canonical, digest_bytes, present
 from ledger.base.errors import BadInput
@@ -19,88 +14,34 @@ from ledger.manifests.kinds import make_manifest
 from ledger.sources import samples, side_files
 from ledger.sources.constants import Constants, maps_a_table
 from ledger.sources.items import File, Invalid, Item, Located, Notice, Register, Result, Skipped
+from ledger.sources.large import OBJECT, LargeList, content_id, whole
+from ledger.sources.nvbench.layout import (
+    SAMPLES_TAG,
+    Benchmark,
+    Device,
+    Document,
+    State,
+    Value,
+    without_rows,
+)
 from ledger.sources.reading import Reading
 from ledger.sources.tables.manifests import implementation_of, problem_of
-from ledger.sources.values import Foreign, clip, content_id, duration, finite, measured, slug
+from ledger.sources.values import clip, duration, finite, measured, slug
 
 PARSER = "nvbench/1"
 SOURCE = "nvbench"
 
-_SAMPLES = "nv/json/bin:nv/cold/sample_times"
-_OLD_TITLES = {
-    "Number of Samples (Cold)": "nv/cold/sample_size",
-    "Average GPU Time (Cold)": "nv/cold/time/gpu/mean",
-    "Average CPU Time (Cold)": "nv/cold/time/cpu/mean",
-    "GPU Relative Standard Deviation (Cold)": "nv/cold/time/gpu/stdev/relative",
-    "Number of Samples (Batch)": "nv/batch/sample_size",
-    "Average GPU Time (Batch)": "nv/batch/time/gpu/mean",
-    "Samples Times File": _SAMPLES,
-}
 _LATENCIES = {"mean": "mean", "median": "median", "minimum": "min", "maximum": "max"}
 _AXIS = re.compile(r"\{([^{}]+)\}")  # in `--constant implementation={Algorithm}`
 _UNCHECKED = Notice("NVBench does not check results, so each timed state counts as passed")
-
-
-class _Value(Foreign):
-    name: str
-    type: str = "string"
-    value: str | int | float | None = None
-
-
-class _Summary(Foreign):
-    tag: str = ""
-    data: list[_Value] | None = None
-
-
-class _State(Foreign):
-    device: int | None = None
-    is_skipped: bool = False
-    axis_values: list[_Value] | None = None
-    summaries: list[_Summary] | None = None
-
-    @field_validator("axis_values", mode="before")
-    @classmethod
-    def _axes_as_a_list(cls, given: Any) -> Any:
-        return _listed(given)
-
-    @field_validator("summaries", mode="before")
-    @classmethod
-    def _summaries_as_a_list(cls, given: Any) -> Any:
-        if not isinstance(given, dict):
-            return given
-        known = (title for title in given if title in _OLD_TITLES)
-        return [{"tag": _OLD_TITLES[title], "data": _listed(given[title])} for title in known]
-
-
-class _Benchmark(Foreign):
-    name: str = Field(min_length=1)
-    states: list[Any] | dict[str, Any] | None = None
-
-
-class _Device(Foreign):
-    id: int
-    name: str = Field(min_length=1)
-    sm_version: int | None = Field(None, gt=0, lt=100_000)
-
-
-class _Document(Foreign):
-    devices: list[_Device] | None = None
-    benchmarks: list[Any]
-
-
-def _listed(given: Any) -> Any:
-    """The old layout's `{name: {type, value}}`, as today's `[{name, type, value}]`."""
-    if not isinstance(given, dict):
-        return given
-    return [each | {"name": n} if isinstance(each, dict) else each for n, each in given.items()]
 
 
 def is_results(reading: Reading) -> bool:
     if maps_a_table(reading.declared) or len(reading.sample) != 1:
         return False
     match reading.sample[0][1]:
-        case {"devices": _, "benchmarks": [*benchmarks]}:
-            return any(isinstance(each, dict) and "states" in each for each in benchmarks)
+        case {"devices": _, "benchmarks": list() | LargeList() as benchmarks}:
+            return any(isinstance(each, OBJECT) and "states" in each for each in benchmarks)
     return False
 
 
@@ -109,16 +50,16 @@ def read(reading: Reading) -> Iterator[Located]:
     for number, value in enumerate(file.benchmarks):
         place = f"benchmarks[{number}]"
         try:
-            benchmark = validated(_Benchmark, value)
+            benchmark = without_rows(Benchmark, value, "states")
         except BadInput as error:
             yield place, Invalid(str(error))
             continue
-        states = benchmark.states or []
+        states = value.get("states") or []
         if not states:
             yield place, Skipped("benchmarks with no states")
-        for index, state in enumerate(states.values() if isinstance(states, dict) else states):
+        for index, state in enumerate(states.values() if isinstance(states, OBJECT) else states):
             try:
-                found = list(file.read(benchmark.name, f"{number}.{index}", state))
+                found = list(file.read(benchmark.name, f"{number}.{index}", whole(state)))
             except BadInput as error:
                 found = [Invalid(str(error))]
             yield from ((f"{place}, states[{index}]", item) for item in found)
@@ -128,19 +69,19 @@ def read(reading: Reading) -> Iterator[Located]:
 class _File:
     def __init__(self, reading: Reading) -> None:
         """Raises Undeclared."""
-        whole = reading.only_object("NVBench's results")
-        document = validated(_Document, whole)
-        self.benchmarks = document.benchmarks
+        given = reading.only_object("NVBench's results")
+        document = without_rows(Document, given, "benchmarks")
+        self.benchmarks = given["benchmarks"]
         self.constants = constants = Constants(reading.declared)
         names = {} if constants.get("operation") else {"implementation": "NAME"}
         constants.require("an NVBench file", **names, observed_at="YYYY-MM-DD")
         self._reading, self._observed_at = reading, constants.observed_at()
-        self._devices: dict[int | None, _Device] = {d.id: d for d in document.devices or ()}
+        self._devices: dict[int | None, Device] = {d.id: d for d in document.devices or ()}
         # A file has no date to tell one measurement from the next, so its digest does that.
-        self._own_id = content_id(whole)
+        self._own_id = content_id(given)
 
     def read(self, benchmark: str, position: str, value: Any) -> Iterator[Item]:
-        state, constants = validated(_State, value), self.constants
+        state, constants = validated(State, value), self.constants
         if state.is_skipped:
             yield Skipped("states that NVBench skipped")
             return
@@ -152,10 +93,10 @@ class _File:
             yield Skipped("states with no GPU time")
             return
         files = []
-        names_samples = cache == "cold" and _SAMPLES in data
+        names_samples = cache == "cold" and SAMPLES_TAG in data
         if names_samples:
             try:
-                files.append(self._samples(data[_SAMPLES], timing))
+                files.append(self._samples(data[SAMPLES_TAG], timing))
                 digest = digest_bytes(files[0].data)
                 timing["rawSamples"] = {"uri": digest, "digest": digest}
             except BadInput as error:
@@ -239,7 +180,7 @@ class _File:
         return File(name, "samples", data)
 
 
-def _axis_value(axis: _Value) -> str | int | float:
+def _axis_value(axis: Value) -> str | int | float:
     """Numbers are written as text. One that JSON cannot hold exactly stays so."""
     number = finite(axis.value) if axis.type in ("int64", "float64") else None
     if number is None or abs(number) > MAX_INTEGER:

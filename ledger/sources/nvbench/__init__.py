@@ -1,0 +1,1 @@
+"""NVBench's results."""
