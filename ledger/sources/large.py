@@ -1,6 +1,6 @@
 """JSON objects and lists that are too large to hold, and so keep their members on disk.
 
-They read as a dict and a list do, any number of times and in any order. So a reader can take a
+They read as a dict and a list do, any number of times. So a reader can take a
 file's context first, though it was written after the rows. A member is an ordinary value, unless
 it is large too. A reader walks down to its rows, and takes each with `whole`.
 """
@@ -8,9 +8,9 @@ it is large too. A reader walks down to its rows, and takes each with `whole`.
 import hashlib
 import json
 import marshal
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import count, islice
+from itertools import chain, count, islice
 from typing import Any, NamedTuple
 
 from ledger.base import limits
@@ -20,7 +20,8 @@ from ledger.sources.compressed import too_large
 from ledger.sources.scratch import Scratch
 
 _OUTLINED_MEMBERS, _OUTLINED_ITEMS = 200, 10
-# A list's keys are its positions. The second index gives members in the order of the file.
+# An object has a row for each member. A list has one for each batch of items, under the position of
+# the first. The second index gives rows in the order of the file.
 _SCHEMA = """
     CREATE TABLE members (container INTEGER, key, value BLOB, UNIQUE (container, key));
     CREATE INDEX in_order ON members (container);
@@ -48,42 +49,60 @@ class Store:
     def _scratch(self) -> Scratch:
         return Scratch(_SCHEMA)
 
-    def add(self, container: int, key: str | int, value: Any) -> None:
-        # JSON has no tuples, so a tuple can stand for a member that is itself large.
-        data = marshal.dumps(tuple(value.extent) if type(value) in _LARGE else value)
-        statement = "INSERT OR IGNORE INTO members VALUES (?, ?, ?)"
-        if not self._scratch.insert(statement, container, key, data):
-            raise BadInput(f"the key {key!r} is repeated")
+    def add_object(self, number: int, members: Iterable[tuple[Any, Any]]) -> int:
+        """Returns its length."""
+        length = 0
+        for key, value in members:
+            if not self._add(number, key, [value]):
+                raise BadInput(f"the key {key!r} is repeated")
+            length += 1
+        return length
 
-    def members(self, container: int, *, by_key: bool = False) -> Iterator[tuple[Any, Any]]:
+    def add_list(self, number: int, batches: Iterable[list[Any]]) -> int:
+        """Returns its length."""
+        length = 0
+        for batch in batches:
+            self._add(number, length, batch)
+            length += len(batch)
+        return length
+
+    def rows(self, number: int, *, by_key: bool = False) -> Iterator[tuple[Any, list[Any]]]:
         """By key, they come in Python's order of strings, which is also that of their UTF-8."""
         order = "key" if by_key else "rowid"
         query = f"SELECT key, value FROM members WHERE container = ? ORDER BY {order}"
-        return ((key, self._value(data)) for key, data in self._scratch.select(query, container))
+        return ((key, self._values(data)) for key, data in self._scratch.select(query, number))
 
-    def member(self, container: int, key: str | int) -> Any:
+    def keys(self, number: int) -> Iterator[Any]:
+        query = "SELECT key FROM members WHERE container = ? ORDER BY rowid"
+        return (key for (key,) in self._scratch.select(query, number))
+
+    def member(self, number: int, key: str) -> Any:
         query = "SELECT value FROM members WHERE container = ? AND key = ?"
-        for (data,) in self._scratch.select(query, container, key):
-            return self._value(data)
+        for (data,) in self._scratch.select(query, number, key):
+            return self._values(data)[0]
         raise KeyError(key)
 
     def container(self, extent: Extent) -> "Large":
         return (LargeObject if extent.is_object else LargeList)(self, extent)
 
-    def _value(self, data: bytes) -> Any:
-        value = marshal.loads(data)
-        return self.container(Extent(*value)) if isinstance(value, tuple) else value
+    def _add(self, number: int, key: str | int, values: list[Any]) -> bool:
+        # JSON has no tuples, so a tuple can stand for a member that is itself large.
+        data = marshal.dumps([tuple(v.extent) if type(v) in _LARGE else v for v in values])
+        statement = "INSERT OR IGNORE INTO members VALUES (?, ?, ?)"
+        return self._scratch.insert(statement, number, key, data)
+
+    def _values(self, data: bytes) -> list[Any]:
+        return [self.container(Extent(*v)) if type(v) is tuple else v for v in marshal.loads(data)]
 
 
 class Large:
+    """It is never empty."""
+
     def __init__(self, store: Store, extent: Extent) -> None:
         self._store, self.extent = store, extent
 
     def __len__(self) -> int:
         return self.extent.length
-
-    def members(self, *, by_key: bool = False) -> Iterator[tuple[Any, Any]]:
-        return self._store.members(self.extent.number, by_key=by_key)
 
 
 class LargeObject(Large, Mapping[str, Any]):
@@ -91,16 +110,19 @@ class LargeObject(Large, Mapping[str, Any]):
         return self._store.member(self.extent.number, key)
 
     def __iter__(self) -> Iterator[str]:
-        return (key for key, _ in self.members())
+        return self._store.keys(self.extent.number)
+
+    def sorted_items(self) -> Iterator[tuple[str, Any]]:
+        return ((key, value) for key, [value] in self._store.rows(self.extent.number, by_key=True))
 
 
 class LargeList(Large, Sequence[Any]):
     def __getitem__(self, position: Any) -> Any:
-        """It takes no slice."""
-        return self._store.member(self.extent.number, range(len(self))[position])
+        """It reads from the start, and takes no slice."""
+        return next(islice(self, range(len(self))[position], None))
 
     def __iter__(self) -> Iterator[Any]:
-        return (item for _, item in self.members())
+        return chain.from_iterable(batch for _, batch in self._store.rows(self.extent.number))
 
 
 _LARGE = (LargeObject, LargeList)
@@ -119,8 +141,13 @@ def whole(value: Any) -> Any:
         )
     if extent.brackets > limits.JSON_CONTAINERS:
         raise too_many_containers()
-    members = ((key, whole(member)) for key, member in value.members())
-    return dict(members) if extent.is_object else [item for _, item in members]
+    return _plain(value)
+
+
+def _plain(value: Any) -> Any:
+    if type(value) is LargeObject:
+        return {key: _plain(member) for key, member in value.items()}
+    return [*map(_plain, value)] if type(value) is LargeList else value
 
 
 def outline(value: Any) -> Any:
@@ -145,15 +172,15 @@ def content_id(document: Any) -> str:
 
 def _sorted_json(value: Any) -> Iterator[str]:
     """The text of `json.dumps(value, sort_keys=True)`, in pieces."""
-    if not isinstance(value, Large):
+    if isinstance(value, LargeObject):
+        for position, (key, member) in enumerate(value.sorted_items()):
+            yield f"{', ' if position else '{'}{json.dumps(key)}: "
+            yield from _sorted_json(member)
+        yield "}"
+    elif isinstance(value, LargeList):
+        for position, item in enumerate(value):
+            yield ", " if position else "["
+            yield from _sorted_json(item)
+        yield "]"
+    else:
         yield json.dumps(value, sort_keys=True)
-        return
-    opening, closing = "{}" if value.extent.is_object else "[]"
-    yield opening
-    for position, (key, member) in enumerate(value.members(by_key=True)):
-        if position:
-            yield ", "
-        if value.extent.is_object:
-            yield f"{json.dumps(key)}: "
-        yield from _sorted_json(member)
-    yield closing

@@ -18,6 +18,7 @@ from ledger.sources.compressed import too_large
 from ledger.sources.inputs import Input
 from ledger.sources.large import Extent, Store
 
+_SHORT = 64  # characters in an item
 _SPACE = re.compile(r"[ \t\n]*")
 _IN_STRING = re.compile(r'(?:[^"\\]++|\\.)*+', re.DOTALL)
 _IN_WORD = re.compile(r"[-+.0-9A-Za-z]*")  # a number, or a word such as `true` or `NaN`
@@ -80,13 +81,20 @@ class Scanner:
         is_object = self.skip() == "{"
         self._position += 1
         self._brackets += 1
-        position = 0
+        position, tried_window = 0, ""
         while self.skip() != ("}" if is_object else "]"):
             if position:
                 self._take(",")
             key = self._key() if is_object else position
+            begin = self._offset()
             yield key, self.value(depth + 1)
             position += 1
+            is_short = self._offset() - begin < _SHORT
+            if is_short and not is_object and tried_window is not self._window:
+                tried_window = self._window
+                items = self._items_in_window(depth)
+                yield from enumerate(items, position)
+                position += len(items)
         self._position += 1
 
     def fault(self, cause: str) -> BadInput:
@@ -97,14 +105,45 @@ class Scanner:
     def _large(self, depth: int) -> Any:
         is_object, number = self.peek() == "{", next(self._store.numbers)
         line, offset, brackets_before = self.line, self._offset(), self._brackets
-        length = 0
-        for key, member in self.members(depth):
-            self._store.add(number, key, member)
-            length += 1
+        if is_object:
+            length = self._store.add_object(number, self.members(depth))
+        else:
+            length = self._store.add_list(number, self._batches(depth))
         if not length:  # it was only white space that was long
             return {} if is_object else []
         size = self._offset() - offset, self._brackets - brackets_before
         return self._store.container(Extent(number, is_object, length, line, *size))
+
+    def _batches(self, depth: int) -> Iterator[list[Any]]:
+        """A list's items, about a window of them at a time."""
+        batch: list[Any] = []
+        end = self._offset() + limits.JSON_WINDOW
+        for _, item in self.members(depth):
+            batch.append(item)
+            if self._offset() > end:
+                yield batch
+                batch, end = [], self._offset() + limits.JSON_WINDOW
+        if batch:
+            yield batch
+
+    def _items_in_window(self, depth: int) -> list[Any]:
+        """A list's next items, decoded at once. Raw timings are too many to take one by one.
+
+        The window's last comma is guessed to lie between two items, or past the list's end. If it
+        lies anywhere else, the text before it does not decode as a list, and no items are taken.
+        """
+        last_comma = self._window.rfind(",", self._position + 1)
+        if last_comma < 0 or self._window[self._position] != ",":
+            return []
+        text = f"[{self._window[self._position + 1 : last_comma]}]"
+        try:
+            items, end = load_json_prefix(text, 0, depth=depth)
+        except BadInput:
+            return []
+        if items:
+            self._position += end - 1  # to that comma, or to the list's own `]`
+            self._brackets += brackets(text[1:end])
+        return list(items)
 
     def _key(self) -> str:
         if self.skip() != '"':

@@ -129,7 +129,7 @@ def test_yaml_is_read_by_version_1_2():
         ("old.yaml", lambda: b"%YAML 1.1\n---\nkind: no", "line 3: 'no' means one thing"),
         ("octal.yaml", lambda: b"%YAML 1.1\n---\nkind: 010", "line 3: '010' means one thing"),
         ("cut.yaml", lambda: b"kind: x\nspec: 'a", "line 2: invalid YAML"),
-        ("hollow.json", lambda: b"[" + b"{}," * 2_000_000 + b"{}]", "2,000,000 objects"),
+        ("hollow.json", lambda: b'[{"runs":[' + b"{}," * 2_000_000 + b"{}]}]", "2,000,000 objects"),
         ("hollow.jsonl", lambda: b'{"runs":[' + b"{}," * 2_000_000 + b"{}]}", "2,000,000 objects"),
         ("hollow.txt", lambda: PAGE_START + b"{}," * 2_000_000 + b"{}]}", "2,000,000 objects"),
         ("tag.yaml", lambda: b"kind: !!python/name:os.getcwd x", "not allowed"),

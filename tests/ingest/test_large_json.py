@@ -220,6 +220,8 @@ def test_any_window_gives_the_values_and_the_name_of_the_whole(value, indent, es
         '["a", "b\nc", 1]',
         '[1, 2, "\\ud800"]',
         "[1, 2, nan]",
+        "[1, 2, 3, 4, 5, 6, 7,, 8, 9]",
+        '[[1, 2, 3, 4, 5, 6], "7, 8", [9, [10, 11]], 12]',
         f"[1e999, -Infinity, -0.0, {2**80}]",
         f"[{'9' * 5000}]",
         "[" + " " * 50 + "]",
