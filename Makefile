@@ -4,7 +4,7 @@ PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint const
 AXE_VERSION := 4.14.1
 AXE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kernel-ledger-ci/axe-core-$(AXE_VERSION)
 
-.PHONY: demo test axe corpus lint bench bench-full faults fuzz
+.PHONY: demo test axe corpus lint check-install bench bench-full faults fuzz
 
 demo: .venv/installed
 	@$(BIN)/kledger demo
@@ -29,6 +29,9 @@ lint: .venv/developed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+check-install: .venv/developed
+	bash .ci/check-install
 
 # CATALOG=FILE adds a KernelIndex catalog export to the measurements.
 bench: .venv/installed
