@@ -1,3 +1,4 @@
+import gc
 import os
 import secrets
 import shutil
@@ -24,6 +25,8 @@ settings.register_profile(
 settings.load_profile("seeded")
 # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# As in the command line. The default has the collector walk all that is loaded again and again.
+gc.set_threshold(200_000)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -7,12 +7,14 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from ledger import Ledger, verify
-from tests.support import ORIGIN, TRACES, run_document, run_of, runs, write_lines
+from tests.support import ORIGIN, TRACES, run_document, run_of, runs, write_lines, writer
+from tests.support.forked import Forked
 
 ROUNDS = int(os.environ.get("FAULT_ROUNDS", "8"))
 INTERRUPTER = """
@@ -33,13 +35,8 @@ def test_killing_writers_loses_nothing_that_was_acknowledged(location):
     chance, acknowledged = random.Random(1), []
     with Ledger.create(location, origin=ORIGIN) as book:
         book.ingest(TRACES / "h100-card-a-pass-1.jsonl")
-        command = [
-            sys.executable,
-            Path(__file__).with_name("writer.py"),
-            location,
-            run_of(book, "torch_eager"),
-        ]
-        writers = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(4)]
+        start_writer = partial(Forked, writer.main, location, run_of(book, "torch_eager"))
+        writers = [start_writer() for _ in range(4)]
         try:
             for remaining in range(max(ROUNDS, 4), 0, -1):
                 with writers.pop(chance.randrange(len(writers))) as victim:
@@ -49,10 +46,10 @@ def test_killing_writers_loses_nothing_that_was_acknowledged(location):
                     acknowledged += map(json.loads, victim.stdout)
                 assert victim.returncode == -signal.SIGKILL
                 if remaining > 4:
-                    writers.append(subprocess.Popen(command, stdout=subprocess.PIPE, text=True))
+                    writers.append(start_writer())
         finally:
-            for writer in writers:
-                writer.kill()
+            for survivor in writers:
+                survivor.kill()
         held = {entry.index: entry.event_id for entry in book.view().log()}
         assert [held[index] for index, _, _ in acknowledged] == [
             event for _, event, _ in acknowledged
@@ -71,16 +68,17 @@ def test_an_interrupted_command_finishes_when_repeated(location, stop):
             (130, said) if stop == signal.SIGINT else (-9, "")
         )
 
-    write_lines("runs.jsonl", (run_document(n, workload=n // 50) for n in range(1, 2200)))
+    # Just over one page of 1,024 entries, so that each command has more to do when it is stopped.
+    write_lines("runs.jsonl", (run_document(n, workload=n // 50) for n in range(1, 1100)))
     with Ledger.create(location, origin=ORIGIN) as book:
         interrupted("reading", "ingest", "runs.jsonl")
         assert book.view().size == 1
         count = "This ingest had committed at least 1,024 entries. Repeat it to add the rest.\n"
         interrupted("appending", "ingest", "runs.jsonl", more=count)
         assert book.view().size == 1 + 1024
-        assert book.ingest("runs.jsonl").size == 2201
+        assert book.ingest("runs.jsonl").size == 1101
         interrupted("projecting", "rebuild")
-        assert len(runs(book)) == 2199
+        assert len(runs(book)) == 1099
         interrupted("exporting", "export", "snapshot")
         assert not Path("snapshot").exists()
         assert book.export("snapshot").size == verify("snapshot").size
@@ -89,4 +87,4 @@ def test_an_interrupted_command_finishes_when_repeated(location, stop):
         assert not Path("site/checkpoint").exists()
         book.publish("site")
     with Ledger("site") as published:
-        assert published.audit().size == 2201
+        assert published.audit().size == 1101

@@ -9,8 +9,9 @@ import sys
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from ledger.cli.main import run
+from ledger.cli.main import main, run
 from tests.support import require
+from tests.support.forked import Forked
 
 KLEDGER = [sys.executable, "-m", "ledger"]
 
@@ -51,9 +52,12 @@ def spawn(*arguments, under=(), **options):
 @contextmanager
 def serving(location, *options, env=None, under=()):
     """Yields the URL of a real server on loopback, and checks that it then stops cleanly."""
-    with spawn(
-        "serve", "--ledger", location, "--port", 0, *options, env=env, under=under, stderr=None
-    ) as server:
+    arguments = "serve", "--ledger", location, "--port", 0, *options
+    if under:
+        server = spawn(*arguments, env=env, under=under, stderr=None)
+    else:
+        server = Forked(main, *arguments, env=env)
+    with server:
         try:
             yield server.stdout.readline().split()[2].rstrip(",")
         finally:

@@ -42,7 +42,8 @@ class Cluster:
         shutil.rmtree(self._folder)
 
     def start(self):
-        options = f"-h 127.0.0.1 -p {self.port} -k {self._folder}"
+        # -F turns fsync off. What the server has written outlives `crash`, which spares the kernel.
+        options = f"-F -h 127.0.0.1 -p {self.port} -k {self._folder}"
         self._run("pg_ctl", "start", "-D", "data", "-w", "-l", "log", "-o", options)
 
     def crash(self):
