@@ -118,14 +118,28 @@ def test_a_stated_digest_that_differs_is_refused(book, rows):
         book.ingest(write_lines("catalog.jsonl", [{"table": "operations", "row": changed}]))
 
 
+def rows_of_source(rows, slug):
+    """An export of one source's runs, which is far quicker to ingest than the whole."""
+    [source] = [row["id"] for row in rows["sources"] if row["slug"] == slug]
+    kept = [run for run in rows["benchmark_runs"] if run["sourceId"] == source]
+    named = {run[column] for run in kept for column in ("workloadId", "implementationId")}
+    tables = {
+        **{table: rows[table] for table in ("sources", "projects", "operations")},
+        "workloads": [row for row in rows["workloads"] if row["id"] in named],
+        "implementations": [row for row in rows["implementations"] if row["id"] in named],
+        "benchmark_runs": kept,
+    }
+    return [{"table": table, "row": row} for table, found in tables.items() for row in found]
+
+
 @pytest.mark.parametrize("pages_first", [True, False])
-def test_the_pages_give_what_they_print(catalog, catalog_file, shared, book, pages_first):
+def test_the_pages_give_what_they_print(catalog, rows, shared, book, pages_first):
     pages = shared / "samples/run-pages"
     if pages_first:
         assert book.ingest(pages).new == 5
         assert {run.comparison_key for run in runs(book)} == {None}
         groups = {run.group for run in runs(book)}
-        book.ingest(catalog_file)
+        book.ingest(write_lines("catalog.jsonl", rows_of_source(rows, "sol-execbench")))
         assert groups <= {run.group for run in runs(book, source="sol-execbench")}
     else:
         book = catalog
