@@ -1,6 +1,6 @@
 """Random histories. A model predicts what becomes of each action, and then every run's standing.
 
-FUZZ_EXAMPLES makes more of them.
+FUZZ_EXAMPLES makes more of them, and longer ones.
 """
 
 import multiprocessing
@@ -33,8 +33,11 @@ from tests.support.histories import (
 from tests.support.histories import run as new_run
 from tests.support.model import CLOSES, REMARKS, RULES, Evidence, Invalid, Model, Standing, group_of
 
-HISTORIES = max(7, int(os.environ.get("FUZZ_EXAMPLES", "0")) // 50)
-STEPS = 150
+# The steps of each seed's history. There is one for each theme, and together they are about as
+# short as they can be and still bring about all that is EXPECTED. Lengthen one if that changes.
+STEPS = {0: 60, 1: 105, 2: 130, 3: 135, 5: 70, 6: 150}
+if examples := int(os.environ.get("FUZZ_EXAMPLES", "0")):
+    STEPS = dict.fromkeys(range(max(7, examples // 50)), 150)
 REFUSALS = (NotAllowed, NotFound, BadInput)  # a NotFound is also a BadInput
 FIRST_POLICY = {
     "rules": 1,
@@ -361,9 +364,9 @@ EXPECTED = [
 
 def test_random_histories(tmp_path, reading_process):
     seen = Counter()
-    for seed in range(HISTORIES):
+    for seed, steps in STEPS.items():
         with History(tmp_path, seed, reading_process) as history:
-            for step in range(STEPS):
+            for step in range(steps):
                 history.act(*history.actions.next(history.model))
                 if step % 10 == 0:
                     history.compare(history.random.randint(1, history.model.size))

@@ -94,6 +94,7 @@ class Model:
 
     def __init__(self, entries, size):
         self.entries, self.size = entries, size
+        self._of_types = {}
         revocations = [entry.body for entry in entries if entry.type == "key-revoked"]
         self.unvoided = [
             entry
@@ -134,8 +135,10 @@ class Model:
 
     def find(self, *kinds, **members):
         """The unvoided entries of these types whose bodies have these members, oldest first."""
+        if kinds not in self._of_types:
+            self._of_types[kinds] = [entry for entry in self.unvoided if entry.type in kinds]
         wanted = members.items()
-        return [e for e in self.unvoided if e.type in kinds and wanted <= e.body.items()]
+        return [entry for entry in self._of_types[kinds] if wanted <= entry.body.items()]
 
     # Keys and policy
 
