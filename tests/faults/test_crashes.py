@@ -4,8 +4,6 @@ import json
 import os
 import random
 import signal
-import subprocess
-import sys
 import time
 from functools import partial
 from pathlib import Path
@@ -13,22 +11,19 @@ from pathlib import Path
 import pytest
 
 from ledger import Ledger, verify
-from tests.support import ORIGIN, TRACES, run_document, run_of, runs, write_lines, writer
+from tests.support import (
+    ORIGIN,
+    TRACES,
+    interrupter,
+    run_document,
+    run_of,
+    runs,
+    write_lines,
+    writer,
+)
 from tests.support.forked import Forked
 
 ROUNDS = int(os.environ.get("FAULT_ROUNDS", "8"))
-INTERRUPTER = """
-import os, sys
-from ledger.cli import main, progress
-from ledger.jobs.ingest import job
-job.PAGES_A_COMMIT = 1
-stage, number, *arguments = sys.argv[1:]
-def stop(meter, now, done, total):
-    if now.startswith(stage):
-        os.kill(os.getpid(), int(number))
-progress.Meter.__call__ = stop
-sys.exit(main.run(arguments))
-"""
 
 
 def test_killing_writers_loses_nothing_that_was_acknowledged(location):
@@ -61,12 +56,10 @@ def test_killing_writers_loses_nothing_that_was_acknowledged(location):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "kill"])
 def test_an_interrupted_command_finishes_when_repeated(location, stop):
     def interrupted(stage, *arguments, more=""):
-        command = [sys.executable, "-c", INTERRUPTER, stage, str(stop.value), *arguments]
-        ended = subprocess.run([*command, "--ledger", location], capture_output=True, text=True)
+        with Forked(interrupter.main, stage, stop.value, *arguments, "--ledger", location) as ended:
+            printed = ended.stdout.read()
         said = f"\nInterrupted. Whatever was committed stays, and no commit is half done.\n{more}"
-        assert (ended.returncode, ended.stderr) == (
-            (130, said) if stop == signal.SIGINT else (-9, "")
-        )
+        assert (ended.returncode, printed) == ((130, said) if stop == signal.SIGINT else (-9, ""))
 
     # Just over one page of 1,024 entries, so that each command has more to do when it is stopped.
     write_lines("runs.jsonl", (run_document(n, workload=n // 50) for n in range(1, 1100)))

@@ -9,7 +9,9 @@ import sys
 
 # The parent of the forks is a fresh interpreter, so they inherit no test's patches or threads.
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload([__name__, "ledger.cli.hosting", "ledger.server.run"])
+_CONTEXT.set_forkserver_preload(
+    [__name__, "ledger.cli.main", "ledger.server.run", "ledger.api.handle", "psycopg"]
+)
 
 
 class Forked:
