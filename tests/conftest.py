@@ -1,4 +1,3 @@
-import gc
 import os
 import secrets
 import shutil
@@ -25,8 +24,6 @@ settings.register_profile(
 settings.load_profile("seeded")
 # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
-# As in the command line. The default has the collector walk all that is loaded again and again.
-gc.set_threshold(200_000)
 
 
 @pytest.fixture(scope="session", autouse=True)
