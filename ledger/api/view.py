@@ -1,6 +1,6 @@
 """Every question that can be put to a ledger, as of one point."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import wraps
 from itertools import chain, islice
 from pathlib import Path
@@ -24,12 +24,15 @@ from projections.queries import (
     overview,
     people,
 )
+from projections.queries.disputes import disputes
 from projections.queries.findings import findings
 from projections.queries.governance import governance
 from projections.queries.lookup import find_group, find_run
+from projections.queries.news.latest import PER_TOPIC, news
 from projections.queries.queue import queue
 from projections.queries.rank import ranking
 from projections.queries.search import Filters, records, select, understand
+from projections.queries.since import since
 
 if TYPE_CHECKING:
     from ledger.jobs.prove import EntryProof
@@ -131,14 +134,32 @@ class LedgerView:
 
     @_mended
     def compare(self, *runs: str) -> answers.Comparison:
-        return compare.compare(self._view, [find_run(self._view, run) for run in runs])
+        return compare.compare(self._view, runs)
 
     @_mended
-    def diff(self, since: Point, *, group: str | None = None) -> answers.Diff:
+    def diff(
+        self, since: Point, *, group: str | None = None, filters: Filters | None = None
+    ) -> answers.Diff:
         """What changed from the earlier point `since` up to this one. 0 is the empty ledger."""
         view = self._view
         old = view.at(self._earlier_size(since))
-        return diff.diff(old, view, group and find_group(view, group))
+        filters = filters or Filters()
+        if group and filters.group:
+            raise BadInput("name the group once: as `group`, or in `filters`")
+        return diff.diff(old, view, filters.model_copy(update={"group": group or filters.group}))
+
+    @_mended
+    def news(
+        self,
+        filters: Filters | None = None,
+        *,
+        since: Point = 0,
+        topics: Sequence[answers.Topic | str] = (),
+        limit: int | None = PER_TOPIC,
+    ) -> answers.News:
+        """`diff` commit by commit, and disputes, the latest first. Each topic has `limit`."""
+        start = self._earlier_size(since)
+        return news(self._view, filters or Filters(), start=start, topics=topics, limit=limit)
 
     @_mended
     def governance(self, since: Point = 0) -> list[answers.Act]:
@@ -151,15 +172,24 @@ class LedgerView:
         return findings(self._view)
 
     @_mended
-    def cite(self, run: str) -> answers.Citation:
+    def cite(self, run: str, *, site: str | None = None) -> answers.Citation:
+        """It links to the run's page under `site`, or else under the policy's URL."""
         found = find_run(self._view, run)
-        return cite.cite_run(found, existed_by=self._witnessing.existed_by(found.row.entry))
+        existed_by = self._witnessing.existed_by(found.row.entry)
+        return cite.cite_run(found, existed_by=existed_by, site=site)
 
     @_mended
-    def disputes(self, *, closed: bool = False) -> list[answers.Dispute]:
-        """The open disputes; with `closed`, all."""
-        view = self._view
-        return [people.dispute(view, act) for act in people.dispute_events(view, closed=closed)]
+    def since(self, run: str, point: Point) -> list[answers.Explanation]:
+        """What someone who read of a run at the earlier `point` should know at this one: that it
+        was retracted, superseded, barred, voided or flagged, or reinstated."""
+        return since(find_run(self._view.at(self._earlier_size(point)), run), self._view)
+
+    @_mended
+    def disputes(
+        self, filters: Filters | None = None, *, closed: bool = False
+    ) -> list[answers.Dispute]:
+        """The open disputes of the chosen runs; with `closed`, all."""
+        return disputes(self._view, filters or Filters(), closed=closed)
 
     @_mended
     def queue(self, filters: Filters | None = None, *, limit: int = 20) -> list[answers.Task]:

@@ -37,7 +37,7 @@ SECTIONS = {
     "For auditors and exporters": {
         "audit": "audit checkpoint",
         "proofs": "prove verify export",
-        "overview": "diff",
+        "changes": "diff",
         "witness": "witness",
     },
 }

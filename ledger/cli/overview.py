@@ -5,16 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ledger.base.canonical import short
 from ledger.base.errors import BadInput
 from ledger.cli import options, tables, terminal
-from ledger.cli.governance import print_acts
 from ledger.cli.shell import TABLE_ROWS, Shell, command
 from ledger.present import words
 from ledger.present.witnesses import facts as witness_facts
 
 if TYPE_CHECKING:
-    from projections.answers import Diff, Status
+    from projections.answers import Status
 
 
 @command(reads=True)
@@ -88,38 +86,3 @@ def log(shell: Shell, limit: int | None, follow: bool, **filters: Any) -> None:
         seen, view = view.size, shell.ledger.view(observed_before=shell.observed_before)
         filters["start"] = max(seen, filters["start"])
         entries = view.log(**filters)
-
-
-@command(reads=True)
-@click.argument("earlier", metavar="A")
-@click.argument("later", metavar="[B]", required=False)
-@options.group
-@options.limit
-def diff(
-    shell: Shell, earlier: str, later: str | None, group: str | None, limit: int | None
-) -> None:
-    """Show what changed between two points, and why.
-
-    A and B are tree sizes or times. B is now unless it is given.
-
-    \b
-    kledger diff 60 100
-    kledger diff 2026-12-01 --group 835b79dd
-    """
-
-    def show(found: "Diff") -> None:
-        span = f"from tree size {found.from_size} to {found.to_size}"
-        terminal.say(f"{words.count(len(found.changes), 'change')} {span}", bold=True)
-        shown = found.changes[: 4 * TABLE_ROWS if limit is None else limit or None]
-        terminal.table(
-            [">entry", "change", "run", "how", "title"],
-            ((c.entry, c.kind, short(c.run), words.change_detail(c), c.title) for c in shown),
-        )
-        if len(shown) < len(found.changes):
-            terminal.warn(f"These are the first {len(shown)}; --limit 0 shows all.")
-        if found.governance:
-            terminal.heading("What the maintainers did")
-            print_acts(found.governance)
-
-    shell.as_of = later or shell.as_of
-    shell.answer(shell.view.diff(earlier, group=group), show)

@@ -62,12 +62,14 @@ def withdraw(shell: Shell, entry: int, reason: str) -> None:
 
 @command(reads=True)
 @click.option("--all", "closed", is_flag=True, help="The closed ones too.")
+@options.filters
 @options.limit
-def disputes(shell: Shell, closed: bool, limit: int | None) -> None:
+def disputes(shell: Shell, closed: bool, limit: int | None, **filters: Any) -> None:
     """List the open disputes.
 
     \b
     kledger disputes --all
+    kledger disputes --gpu b200
     """
 
     def show(found: list["Dispute"]) -> None:
@@ -79,7 +81,7 @@ def disputes(shell: Shell, closed: bool, limit: int | None) -> None:
             ),
         )
 
-    found = iter(shell.view.disputes(closed=closed))
+    found = iter(shell.view.disputes(options.filters_of(filters, kind=None), closed=closed))
     shell.listing(found, limit, show, "disputes" if closed else "open disputes")
 
 

@@ -44,7 +44,18 @@ def show(shell: Shell, run: str, witnesses: str | None) -> None:
     from ledger.cli.run_page import print_run
 
     shell.witnesses = witnesses
-    shell.answer(shell.view.show(run), print_run)
+    found = shell.view.show(run)
+    shell.answer(found, print_run)
+    _warn_of_later_changes(shell, found.digest)
+
+
+def _warn_of_later_changes(shell: Shell, run: str) -> None:
+    """On standard error, since the answer at an earlier point never changes."""
+    if not shell.as_of:
+        return
+    now = shell.ledger.view(observed_before=shell.observed_before, trust=shell.trust)
+    for why in now.since(run, shell.view.size):
+        terminal.warn(f"Since this point. {words.warning(why)} ({words.entries(why.entries)})")
 
 
 @command(reads=True)
@@ -64,6 +75,7 @@ def history(shell: Shell, run: str) -> None:
                 say(" " * 9 + "; ".join(map(words.transition, moment.changes)), bold=True)
 
     shell.answer(shell.view.history(run), tell)
+    _warn_of_later_changes(shell, run)
 
 
 @command(reads=True)
@@ -126,7 +138,7 @@ def records(
 @command(reads=True)
 @click.argument("runs", nargs=-1, required=True, metavar="RUN RUN...")
 def compare(shell: Shell, runs: tuple[str, ...]) -> None:
-    """Compare 2 to 8 runs, or say why they cannot be.
+    """Compare 2 to 8 runs, and say why they are comparable or not.
 
     \b
     kledger compare ec6977c0 submission/19459
@@ -134,10 +146,12 @@ def compare(shell: Shell, runs: tuple[str, ...]) -> None:
 
     def show(comparison: "Comparison") -> None:
         (tables.runs if comparison.comparable else tables.grouped_runs)(comparison.runs)
-        terminal.heading(comparison.verdict)
-        if comparison.difference:
-            pairs = zip(comparison.runs, comparison.difference.values, strict=True)
-            terminal.facts((short(run.digest), words.plain(value)) for run, value in pairs)
+        terminal.heading(comparison.verdict if comparison.comparable else "No winner")
+        say(comparison.explanation)
+        for difference in comparison.differences:
+            terminal.heading(difference.label or difference.field)
+            pairs = zip(comparison.runs, difference.values, strict=True)
+            terminal.facts((short(run.digest), words.differing(value)) for run, value in pairs)
 
     shell.answer(shell.view.compare(*runs), show)
 
@@ -161,4 +175,10 @@ def cite(shell: Shell, target: str, format: str, witnesses: str | None) -> None:
     if is_snapshot and witnesses is not None:
         raise click.UsageError("--witnesses dates a run. For a snapshot, give it to `verify`.")
     shell.witnesses = witnesses
-    shell.answer(ledger.cite_snapshot(target) if is_snapshot else shell.view.cite(target), show)
+    if is_snapshot:
+        shell.answer(ledger.cite_snapshot(target), show)
+        return
+    site = shell.ledger.view().policy().url if shell.as_of else None  # it may have moved since
+    citation = shell.view.cite(target, site=site)
+    shell.answer(citation, show)
+    _warn_of_later_changes(shell, citation.digest)

@@ -6,8 +6,6 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import orjson
-
 from ledger.base import limits
 from ledger.base.errors import BadInput
 from ledger.base.model import Strict, validated
@@ -15,7 +13,6 @@ from ledger.base.text import read_text
 from ledger.base.units import parse_tolerance
 from ledger.signing.key_text import refuse_private_key
 from ledger.signing.public import fingerprint
-from projections.answers import TrustFile
 from projections.model.evidence import Runner
 from projections.model.standard import Standard
 from projections.model.view import View
@@ -51,12 +48,6 @@ def parse(text: str, label: str) -> Standard:
         example = 'tolerance = "5%"'
         raise BadInput(f"{label}: {error}; a trust file is TOML, such as {example}") from None
     return _standard(document, label)
-
-
-def as_text(trust: TrustFile) -> str:
-    """A file that `parse` reads as the same. JSON spells these values as TOML does."""
-    values = trust.model_dump(exclude_none=True)
-    return "\n".join(f"{key} = {orjson.dumps(value).decode()}" for key, value in values.items())
 
 
 def surprises(view: View) -> Iterator[str]:

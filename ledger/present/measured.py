@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ledger.base.units import format_quantity
-from ledger.present.words import count, entrant
+from ledger.present.words import count, entrant, flagged
 
 if TYPE_CHECKING:
     from projections import answers
@@ -35,7 +35,8 @@ def spread(run: answers.RunSummary) -> str:
 def lead(found: answers.Lead) -> str:
     """One sentence."""
     margin = f"{found.margin:.1%}" if found.margin >= 0.0005 else f"{found.margin:.3%}"
-    subject = f"The {margin} lead of {entrant(found.leader)} over {entrant(found.second)}"
+    leader, second = (flagged(entrant(run), run) for run in (found.leader, found.second))
+    subject = f"The {margin} lead of {leader} over {second}"
     reruns = f"{count(found.rerun_passes, 'rerun')} of both by {count(found.runners, 'runner')}"
     if any(run.measured and run.measured.typed for run in (found.leader, found.second)):
         reruns += ", with values that were typed in"

@@ -60,6 +60,7 @@ def standing(run: RunDetail) -> list[str]:
     lines = ["; ".join([rank, *said])]
     if run.leader and run.leader.digest != run.digest:
         first = f"#1, {words.entrant(run.leader)} at {words.value(run.leader)}"
+        first = words.flagged(first, run.leader)
         worse = "slower than" if run.unit == "ns" else "worse than"
         if run.gap is None:
             lines.append(f"First place: {first.removeprefix('#1, ')}")

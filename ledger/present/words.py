@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import textwrap
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from itertools import groupby
@@ -26,6 +27,10 @@ KEY_TRUST = {
 }
 """Why a log key was trusted."""
 
+_SELF_EXPLAINING = (
+    *("RETRACTED", "SUPERSEDED", "BARRED", "VOIDED"),
+    *("reinstated", "restored", "unbarred"),
+)
 _MATCHED = {"typed": "typed in", "name": "matched by name alone"}
 
 
@@ -63,7 +68,7 @@ def entrant(run: answers.RunSummary | answers.Record) -> str:
     return run.solution or run.project or run.title
 
 
-def problem(run: answers.RunSummary | answers.Record | answers.Ranking) -> str:
+def problem(run: answers.RunSummary | answers.Record | answers.Ranking | answers.NewsItem) -> str:
     """A group's title: what it measures, on what, and what tells it from its namesakes."""
     names = [run.operation, run.workload]
     if run.operation and run.workload and run.operation in run.workload:
@@ -78,6 +83,11 @@ def notes(run: answers.RunSummary) -> list[str]:
     if run.status not in ("passed", "valid"):
         reasons = [reason for reason in reasons if reason != "missing_primary_metric"]
     return [spaced(note) for note in (*reasons, *run.flags)]
+
+
+def flagged(name: str, run: answers.RunSummary) -> str:
+    """A run's name in a sentence, with the flags that must go wherever it is quoted."""
+    return level_words.flagged(name, run.flags)
 
 
 def level(run: answers.RunSummary | answers.Record) -> str:
@@ -163,7 +173,7 @@ def warning(why: answers.Explanation) -> str:
     """An exclusion, a flag or a caveat, as a sentence."""
     if why.code in level_words.CAVEATS:
         return f"{level_words.CAVEATS[why.code].capitalize()}: {why.text}"
-    if why.code in ("RETRACTED", "SUPERSEDED", "BARRED"):
+    if why.code in _SELF_EXPLAINING:
         return why.text[0].upper() + why.text[1:]
     return f"{'Not ranked' if why.code.isupper() else spaced(why.code).capitalize()}: {why.text}"
 
@@ -247,6 +257,13 @@ def plain(item: Any) -> str:
         if isinstance(item, str) or type(item) is int
         else json.dumps(item, ensure_ascii=False)
     )
+
+
+def differing(value: Any) -> str:
+    """One run's side of a difference."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "not stated" if value is None else textwrap.shorten(plain(value), 300, placeholder="…")
 
 
 def leaves(document: Mapping[str, Any]) -> Iterator[tuple[str, str]]:

@@ -4,6 +4,16 @@ from fastapi import Request
 from starlette.datastructures import Headers
 from starlette.types import Scope
 
+from projections.model.view import View
+
+VARY = b"Host, X-Forwarded-Proto"
+"""The headers that name the address. A shared cache must not give one visitor's to another."""
+
+
+def cited_address(request: Request, latest: View) -> str:
+    """For links that must last: the ledger's own address, and without one the request's."""
+    return str(latest.policy.get("url") or address_of(request, None)).rstrip("/")
+
 
 def address_of(request: Request, stated: str | None) -> str:
     """Without a final slash. `stated` is the address in the ledger's policy, if it has one.

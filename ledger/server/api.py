@@ -3,14 +3,15 @@
 from functools import partial
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Path, Query
+from fastapi import APIRouter, Path, Query, Request
 from fastapi.responses import PlainTextResponse
 
 from ledger.base.canonical import MAX_INTEGER
 from ledger.server import paging
+from ledger.server.address import cited_address
 from ledger.server.host import Read
 from ledger.server.paging import Page, Paged
-from ledger.server.params import Filtered, LogFiltered
+from ledger.server.params import Filtered, FilteredOfAnyKind, LogFiltered
 from projections import answers
 from projections.queries import search
 
@@ -45,10 +46,10 @@ def keys(read: Read, window: Paged) -> Any:
 
 
 @router.get("/disputes", response_model=Page[answers.Dispute])
-def disputes(read: Read, window: Paged, closed: bool = False) -> Any:
+def disputes(read: Read, filters: FilteredOfAnyKind, window: Paged, closed: bool = False) -> Any:
     """The open disputes; with `closed`, all."""
     view = read.answers(window.size)
-    return paging.of_list(view.size, view.disputes(closed=closed), window)
+    return paging.of_list(view.size, view.disputes(filters, closed=closed), window)
 
 
 @router.get("/runs", response_model=Page[answers.RunSummary])
@@ -64,8 +65,14 @@ def history(read: Read, run: str) -> list[answers.Moment]:
 
 
 @router.get("/runs/{run}/citation")
-def citation(read: Read, run: str) -> answers.Citation:
-    return read.answers().cite(run)
+def citation(request: Request, read: Read, run: str) -> answers.Citation:
+    return read.answers().cite(run, site=cited_address(request, read.latest))
+
+
+@router.get("/runs/{run}/since/{point}")
+def since(read: Read, run: str, point: str) -> list[answers.Explanation]:
+    """Whether the run was retracted, superseded, barred, voided or flagged after that point."""
+    return read.answers().since(run, point)
 
 
 @router.get("/runs/{run}/proof", response_class=PlainTextResponse)

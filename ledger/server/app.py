@@ -10,7 +10,7 @@ from starlette.types import ASGIApp
 
 from ledger.base.errors import Unavailable
 from ledger.log import head_of
-from ledger.server import api, files, governance, intake, pages, problems
+from ledger.server import api, changes, files, governance, intake, pages, problems
 from ledger.server.allowance import Allowance
 from ledger.server.host import Host, host_of
 from ledger.server.middleware import Cached, Guarded
@@ -38,7 +38,7 @@ def create_app(host: Host, allowance: Allowance) -> ASGIApp:
     app.include_router(intake.router)
     for router in (*pages.ROUTERS, governance.pages, files.router):
         app.include_router(router, include_in_schema=False)
-    for router in (api.router, governance.api, files.router):
+    for router in (api.router, changes.api, governance.api, files.router):
         app.include_router(router, prefix="/api/v1")
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     app.add_middleware(Cached, host=host)

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ledger.base import limits, times
 from ledger.base.errors import LedgerError
-from ledger.server.address import route_to_site
+from ledger.server.address import VARY, route_to_site
 from ledger.server.batches import Batches
 from ledger.server.computing import Computer, Shared
 from ledger.server.host import Host
@@ -128,6 +128,7 @@ class Cached:
             if tag in held or held == b"*":
                 status, headers, body = 304, [], b""
             headers = [*headers, (b"etag", tag), (b"cache-control", b"no-cache")]
+            headers.append((b"vary", VARY))
         await send({"type": "http.response.start", "status": status, "headers": headers})
         await send({"type": "http.response.body", "body": body})
 

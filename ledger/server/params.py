@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from fastapi import Depends, Query
+from fastapi import Depends, Query, Request
 
 from ledger.base.canonical import MAX_INTEGER
 from ledger.base.model import validated
@@ -60,3 +60,12 @@ async def _log_filters(
 
 Filtered = Annotated[Filters, Depends(_filters)]
 LogFiltered = Annotated[dict[str, Any], Depends(_log_filters)]
+
+
+async def _of_any_kind(request: Request, filters: Filtered) -> Filters:
+    """For the lists that hold kernel and serving runs alike, unless `kind` is given."""
+    is_given = request.query_params.get("kind", "").strip()
+    return filters if is_given else filters.model_copy(update={"kind": None})
+
+
+FilteredOfAnyKind = Annotated[Filters, Depends(_of_any_kind)]

@@ -12,7 +12,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from ledger.base import times
 from ledger.base.canonical import short
 from ledger.base.units import format_quantity
-from ledger.opened import trust_file
 from ledger.present import measured, witnesses, words
 from ledger.present import run as record
 from ledger.server import links
@@ -59,7 +58,7 @@ def render(request: Request, read: Reading, template: str, **context: Any) -> HT
     view, query = read.view(), request.query_params.multi_items()
     point = {"as_of": read.as_of and view.size, "observed_before": read.observed_before}
     trust = beside_level.trust(view)
-    point["trust"] = trust_file.as_text(trust) if trust else None
+    point["trust"] = trust.as_text() if trust else None
 
     def link(path: str, **parameters: Any) -> str:
         stop_if_told()  # a long page makes no queries by now, but a link for every row

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from fastapi import Request, Response
 
 from ledger.base.canonical import is_digest
+from ledger.server.address import cited_address
 from ledger.server.host import Host, Reading
 from ledger.server.render import render
 from ledger.server.stopping import Stopped, stop_if_told, stopping_when
@@ -15,6 +16,7 @@ from projections.model.run import Run
 from projections.queries.cite import cite_run
 from projections.queries.detail import detail
 from projections.queries.lookup import find_run
+from projections.queries.since import since
 
 _QUICK = 0.05  # seconds of CPU, which is some fifteen ordinary pages
 
@@ -33,7 +35,8 @@ def page_of(request: Request, read: Reading, run: Run, *, writable: bool) -> Res
         read,
         "run.html",
         run=detail(run, group, existed_by),
-        citation=cite_run(run, group, existed_by),
+        citation=cite_run(run, group, existed_by, cited_address(request, read.latest)),
+        since=since(run, read.latest) if read.as_of else [],
         ledger_id=read.host.opened.id,
         writable=writable,
     )

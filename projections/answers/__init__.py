@@ -14,6 +14,7 @@ from projections.answers.changes import (
     Transition,
 )
 from projections.answers.groups import BarPreview, Comparison, Difference, Lead, Ranking, Record
+from projections.answers.news import News, NewsItem, NewsRun, Topic
 from projections.answers.overview import Bar, KeyInfo, Policy, SourceAge, Status
 from projections.answers.passes import Passes
 from projections.answers.query import Obstacle, Query, QueryTerm
@@ -59,6 +60,9 @@ __all__ = [
     "LogEntry",
     "Measured",
     "Moment",
+    "News",
+    "NewsItem",
+    "NewsRun",
     "Obstacle",
     "Passes",
     "Policy",
@@ -76,6 +80,7 @@ __all__ = [
     "Status",
     "Tally",
     "Task",
+    "Topic",
     "Transition",
     "TrustFile",
     "Unlisting",

@@ -1,5 +1,6 @@
 """What every answer is made of."""
 
+import orjson
 from pydantic import BaseModel, ConfigDict
 
 
@@ -13,6 +14,11 @@ class TrustFile(Answer):
     runners: list[str] | None = None  # fingerprints
     tolerance: float | None = None
     typed: bool = True
+
+    def as_text(self) -> str:
+        """A trust file that asks for the same. JSON spells these values as TOML does."""
+        values = self.model_dump(exclude_none=True)
+        return "\n".join(f"{key} = {orjson.dumps(value).decode()}" for key, value in values.items())
 
 
 class Tally(Answer):

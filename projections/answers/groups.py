@@ -75,6 +75,7 @@ class Record(Answer):
 class Difference(Answer):
     field: str
     values: list[Any]
+    label: str | None = None  # the field, as a person would name it
 
 
 class Comparison(Answer):
@@ -83,5 +84,7 @@ class Comparison(Answer):
     comparable: bool
     winner: str | None
     verdict: str
-    difference: Difference | None
+    difference: Difference | None  # the first, in the order of the manifests' fields
+    explanation: str  # why they are comparable, or not
+    differences: list[Difference]  # all that keep them apart, the weightiest first
     trust: TrustFile | None = None

@@ -172,5 +172,6 @@ class Citation(Answer):
     text: str
     markdown: str
     bibtex: str
+    observed_before: str | None = None  # the cut-off under which the rank and level hold
     trust: TrustFile | None = None
     existed_by: Witnessed | None = None

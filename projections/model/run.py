@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from copy import copy
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from ledger.base.canonical import Json
 from ledger.base.units import convert
@@ -59,6 +59,15 @@ class Run:
     @property
     def stands(self) -> bool:
         return not (self.supersession or self.retraction or self.bars)
+
+    @property
+    def standing(self) -> Literal["standing", "retracted", "superseded", "barred"]:
+        """The gravest thing that has happened to it."""
+        if self.retraction:
+            return "retracted"
+        if self.supersession:
+            return "superseded"
+        return "barred" if self.bars else "standing"
 
     def _lineage_marks(self, run: str) -> Sequence[Mark]:
         """A run's marks, linked only to earlier states that may have something to pass on."""

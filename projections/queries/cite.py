@@ -1,5 +1,7 @@
 """Citations that pin a run or a snapshot to one tree size and root."""
 
+from urllib.parse import quote, urlencode
+
 from ledger.base import times
 from ledger.base.canonical import short
 from ledger.base.units import format_quantity
@@ -7,37 +9,83 @@ from projections.answers import Citation, TrustFile, Witnessed
 from projections.model import beside_level
 from projections.model.group import Group
 from projections.model.run import Run
+from projections.model.view import View
 from projections.queries import level_words, witnessed
 
 _TEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
 _TEX |= {"{": r"\textbraceleft{}", "}": r"\textbraceright{}", "|": r"\textbar{}"}
 _TEX |= {"µ": r"\textmu{}", "·": r"\textperiodcentered{}"} | {c: "\\" + c for c in "&%$#_"}
 _TO_TEX = str.maketrans(_TEX)
+_KEPT_IN_URLS = ":/[]@%"  # braces and angle brackets would end a link in BibTeX or Markdown
 _TO_MARKDOWN = str.maketrans({c: "\\" + c for c in "\\`*_[]<>|&~#!$"})
 
 
-def cite_run(run: Run, group: Group | None = None, existed_by: Witnessed | None = None) -> Citation:
+def cite_run(
+    run: Run,
+    group: Group | None = None,
+    existed_by: Witnessed | None = None,
+    site: str | None = None,
+) -> Citation:
+    """`site` is the address to link to, in place of the policy's URL."""
     view, row = run.view, run.row
     group = group or Group(view, row.grp)
-    rank = group.ranks.get(run.digest)
-    standing = f"rank {rank} of {len(group.eligible)}" if rank else ", ".join(run.reasons).lower()
-    doubts = beside_level.doubts(run)
-    level = level_words.qualified(run.level, doubts.get("tally"), doubts.get("caveats", ()))
-    facts = [format_quantity(row.value, row.unit), standing, level, *run.flags]
-    source, site = view.source(row.source), view.policy.get("url")
+    facts = [format_quantity(row.value, row.unit), *_verdicts(run, group)]
+    source = view.source(row.source)
     return citation(
         title=row.title,
         author=run.known("project") or source["name"],
         date=times.iso(row.observed)[:10],
-        detail=f"{'; '.join(facts)}. Source: {source.get('credit', source['name'])}",
+        detail=f"{'; '.join(facts)}{_under_cut_off(run)}. "
+        f"Source: {source.get('credit', source['name'])}",
         digest=run.digest,
         origin=view.created.body["origin"],
         size=view.size,
         root=view.root,
-        url=site and f"{site.rstrip('/')}/runs/{run.digest}?as_of={view.size}",
+        site=site or view.policy.get("url"),
+        path=f"/runs/{run.digest}",
+        observed_before=None if view.before is None else times.iso(view.before),
         trust=group.trust,
         existed_by=existed_by,
     )
+
+
+def _verdicts(run: Run, group: Group) -> list[str]:
+    rank = group.ranks.get(run.digest)
+    standing = f"rank {rank} of {len(group.eligible)}" if rank else ", ".join(run.reasons).lower()
+    doubts = beside_level.doubts(run)
+    level = level_words.qualified(run.level, doubts.get("tally"), doubts.get("caveats", ()))
+    return [standing, level, *run.flags]
+
+
+def _under_cut_off(run: Run) -> str:
+    """A cut-off hides rivals and reruns, so a citation also says what holds with all of them."""
+    view = run.view
+    if view.before is None:
+        return ""
+    whole = View(view.db, view.log, view.blobs, view.size).under(view.standard)
+    group = Group(whole, run.row.grp)
+    verdicts = "; ".join(_verdicts(group.run(run.digest), group))
+    return (
+        f", counting only what was measured before {_brief(times.iso(view.before))} "
+        f"(counting everything at this tree size: {verdicts})"
+    )
+
+
+def _brief(time: str) -> str:
+    return time.removesuffix("T00:00:00.000Z")
+
+
+def _permalink(
+    site: str, path: str, size: int, observed_before: str | None, trust: TrustFile | None
+) -> str:
+    """It carries all that the cited rank and level depend on."""
+    point = {
+        "as_of": size,
+        "observed_before": observed_before and _brief(observed_before),
+        "trust": trust and trust.as_text(),
+    }
+    query = urlencode({name: value for name, value in point.items() if value}, safe=":")
+    return f"{quote(site.rstrip('/'), safe=_KEPT_IN_URLS)}{path}?{query}"
 
 
 def citation(
@@ -50,10 +98,13 @@ def citation(
     origin: str,
     size: int,
     root: str,
-    url: str | None,
+    site: str | None,
+    path: str,
+    observed_before: str | None,
     trust: TrustFile | None,
     existed_by: Witnessed | None = None,
 ) -> Citation:
+    url = _permalink(site, path, size, observed_before, trust) if site else None
     if existed_by:
         detail += f". Existed by {witnessed.existed_by(existed_by)}"
     if trust:
@@ -75,6 +126,7 @@ def citation(
         size=size,
         root=root,
         url=url,
+        observed_before=observed_before,
         trust=trust,
         existed_by=existed_by,
         text=f"{author} ({date}). {title}. {detail}. {digest}. In {origin} at tree size {size}, "

@@ -8,23 +8,29 @@ from ledger.base.errors import BadInput
 from projections.answers import Comparison, Difference, RunSummary
 from projections.model import beside_level
 from projections.model.group import Group
+from projections.model.misses import Ambiguous
 from projections.model.run import Run
 from projections.model.view import View
+from projections.queries.differences import differences, serving_terms
+from projections.queries.level_words import flagged
+from projections.queries.lookup import find_run
+from projections.queries.pairing import SeveralComparisons, shared_groups
 
 _DECIDING = ("workload", "protocol", "environment", "model")
 
 
-def compare(view: View, runs: Sequence[Run]) -> Comparison:
-    if not 2 <= len({run.digest for run in runs}) == len(runs) <= 8:
-        raise BadInput("compare takes 2 to 8 different runs")
+def compare(view: View, names: Sequence[str]) -> Comparison:
+    runs = _runs(view, names)
     groups = {group_id: Group(view, group_id) for group_id in {run.row.grp for run in runs}}
     summaries = [groups[run.row.grp].summary(run) for run in runs]
-    winner, difference = None, None
+    winner, difference, all_differences = None, None, []
     if len(groups) == 1:
         winner, verdict = _winner(summaries)
+        explanation = _why_comparable(summaries)
     else:
-        difference = _first_difference(view, runs)
+        difference, all_differences = _first_difference(view, runs), differences(view, runs)
         verdict = f"not comparable: they differ in {difference.field}"
+        explanation = _why_not(summaries, all_differences)
     return Comparison(
         size=view.size,
         runs=summaries,
@@ -32,8 +38,54 @@ def compare(view: View, runs: Sequence[Run]) -> Comparison:
         winner=winner,
         verdict=verdict,
         difference=difference,
+        explanation=explanation,
+        differences=all_differences,
         trust=beside_level.trust(view),
     )
+
+
+def _runs(view: View, names: Sequence[str]) -> list[Run]:
+    try:
+        runs = [find_run(view, name) for name in names]
+    except Ambiguous:
+        if 2 <= len(names) <= 8 and (choices := shared_groups(view, names)):
+            raise SeveralComparisons(names, choices) from None
+        raise
+    if not 2 <= len({run.digest for run in runs}) == len(runs) <= 8:
+        raise BadInput("compare takes 2 to 8 different runs")
+    return runs
+
+
+def _why_comparable(runs: list[RunSummary]) -> str:
+    first = runs[0]
+    gpu = f" ({first.gpu})" if first.gpu else ""
+    if first.kind == "serving":
+        same = (
+            f"served the same model under the same load, on the same hardware{gpu}, "
+            "and were measured by the same harness under the same quality policy"
+        )
+    else:
+        same = (
+            f"solved the same workload, on the same GPU{gpu} with the same software, "
+            "and were measured by the same protocol and statistic"
+        )
+    said = [f"These runs are comparable: they {same}."]
+    for run in runs:
+        if run.reasons:
+            reasons = ", ".join(run.reasons).lower().replace("_", " ")
+            said.append(f"{short(run.digest)} cannot win, since it is not ranked ({reasons}).")
+    return " ".join(said)
+
+
+def _why_not(runs: list[RunSummary], found: list[Difference]) -> str:
+    *labels, last = (f"the {difference.label}" for difference in found)
+    named = f"{', '.join(labels)} and {last}" if labels else last
+    said = [f"These runs are not comparable: they differ in {named}."]
+    for group in dict.fromkeys(run.group for run in runs):
+        *others, one = (short(run.digest) for run in runs if run.group == group)
+        if others:
+            said.append(f"{', '.join(others)} and {one} are comparable with each other.")
+    return " ".join(said)
 
 
 def part_difference(
@@ -54,13 +106,18 @@ def _winner(runs: list[RunSummary]) -> tuple[str | None, str]:
     ranked = sorted((run for run in runs if run.rank), key=lambda run: run.rank or 0)
     if not ranked:
         return None, "none of these runs is eligible for a rank"
-    best = ranked[0]
-    if len(ranked) == 1:
-        return best.digest, f"{short(best.digest)} is the only eligible one"
-    if ranked[1].rank == best.rank:
-        return None, f"{short(best.digest)} and {short(ranked[1].digest)} tie"
-    low, high = sorted((best.value or 1, ranked[1].value or 1))
-    return best.digest, f"{short(best.digest)} wins: {high / low:.3f}× as good as the next"
+    best, *others = ranked
+    if not others:
+        return best.digest, f"{_name(best)} is the only eligible one"
+    if others[0].rank == best.rank:
+        return None, f"{_name(best)} and {_name(others[0])} tie"
+    low, high = sorted((best.value or 1, others[0].value or 1))
+    the_next = flagged("the next", others[0].flags)
+    return best.digest, f"{_name(best)} wins: {high / low:.3f}× as good as {the_next}"
+
+
+def _name(run: RunSummary) -> str:
+    return flagged(short(run.digest), run.flags)
 
 
 def _first_difference(view: View, runs: Sequence[Run]) -> Difference:
@@ -70,14 +127,7 @@ def _first_difference(view: View, runs: Sequence[Run]) -> Difference:
             return part_difference(view, part, digests, {})
     if len(set(metrics := [run.row.metric for run in runs])) > 1:
         return Difference(field="metric", values=metrics)
-    fields = ("topology", "harness", "placement", "qualityPolicy")
-    specs = [view.body(run.row.entry)["manifest"]["spec"] for run in runs]
-    terms = [
-        {field: spec.get(field) for field in fields}
-        | {"metrics": sorted({m["metric"] + " " + m["statistic"] for m in spec["measurements"]})}
-        for spec in specs
-    ]
-    return _descend("run", terms)
+    return _descend("run", [serving_terms(view, run) for run in runs])
 
 
 def _descend(path: str, values: list[Any]) -> Difference:

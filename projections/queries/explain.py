@@ -19,7 +19,11 @@ _HOW = {"typed": ", typed in", "name": ", matched by name alone", "source": ""}
 
 
 def explanations(run: Run) -> list[Explanation]:
-    return [_level(run), *_exclusions(run), *_flags(run), *_caveats(run)]
+    return [_level(run), *warnings(run), *_caveats(run)]
+
+
+def warnings(run: Run) -> list[Explanation]:
+    return [*_exclusions(run), *_flags(run)]
 
 
 def next_level(run: Run) -> Explanation | None:

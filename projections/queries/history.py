@@ -52,10 +52,8 @@ def history(run: Run) -> list[Moment]:
 def _state(run: Run | None) -> State:
     if not run:
         return {"state": "voided", "level": None, "caveats": None, "flags": None}
-    fallen = {"retracted": run.retraction, "superseded": run.supersession, "barred": run.bars}
-    word = next((word for word, cause in fallen.items() if cause), "standing")
     return {
-        "state": word,
+        "state": run.standing,
         "level": run.level,
         "caveats": ", ".join(caveats.kinds(run)) or None,
         "flags": ", ".join(run.flags) or None,

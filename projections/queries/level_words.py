@@ -47,3 +47,9 @@ def trust(file: "TrustFile", *, in_full: bool = False) -> str:
     if not file.typed:
         asked.append("no typed or name-matched reruns")
     return "; ".join(asked) or "no limits"
+
+
+def flagged(name: str, flags: Iterable[str]) -> str:
+    """Such as `triton (flagged: faster than bound)`."""
+    said = ", ".join(flags).replace("_", " ")
+    return f"{name} (flagged: {said})" if said else name

@@ -33,10 +33,24 @@ def find_run(view: View, name: str) -> Run:
     """By a digest or its prefix, a KernelIndex id, or a source's id. Raises BadInput."""
     if is_digest(name) and (run := Run.find(view, name)):
         return run
+    runs = runs_named(view, name)
+    if len(runs) > 1:
+        lines = [
+            f"\n  {short(run.digest)}  {run.row.source}  "
+            f"{format_quantity(run.row.value, run.row.unit)}  {run.row.title!r}"
+            for run in runs[:_LISTED]
+        ]
+        more = f"\n  and at least {len(runs) - _LISTED} more" if len(runs) > _LISTED else ""
+        candidates = {run.digest: _described(run) for run in runs[:_LISTED]}
+        message = f"{name!r} is ambiguous; name one of:{''.join(lines)}{more}"
+        raise Ambiguous(message, name, candidates)
+    return runs[0]
+
+
+def runs_named(view: View, name: str) -> list[Run]:
+    """All that `find_run` has to choose among, up to 200. Raises NoSuchRun."""
     digests = list(dict.fromkeys(row.run for row in _named(view, name.strip())))
     runs = [run for digest in digests[:200] if (run := Run.find(view, digest))]
-    if len(runs) > 1 and not digest_range(name):  # a source's id means its latest state
-        runs = [run for run in runs if not run.supersession] or runs
     if not runs:
         raise NoSuchRun(
             f"no run matches {name!r} at tree size {view.size}"
@@ -44,17 +58,12 @@ def find_run(view: View, name: str) -> Run:
             name,
             command_advice="`kledger runs WORD` searches",
         )
-    if len(runs) > 1:
-        lines = [
-            f"\n  {short(run.digest)}  {run.row.source}  "
-            f"{format_quantity(run.row.value, run.row.unit)}  {run.row.title!r}"
-            for run in runs[:_LISTED]
-        ]
-        more = f"\n  and {len(digests) - _LISTED} more" if len(runs) > _LISTED else ""
-        candidates = {run.digest: _described(run) for run in runs[:_LISTED]}
-        message = f"{name!r} is ambiguous; name one of:{''.join(lines)}{more}"
-        raise Ambiguous(message, name, candidates)
-    return runs[0]
+    span = digest_range(name)
+    # A source's id means its latest state, but a digest means the very run.
+    latest = [
+        run for run in runs if (span and run.digest.startswith(span[0])) or not run.supersession
+    ]
+    return latest or runs
 
 
 def _described(run: Run) -> str:
@@ -64,7 +73,7 @@ def _described(run: Run) -> str:
 
 def _named(view: View, name: str) -> list[Ingest]:
     name = name.rpartition("/runs/")[2] if "://" in name else name
-    rows = view.ingests("external_id = ?", (name,))
+    rows = view.ingests("external_id IN (?, ?)", (name, f"submission/{name}"))
     source, _, external_id = name.partition(":")
     if external_id:
         rows += view.ingests("external_id = ? AND source = ?", (external_id, source))

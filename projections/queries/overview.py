@@ -21,10 +21,7 @@ def status(view: View, witnessed: Witnessed | None = None, alarm: str | None = N
         f"WHERE observed < ? AND {counting} GROUP BY serving"
     )
     counted = {s: (r, g) for s, r, g in view.query(sql, (view.observed_limit, *bounds))}
-    sql = f"SELECT count(*) FROM entries WHERE type = ? AND subject IS NOT NULL AND {counting}"
-    reruns, attestations = (
-        view.query(sql, (kind, *bounds))[0][0] for kind in (Type.RERUN, Type.ATTESTED)
-    )
+    reruns, attestations = _reruns_and_attestations(view, bounds[1])
     verifiers = log_keys(view)
     return Status(
         origin=view.created.body["origin"],
@@ -46,6 +43,31 @@ def status(view: View, witnessed: Witnessed | None = None, alarm: str | None = N
         witnessed=witnessed,
         alarm=alarm,
         sources=freshness.ages(view, voided=bounds[1]),
+    )
+
+
+def _reruns_and_attestations(view: View, voided: str) -> tuple[int, int]:
+    """Those that the runs' own pages list. `voided` is a JSON list of entries."""
+    counts = "+{0}.entry < ?1 AND +{0}.entry NOT IN (SELECT value FROM json_each(?2))".format
+    of_type = f"FROM entries e WHERE type = ?4 AND subject IS NOT NULL AND {counts('e')}"
+    # Nothing else can take a run out of a view, so most views need not look the runs up.
+    if view.compromised or view.before is not None:
+        of_type += (
+            " AND EXISTS (SELECT 1 FROM ingests i "
+            f"WHERE run = e.subject AND +observed < ?3 AND {counts('i')})"
+        )
+    closed = (
+        "SELECT json_extract(body, '$.entry') FROM entries c WHERE subject IS NOT NULL "
+        f"AND type IN ('{Type.WITHDRAWN}', '{Type.HIDDEN}') AND {counts('c')}"
+    )
+    reruns = f"SELECT count(*) {of_type}"
+    if view.before is not None:
+        reruns += " AND min(json_extract(body, '$.observed'), at) < ?3"
+    attestations = f"SELECT count(*) {of_type} AND +entry NOT IN ({closed})"
+    bounds = view.size, voided, view.observed_limit
+    return (
+        view.query(reruns, (*bounds, Type.RERUN))[0][0],
+        view.query(attestations, (*bounds, Type.ATTESTED))[0][0],
     )
 
 

@@ -51,6 +51,10 @@ class Search:
             test.holds_for_run(run) for test in self._tests if test.holds_for_run
         )
 
+    def entries(self, most: int) -> set[int] | None:
+        """At least those of the matching ingests, voided or not. None if they exceed `most`."""
+        return plan.look_up(self.view, self._tests, most)
+
     def groups(self, skip: int = 0) -> Iterator[tuple[Group, Iterator[Run]]]:
         """Each group that may have a matching run, after the first `skip`, and those runs."""
         among = None if self._few is None else {row.run for row in self._few}

@@ -35,6 +35,14 @@ def without_erasures(answers):
     return answers | {"history": histories}
 
 
+def with_closed_attestations(answers):
+    """Release 1.0 wrongly counted the attestations that were hidden or withdrawn."""
+    attested = [entry for entry in answers["log"] if entry["type"] == Type.ATTESTED]
+    shown = sum(len(run["attestations"]) for run in answers["show"])
+    assert answers["status"]["attestations"] == shown
+    return answers | {"status": answers["status"] | {"attestations": len(attested)}}
+
+
 @pytest.mark.parametrize("kept_as", ["ledger", "published"])
 def test_it_opens_audits_and_gives_the_same_answers(kept_as):
     answers = json.loads(gzip.decompress((FROZEN / "answers.json.gz").read_bytes()))
@@ -42,7 +50,8 @@ def test_it_opens_audits_and_gives_the_same_answers(kept_as):
         assert frozen.audit(vkey=VKEY).checked == max(map(int, answers))
         assert len({Type(entry.type) for entry in frozen.view().log()}) == 20
         for size, then in answers.items():
-            assert_holds(without_erasures(json.loads(every_answer(frozen.view(size)))), then)
+            now = json.loads(every_answer(frozen.view(size)))
+            assert_holds(with_closed_attestations(without_erasures(now)), then)
 
 
 @pytest.mark.parametrize("name", ["snapshot", "snapshot-csv", "snapshot-manifests"])

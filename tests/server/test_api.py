@@ -49,11 +49,12 @@ def test_the_api_gives_what_the_command_line_does(web, story, kledger):
 def test_every_documented_route_answers(web, story):
     group = web.get(f"/api/v1/runs/{story.run}").json()["group"]
     values = {"run": story.run, "group": group, "index": 3, "path": f"0/000.p/{story.size}"}
+    values["point"] = 45
     blob = web.get(f"/api/v1/log/{story.note}").json()["body"]["text"]["digest"]
     paths = web.get("/api/v1/openapi.json").json()["paths"]
     assert "post" in paths.pop("/api/v1/events")
     for path in paths:
-        query = {"run": [story.run, story.retracted]} if "compare" in path else {}
+        query = {"run": [story.run, story.retracted]} if "compare" in path else {"since": 45}
         assert (
             web.get(
                 path.format(**values, shard=blob[7:9], name=blob[7:], file="index"), params=query

@@ -102,6 +102,9 @@ def verify_snapshot(
 def cite(folder: Path) -> Citation:
     manifest, digest, exporter = _opened(folder)
     chosen = "".join(f"; {name} {value}" for name, value in manifest.filters.items())
+    if manifest.observed_before:
+        chosen += f"; only what was measured before {manifest.observed_before}"
+    site = manifest.policy.get("url")
     return citation(
         title=f"Snapshot of {manifest.origin}",
         author=manifest.origin,
@@ -111,7 +114,9 @@ def cite(folder: Path) -> Citation:
         origin=manifest.origin,
         size=manifest.size,
         root=manifest.root,
-        url=None,
+        site=site if isinstance(site, str) else None,
+        path="/",
+        observed_before=manifest.observed_before,
         trust=manifest.trust_file,
     )
 

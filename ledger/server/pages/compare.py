@@ -7,6 +7,7 @@ from fastapi import APIRouter, Query, Request, Response
 from ledger.server.dead_ends import keeps_form
 from ledger.server.host import Read
 from ledger.server.render import render
+from projections.queries.pairing import SeveralComparisons
 
 router = APIRouter()
 
@@ -16,6 +17,12 @@ router = APIRouter()
 def compare(
     request: Request, read: Read, run: Annotated[list[str] | None, Query()] = None
 ) -> Response:
-    names = " ".join(run or ()).split()
-    comparison = read.answers().compare(*names[:9]) if len(names) > 1 else None
-    return render(request, read, "compare.html", names=names, comparison=comparison)
+    names = " ".join(run or ()).replace(", ", " ").split()
+    comparison, choices = None, []
+    try:
+        comparison = read.answers().compare(*names[:9]) if len(names) > 1 else None
+    except SeveralComparisons as several:
+        choices = several.choices
+    return render(
+        request, read, "compare.html", names=names, comparison=comparison, choices=choices
+    )

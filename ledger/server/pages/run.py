@@ -9,6 +9,7 @@ from ledger.server.run_page import page_of
 from projections.model import beside_level
 from projections.queries import level_words
 from projections.queries.lookup import find_run
+from projections.queries.since import since
 
 router = APIRouter()
 
@@ -34,7 +35,9 @@ def badge(read: Read, name: str) -> Response:
 @router.get("/runs/{name}/history")
 def history(request: Request, read: Read, name: str) -> Response:
     view = read.answers()
-    return render(request, read, "history.html", run=view.show(name), moments=view.history(name))
+    later = since(find_run(read.view(), name), read.latest) if read.as_of else []
+    run, moments = view.show(name), view.history(name)
+    return render(request, read, "history.html", run=run, moments=moments, since=later)
 
 
 @router.get("/runs/{name:path}")
