@@ -17,6 +17,7 @@ WITNESS_REQUEST = 64 * 1024  # the longest proof, and a checkpoint with 16 post-
 POLICY = 256 * 1024  # a file of witnesses
 TEXT_CHARACTERS = 2_000
 ENVIRONMENT_CHARACTERS = 200
+LINK_CHARACTERS = 2_000
 TEXT_BLOB = 32 * 1024
 MEASURED_VALUE = 1e24  # of a rerun or attestation; its ratio to any claim in ns stays finite
 CLOCK_JUMP_DAYS = 366  # from one entry to the next, unless the writer confirms it

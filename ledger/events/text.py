@@ -21,7 +21,7 @@ def _https(url: str) -> str:
     return url
 
 
-HttpsUrl = Annotated[str, Field(max_length=2000), AfterValidator(_https)]
+HttpsUrl = Annotated[str, Field(max_length=limits.LINK_CHARACTERS), AfterValidator(_https)]
 
 
 class Text(Strict):

@@ -10,7 +10,7 @@ from starlette.types import ASGIApp
 
 from ledger.base.errors import Unavailable
 from ledger.log import head_of
-from ledger.server import api, changes, files, governance, intake, pages, problems
+from ledger.server import api, changes, files, governance, intake, pages, problems, typed_fields
 from ledger.server.allowance import Allowance
 from ledger.server.host import Host, host_of
 from ledger.server.middleware import Cached, Guarded
@@ -32,10 +32,12 @@ def create_app(host: Host, allowance: Allowance) -> ASGIApp:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.host, app.state.commits = host, intake.CommitQueue(host, allowance)
+    app.state.typed_uploads = typed_fields.new_uploads()
     for kind in problems.HANDLED:
         app.add_exception_handler(kind, problems.explain)
     app.add_api_route("/health", health)
     app.include_router(intake.router)
+    app.include_router(typed_fields.router)
     for router in (*pages.ROUTERS, governance.pages, files.router):
         app.include_router(router, include_in_schema=False)
     for router in (api.router, changes.api, governance.api, files.router):

@@ -34,6 +34,7 @@ def http_server(
         uvicorn.Config(
             app,
             http=ImpatientConnection,
+            ws="none",  # whatever libraries happen to be installed
             log_level="warning",
             server_header=False,
             proxy_headers=bool(proxies),

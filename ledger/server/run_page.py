@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from fastapi import Request, Response
 
+from ledger.base import limits
 from ledger.base.canonical import is_digest
 from ledger.server.address import cited_address
 from ledger.server.host import Host, Reading
@@ -39,6 +40,8 @@ def page_of(request: Request, read: Reading, run: Run, *, writable: bool) -> Res
         since=since(run, read.latest) if read.as_of else [],
         ledger_id=read.host.opened.id,
         writable=writable,
+        policy=run.view.policy,
+        limits=limits,
     )
 
 

@@ -14,7 +14,7 @@ from ledger.events.types import Type
 from ledger.remote.wire import Submission
 from ledger.rules.facts import Facts
 from ledger.rules.form import check
-from ledger.rules.proposal import Checked
+from ledger.rules.proposal import Checked, Proposal
 from ledger.server.allowance import Payer
 from ledger.store.request import Request
 
@@ -75,8 +75,16 @@ def _checked(
             raise NotAllowed(
                 f"keys without a grant may send {_UNGRANTED_A_REQUEST} events at a time"
             )
-        if facts.entry_of(event.id) is None:
+        if facts.entry_of(event.id) is None and not _withdraws_its_own(event, facts):
             payers += [("address", address), ("key", event.signer)]
             if event.type in (Type.ATTESTED, Type.DISPUTED):
                 payers.append(("run", event.body["run"]))
     return events, payers
+
+
+def _withdraws_its_own(event: Proposal, facts: Facts) -> bool:
+    """Such an event is free. The rules append one for each remark, and the remark was paid for."""
+    if event.type is not Type.WITHDRAWN:
+        return False
+    remark = facts.remark(event.body["entry"])
+    return remark is not None and remark.author == event.signer

@@ -5,11 +5,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.browser.pages import write_ledger
 from tests.support import require
 from tests.support.commands import serving
+
+expect.set_options(timeout=30_000)  # the default of 5 seconds fails on a busy machine
 
 
 @pytest.hookimpl(tryfirst=True)

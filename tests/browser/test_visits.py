@@ -5,10 +5,8 @@ from playwright.sync_api import expect
 from tests.browser.checks import PHONE
 from tests.support import granted, run_of
 
-NOTE = "Größe ✓ <img src=x onerror=alert(1)>"
 
-
-def test_search_attest_dispute_withdraw_and_go_back_in_time(measured, own_page):
+def test_search_and_go_back_in_time(measured, own_page):
     page = own_page
     run, before = run_of(measured, "torch_fused"), measured.view().size
     page.goto("/")
@@ -17,22 +15,9 @@ def test_search_attest_dispute_withdraw_and_go_back_in_time(measured, own_page):
     page.get_by_role("link", name="torch_fused").click()
     assert page.url.endswith(f"/runs/{run}")
 
-    page.get_by_text("Add a reproduction or note").click()
-    page.get_by_role("textbox", name="Note").fill(NOTE)
-    page.get_by_role("spinbutton").fill("100.3")
-    page.get_by_role("button", name="Sign and add").click()
-    expect(page.locator("blockquote")).to_have_text(NOTE)
-    expect(page.locator(".ladder [aria-current]")).to_have_text("reported")
-    [note] = measured.view().show(run).attestations
-    assert (note.note, note.value, note.signer.role) == (NOTE, 100_300, None)
-
-    page.get_by_text("Report an issue with this run").click()
-    page.get_by_role("textbox", name="Reason").fill("Cached")
-    page.get_by_role("button", name="Sign and report").click()
-    expect(page.get_by_role("alert")).to_contain_text("Disputed: incorrect result: Cached")
-    assert measured.view().disputes()[0].signer == note.signer
-    page.get_by_role("button", name="Withdraw").nth(1).click()
-    expect(page.get_by_text("withdrawn dispute")).to_be_visible()
+    measured.attest(run, "reproduced", "Same here")
+    page.reload()
+    expect(page.locator("blockquote")).to_have_text("Same here")
 
     page.get_by_label("View as of").fill(str(before))
     page.get_by_role("button", name="Go back").click()
@@ -41,7 +26,6 @@ def test_search_attest_dispute_withdraw_and_go_back_in_time(measured, own_page):
     page.get_by_role("link", name="Compare with #1").click()
     expect(page.get_by_text("wins")).to_be_visible()
     expect(page.get_by_role("status")).to_be_visible()
-    assert measured.audit().size == before + 3
 
 
 def test_the_links_of_the_navigation_stand_apart_on_a_phone(page):

@@ -15,7 +15,7 @@ from tests.support import require
 PASSWORD = "correct-horse-battery"
 
 
-def _free_port():
+def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
 
@@ -30,7 +30,7 @@ class Cluster:
         (self._folder / "password").write_text(PASSWORD)
         if self._user:
             shutil.chown(self._folder, self._user)
-        self.port = _free_port()
+        self.port = free_port()
         self._run(
             "initdb", "-U", "ledger", "-A", "scram-sha-256", "--pwfile", "password", "-N", "data"
         )
@@ -78,7 +78,7 @@ class Cluster:
         """The URL of that database behind PgBouncer, in transaction mode."""
         program = shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
         require(program, "PgBouncer")
-        port = _free_port()
+        port = free_port()
         (self._folder / "users").write_text(f'"ledger" "{PASSWORD}"\n')
         (self._folder / "pooler.ini").write_text(
             f"[databases]\n* = host=127.0.0.1 port={self.port}\n"
