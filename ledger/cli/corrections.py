@@ -13,6 +13,7 @@ from ledger.cli import options, tables, terminal
 from ledger.cli.shell import TABLE_ROWS, Shell, command
 from ledger.events.types import Type
 from ledger.present import words
+from ledger.present.query import reading
 from ledger.present.words import count
 
 if TYPE_CHECKING:
@@ -180,7 +181,9 @@ def _notes_on_bars(found: "BarPreview") -> list[str]:
 
 def _in_bulk(runs: tuple[str, ...], filters: dict[str, Any]) -> bool:
     in_bulk = any(
-        value not in (None, (), False) for name, value in filters.items() if name != "serving"
+        value not in (None, (), False)
+        for name, value in filters.items()
+        if name not in ("serving", "kernel")
     )
     if in_bulk == bool(runs):
         raise click.UsageError("Either name runs or give filters.")
@@ -190,7 +193,16 @@ def _in_bulk(runs: tuple[str, ...], filters: dict[str, Any]) -> bool:
 
 
 def _found(shell: Shell, runs: tuple[str, ...], filters: dict[str, Any]) -> Iterable["RunSummary"]:
-    return map(shell.view.show, runs) if runs else shell.view.runs(options.filters_of(filters))
+    from projections.queries.search import refuse_corrections
+
+    if runs:
+        return map(shell.view.show, runs)
+    chosen = options.filters_of(filters)
+    if chosen.words:
+        query = shell.view.understand(chosen)
+        refuse_corrections(query.terms)
+        terminal.warn(reading(query))
+    return shell.view.runs(chosen)
 
 
 def _only_show(

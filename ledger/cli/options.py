@@ -60,6 +60,7 @@ filters = _all(
     click.option("--file", help="The name or digest of the file that was ingested."),
     group,
     click.option("--serving", is_flag=True, help="Serving runs, in place of kernel runs."),
+    click.option("--kernel", is_flag=True, help="Kernel runs only, where words would find both."),
 )
 
 declarations = _all(
@@ -80,11 +81,22 @@ declarations = _all(
 
 def filters_of(given: dict[str, Any], kind: str | None = "kernel") -> "Filters":
     words, serving = given.pop("words", None), given.pop("serving")
+    if given.pop("kernel", False):
+        if serving:
+            raise click.UsageError("Give --kernel or --serving, not both.")
+        kind = "kernel"
     words = " ".join(words) if isinstance(words, tuple) else words
     chosen = {name: value for name, value in given.items() if value not in ((), False)}
     return ledger.Filters(
         **chosen | {"words": words or None, "kind": "serving" if serving else kind}
     )
+
+
+def search_of(given: dict[str, Any]) -> "Filters":
+    """For a listing, where words and an entrant find serving runs too."""
+    from projections.queries.filters import default_kind
+
+    return filters_of(given, default_kind(given.get("words"), given.get("entrant")))
 
 
 def declared_of(given: dict[str, Any]) -> tuple["Declared", list[str]]:

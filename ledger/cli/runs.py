@@ -7,7 +7,7 @@ import click
 
 import ledger
 from ledger.base.canonical import short
-from ledger.cli import options, tables, terminal
+from ledger.cli import options, searches, tables, terminal
 from ledger.cli.shell import TABLE_ROWS, Shell, command
 from ledger.cli.terminal import say
 from ledger.present import measured, words
@@ -24,11 +24,13 @@ def runs(shell: Shell, limit: int | None, **filters: Any) -> None:
     """Search and list runs, each with its rank in its group.
 
     \b
-    kledger runs rmsnorm --gpu h100 --level verified
+    kledger runs rmsnorm bf16 --gpu h100 --min-level verified
+    kledger runs gemm M=128 hopper --with-source
     kledger runs --source sol-execbench --as-of 2026-09-01 --json
     """
-    found = shell.view.runs(options.filters_of(filters))
-    shell.listing(found, limit, tables.grouped_runs, "run matches")
+    search = options.search_of(filters)
+    found = shell.view.runs(search)
+    searches.listing(shell, search, found, limit, tables.grouped_runs, "run matches")
 
 
 @command(reads=True)
@@ -131,8 +133,9 @@ def records(
     kledger records --gpu b200
     kledger records --history --retracted --group 835b79dd
     """
-    found = shell.view.records(options.filters_of(filters), history=history, retracted=retracted)
-    shell.listing(found, limit, tables.records, "record matches")
+    search = options.search_of(filters)
+    found = shell.view.records(search, history=history, retracted=retracted)
+    searches.listing(shell, search, found, limit, tables.records, "record matches")
 
 
 @command(reads=True)

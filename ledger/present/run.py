@@ -113,6 +113,7 @@ def _identity(run: RunDetail) -> Iterator[tuple[str, str]]:
     if run.kind == "kernel":
         revision = _spec(run, "implementation").get("projectRevision")
         yield "revision", " ".join(revision.values()) if revision else _stated(run, "revision")
+        yield "licence", run.license or "not stated"
     yield "operation", run.operation or _stated(run, "operation")
     yield "workload", run.workload or _stated(run, "workload")
     claims = [ingest.stated for ingest in run.ingests if ingest.stated]
@@ -186,7 +187,10 @@ def _workload(run: RunDetail) -> Section:
     facts = [("axes", words.plain(axes))] if axes else []
     for name, tensor in spec.get("tensors", {}).items():
         facts.append((name, f"{tensor['dtype']} [{words.plain(tensor['shape'])}]"))
-    facts += words.leaves({"scalars": spec.get("scalars", {}), "of": spec["correctness"]})
+    for name, scalar in run.scalars.items():
+        value = "" if scalar.value is None else f" = {words.plain(scalar.value)}"
+        facts.append((name, f"{scalar.dtype} scalar{value}"))
+    facts += words.leaves(spec["correctness"])
     if cases := [case["axes"] for case in spec.get("cases", ())]:
         facts.append(("cases", str(len(cases))))
         for axis in {axis: None for case in cases for axis in case}:

@@ -10,7 +10,7 @@ from ledger.base.canonical import MAX_INTEGER
 from ledger.server import paging
 from ledger.server.address import cited_address
 from ledger.server.host import Read
-from ledger.server.paging import Page, Paged
+from ledger.server.paging import Page, Paged, SearchPage
 from ledger.server.params import Filtered, FilteredOfAnyKind, LogFiltered
 from projections import answers
 from projections.queries import search
@@ -52,7 +52,7 @@ def disputes(read: Read, filters: FilteredOfAnyKind, window: Paged, closed: bool
     return paging.of_list(view.size, view.disputes(filters, closed=closed), window)
 
 
-@router.get("/runs", response_model=Page[answers.RunSummary])
+@router.get("/runs", response_model=SearchPage[answers.RunSummary])
 def runs(read: Read, filters: Filtered, window: Paged) -> Any:
     """The group with the newest run first, and each group's runs by rank."""
     view = read.view(window.size)
@@ -97,7 +97,7 @@ def ranking(read: Read, group: str, window: Paged, by: str | None = None) -> Ran
     )
 
 
-@router.get("/records", response_model=Page[answers.Record])
+@router.get("/records", response_model=SearchPage[answers.Record])
 def records(
     read: Read, filters: Filtered, window: Paged, history: bool = False, retracted: bool = False
 ) -> Any:

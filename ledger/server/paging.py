@@ -9,12 +9,13 @@ from fastapi import Depends, Query
 from pydantic import BaseModel
 
 from ledger.base.errors import BadInput
+from projections.answers import Query as Understood
 from projections.answers import TrustFile
 from projections.model import beside_level
 from projections.model.group import Group
 from projections.model.run import Run
 from projections.model.view import View
-from projections.queries.search import Filters, select
+from projections.queries.search import Filters, understand
 
 T = TypeVar("T")
 
@@ -24,6 +25,10 @@ class Page(BaseModel, Generic[T]):
     items: list[T]
     next: str | None  # give it as `cursor`, with the same other parameters
     trust: TrustFile | None = None  # of runs and records, even where there are none
+
+
+class SearchPage(Page[T], Generic[T]):
+    query: Understood  # how the words and filters were read
 
 
 class Window(NamedTuple):
@@ -61,18 +66,18 @@ def of_groups(
     filters: Filters,
     window: Window,
     items: Callable[[Group, Iterator[Run]], Iterable[T]],
-) -> Page[T]:
+) -> SearchPage[T]:
+    search = understand(view, filters)
     found: list[T] = []
-    trust = beside_level.trust(view)
-    for offset, pair in enumerate(select(view, filters, window.offset), window.offset):
+
+    def page(more: str | None) -> SearchPage[T]:
+        query, trust = search.query(found=bool(found)), beside_level.trust(view)
+        return SearchPage(size=view.size, items=found, next=more, trust=trust, query=query)
+
+    for offset, pair in enumerate(search.groups(window.offset), window.offset):
         first = window.within if offset == window.offset else 0
         for within, item in enumerate(islice(items(*pair), first, None), first):
             if len(found) == window.limit:
-                return Page(
-                    size=view.size,
-                    items=found,
-                    next=window.after(view.size, offset, within),
-                    trust=trust,
-                )
+                return page(window.after(view.size, offset, within))
             found.append(item)
-    return Page(size=view.size, items=found, next=None, trust=trust)
+    return page(None)

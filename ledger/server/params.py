@@ -10,7 +10,7 @@ from projections.queries.filters import Filters, default_kind
 
 Index = Annotated[int, Query(ge=0, le=MAX_INTEGER)]
 
-_KIND = "kernel or serving; empty for both. The default is both with q or entrant, and else kernel."
+_KIND = "kernel, serving or any. The default is any with q or entrant, and else kernel."
 
 
 async def _filters(
@@ -44,7 +44,14 @@ async def _filters(
     given["axis"] = [text for text in axis or () if text.strip()]
     if kind is None:
         given["kind"] = default_kind(q.strip(), entrant.strip())
+    elif kind == "any":
+        del given["kind"]
     return validated(Filters, {name: value for name, value in given.items() if value})
+
+
+def parameters_of(filters: Filters) -> dict[str, str]:
+    """What asks another page for the same runs."""
+    return {"q" if name == "words" else name: text for name, text in filters.as_texts().items()}
 
 
 async def _log_filters(

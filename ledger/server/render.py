@@ -13,10 +13,12 @@ from ledger.base import times
 from ledger.base.canonical import short
 from ledger.base.units import format_quantity
 from ledger.present import measured, witnesses, words
+from ledger.present import query as query_words
 from ledger.present import run as record
 from ledger.server import links
 from ledger.server.direction import escaped_in_json, isolated
 from ledger.server.host import Reading
+from ledger.server.reading import dropping
 from ledger.server.stopping import stop_if_told
 from projections.model import beside_level
 
@@ -42,6 +44,7 @@ TEMPLATES.globals |= {
     "gpu_path": links.gpu_path,
     "entrant_path": links.entrant_path,
 }
+TEMPLATES.globals |= {"query_words": query_words, "dropping": dropping}
 TEMPLATES.filters |= {
     "short": short,
     "pretty": lambda value: escaped_in_json(

@@ -18,7 +18,7 @@ from projections.queries.lookup import find_group, find_run
 from projections.tables.columns import Ingest
 
 _POINT = ("as_of", "observed_before", "trust")
-_PLACE_IN_LIST = ("cursor", "skip", "before")
+_PLACE_IN_LIST = ("cursor", "skip", "row", "before")
 # What the forms call the parameters whose names are not plain words.
 _LABELS = {
     "q": "Search words",
@@ -28,6 +28,9 @@ _LABELS = {
     "by": "Order",
     "level": "Evidence",
     "status": "State",
+    "min_level": "At least",
+    "axis": "Sizes",
+    "license": "Licence",
     **dict.fromkeys(_PLACE_IN_LIST, "Place in the list"),
 }
 

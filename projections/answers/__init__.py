@@ -29,6 +29,7 @@ from projections.answers.runs import (
     Rerun,
     RunDetail,
     RunSummary,
+    Scalar,
     Task,
     Unlisting,
 )
@@ -74,6 +75,7 @@ __all__ = [
     "Rerun",
     "RunDetail",
     "RunSummary",
+    "Scalar",
     "Signer",
     "Source",
     "SourceAge",

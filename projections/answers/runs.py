@@ -128,6 +128,13 @@ class Artifact(Answer):
     held: Literal["public", "private", "erased", "digest_only"]
 
 
+class Scalar(Answer):
+    """An input that is one number."""
+
+    dtype: str
+    value: float | None  # None where only the operation names it
+
+
 class RunDetail(RunSummary):
     size: int
     ranked: int  # eligible runs in its group
@@ -149,6 +156,8 @@ class RunDetail(RunSummary):
     submitted_by: str | None = None  # the fingerprint of an author whose signature verifies
     existed_by: Witnessed | None = None
     unlisted: list[Unlisting] = []
+    license: str | None = None  # of the implementation
+    scalars: dict[str, Scalar] = {}
 
 
 class Task(Answer):

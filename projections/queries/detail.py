@@ -8,9 +8,10 @@ from ledger.base import times
 from ledger.base.canonical import Json
 from ledger.events.types import DECLARED, Type
 from ledger.manifests.identity import artifacts_of
+from ledger.manifests.tokens import as_written
 from ledger.rules import marks
 from ledger.tlog.tiles import blob_path
-from projections.answers import Artifact, Claim, Ingestion, RunDetail, Source, Witnessed
+from projections.answers import Artifact, Claim, Ingestion, RunDetail, Scalar, Source, Witnessed
 from projections.model.group import Group
 from projections.model.run import Run
 from projections.model.view import View
@@ -27,6 +28,7 @@ def detail(run: Run, group: Group | None = None, existed_by: Witnessed | None = 
     if not row.serving:
         workload = view.registration(row.workload)
         manifests["operation"] = view.manifest(workload.operation if workload else None)
+    implementation = view.registration(row.implementation)
     leader, bound = group.holder, run.bound
     ranked = run.digest in group.ranks
     return RunDetail(
@@ -53,7 +55,19 @@ def detail(run: Run, group: Group | None = None, existed_by: Witnessed | None = 
         submitted_by=submitted_by(view, bodies[0]),
         existed_by=existed_by,
         unlisted=freshness.unlistings(run),
+        license=implementation.license if implementation else None,
+        scalars=_scalars(manifests.get("operation"), manifests.get("workload")),
     )
+
+
+def _scalars(operation: Json | None, workload: Json | None) -> dict[str, Scalar]:
+    inputs = operation["spec"].get("inputs", ()) if operation else ()
+    named = {each["name"]: each["scalar"] for each in inputs if "scalar" in each}
+    named |= workload["spec"].get("scalars", {}) if workload else {}
+    return {
+        as_written(name): Scalar(dtype=scalar["dtype"], value=scalar.get("value"))
+        for name, scalar in named.items()
+    }
 
 
 def artifacts(run: Run, bodies: list[Json], implementation: Json | None) -> list[Artifact]:

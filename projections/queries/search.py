@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 
+from ledger.base.errors import BadInput
 from ledger.manifests.tokens import distinct_token
 from projections.answers import Obstacle, Query, QueryTerm, Record
 from projections.model.group import Group
@@ -14,7 +15,7 @@ from projections.queries.searching import filter_terms, plan, release_1_0, word_
 from projections.queries.searching.term import Term
 from projections.tables.columns import Ingest
 
-__all__ = ["Filters", "Search", "records", "select", "understand"]
+__all__ = ["Filters", "Search", "records", "refuse_corrections", "select", "understand"]
 
 _COUNTED = 500  # runs, to say what a search would find without one of its terms
 
@@ -112,6 +113,13 @@ class Search:
     def _few(self) -> list[Ingest] | None:
         entries = plan.look_up(self.view, self._tests, plan.FEW)
         return None if entries is None else list(plan.rows(self.view, entries))
+
+
+def refuse_corrections(terms: Iterable[QueryTerm]) -> None:
+    """For what signs its selection, where a guess is not good enough. Raises BadInput."""
+    for term in terms:
+        if term.corrected:
+            raise BadInput(f"no run matches {term.typed!r}; did you mean {term.value!r}?")
 
 
 def select(view: View, filters: Filters, skip: int = 0) -> Iterator[tuple[Group, Iterator[Run]]]:

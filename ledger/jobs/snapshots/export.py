@@ -25,7 +25,7 @@ from ledger.witnessing.policy import Policy
 from projections.model import beside_level
 from projections.model.view import View
 from projections.queries import overview
-from projections.queries.search import Filters
+from projections.queries.search import Filters, refuse_corrections, understand
 
 
 def export(
@@ -42,6 +42,7 @@ def export(
 ) -> Snapshot:
     if format not in FORMATS:
         raise BadInput(f"format: expected one of {', '.join(FORMATS)}; found {format!r}")
+    refuse_corrections(understand(view, filters).terms)
     target = folder.resolve()
     replaces = _replaces(folder, overwrite)
     with draft_folder(target) as draft:

@@ -124,8 +124,7 @@ class _Reader:
             kind, value, test = "license", word, traits.of_implementation(view, "license", word)
         elif name in vocabulary.OPERATIONS:
             others = Phrases(whole=vocabulary.other_names(name))
-            kind, test = "operation", traits.in_names(view, others)
-            value = " or ".join([name, *others.whole])
+            kind, value, test = "operation", name, traits.in_names(view, others)
         else:
             return None
         named = self._in_names("cpp" if value == "cpp" else word)  # `c++` would be a bare `c`
