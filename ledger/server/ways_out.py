@@ -28,7 +28,7 @@ _LABELS = {
     "by": "Order",
     "level": "Evidence",
     "status": "State",
-    "min_level": "At least",
+    "min_level": "Evidence",
     "axis": "Sizes",
     "license": "Licence",
     **dict.fromkeys(_PLACE_IN_LIST, "Place in the list"),

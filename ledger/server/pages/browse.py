@@ -21,7 +21,7 @@ router = APIRouter()
 
 _GROUPS, _ROWS_OF_EACH = 20, 3
 _ROWS_OF_ONE = 100  # where the search names its group
-_COUNTED = 250  # of the runs that a card leaves out
+_COUNTED = 500  # of the runs that a card leaves out
 
 
 class Card(NamedTuple):
