@@ -93,7 +93,8 @@ def rank(
     """Rank the runs that are comparable with one.
 
     Beside each claim is what the runners measured. `--by measured` orders the runs by that, and
-    leaves their ranks as they are.
+    leaves their ranks as they are. Failed runs of the same workload, protocol and environment are
+    listed below the ranking.
 
     \b
     kledger rank submission/21578 --by sol_score
@@ -113,6 +114,12 @@ def rank(
             terminal.warn(
                 f"The first {len(ranking.runs)} of {ranking.total:,}; --limit 0 shows all."
             )
+        if ranking.failed:
+            failed = words.count(ranking.failed_total, "run")
+            terminal.heading(f"{failed} of this workload gave no measurement")
+            tables.runs(ranking.failed, in_ranking=True)
+        for other in ranking.measured_groups:
+            say(f"The ranking of this workload: kledger rank --group {short(other)}")
 
     most = TABLE_ROWS if limit is None and not shell.json else limit or None
     shell.answer(shell.view.rank(run, group=group, by=by, limit=most), show)

@@ -11,6 +11,7 @@ from ledger.base.canonical import Json, digest, digest_bytes
 API_VERSION = "kernelindex.dev/v1alpha1"
 RUN_KINDS = ("BenchmarkRun", "ServingRun")
 PASSING = ("passed", "valid")
+NO_METRIC = "none"  # of a run that gave no measurement
 _EMPTY = digest_bytes(b"")
 
 
@@ -66,7 +67,7 @@ def primary_of(spec: Json) -> Primary | None:
 
 def metric_of(spec: Json) -> str:
     primary = primary_of(spec)
-    return primary.label if primary else "none"
+    return primary.label if primary else NO_METRIC
 
 
 def parts_of(spec: Json) -> dict[str, str]:
@@ -105,14 +106,14 @@ def group_of(spec: Json) -> str:
     """The id of a run's group. Unlike the comparison key, it needs no other manifest."""
     if "topology" in spec:
         return digest([spec["modelDigest"], spec["workloadDigest"], *_serving_terms(spec)])
-    return _kernel_group(
+    return kernel_group(
         spec["workloadDigest"], spec["protocolDigest"], spec["environmentDigest"], metric_of(spec)
     )
 
 
 @lru_cache(maxsize=1024)
-def _kernel_group(*terms: str) -> str:
-    return digest(terms)
+def kernel_group(workload: str, protocol: str, environment: str, metric: str) -> str:
+    return digest((workload, protocol, environment, metric))
 
 
 def correctness_key(workload_spec: Json) -> str:

@@ -1,4 +1,7 @@
-"""Where things go in a group's chart: its runs over time, and the record as a staircase."""
+"""Where things go in a group's chart: its runs over time, and the record as a staircase.
+
+Places are in percent of the plot's width and height, from its top left corner.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -10,8 +13,7 @@ from ledger.base.units import format_quantity
 from projections.answers import Record
 from projections.tables.columns import Rankable
 
-WIDTH, HEIGHT = 720, 240
-LEFT, RIGHT, TOP, BOTTOM = 84, 706, 14, 208
+_MARGIN = 3  # percent, so that no dot lies on an edge
 _MOST_DOTS = 400
 
 
@@ -36,11 +38,10 @@ def chart(eligible: Sequence[Rankable], records: Sequence[Record]) -> Chart | No
     scaled: Callable[[float], float] = math.log if logarithmic else float
 
     def x(moment: float) -> float:
-        return round(LEFT + 10 + (RIGHT - LEFT - 20) * _share(moment, first, last), 1)
+        return _percent(_share(moment, first, last))
 
     def y(value: float) -> float:
-        share = _share(scaled(value), scaled(low), scaled(high))
-        return round(BOTTOM - 10 - (BOTTOM - TOP - 14) * share, 1)
+        return _percent(1 - _share(scaled(value), scaled(low), scaled(high)))
 
     placed = [(x(at), y(value), r) for (at, value), r in zip(marks, records, strict=True)]
     (x0, y0), *steps = [(across, up) for across, up, record in placed if not record.retracted]
@@ -50,7 +51,7 @@ def chart(eligible: Sequence[Rankable], records: Sequence[Record]) -> Chart | No
         slice(0, 10) if last - first > 3 * DAY else slice(0, 16 if last - first > 180_000 else 19)
     )
     return Chart(
-        staircase=f"M{x0} {y0}" + "".join(f"H{a}V{b}" for a, b in steps) + f"H{RIGHT}",
+        staircase=f"M{x0} {y0}" + "".join(f"H{a}V{b}" for a, b in steps) + "H100",
         records=placed,
         others=[(x(at), y(value)) for at, value in dots[:: math.ceil(len(dots) / _MOST_DOTS)]],
         value_ticks=[
@@ -62,6 +63,10 @@ def chart(eligible: Sequence[Rankable], records: Sequence[Record]) -> Chart | No
         ],
         logarithmic=logarithmic,
     )
+
+
+def _percent(share: float) -> float:
+    return round(_MARGIN + (100 - 2 * _MARGIN) * share, 2)
 
 
 def _share(value: float, low: float, high: float) -> float:

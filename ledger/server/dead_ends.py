@@ -39,7 +39,7 @@ def page(request: Request, error: Exception) -> HTMLResponse:
     read, unusable = _nearest_reading(request)
     found = ways_out.explain(request, read, error, unusable)
     form = _FORMS.get(request.scope.get("endpoint"), _Form("page.html", found.heading))
-    return render(request, read, "dead_end.html", form=form, dead_end=found, unusable=unusable)
+    return render(request, read, "dead_end.html", form=form, dead_end=found)
 
 
 def _nearest_reading(request: Request) -> tuple[Reading, list[str]]:

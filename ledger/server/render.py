@@ -19,7 +19,9 @@ from ledger.server import links
 from ledger.server.direction import escaped_in_json, isolated
 from ledger.server.host import Reading
 from ledger.server.reading import dropping
+from ledger.server.sections import SECTIONS
 from ledger.server.stopping import stop_if_told
+from ledger.server.urls import linked
 from projections.model import beside_level
 
 
@@ -45,8 +47,12 @@ TEMPLATES.globals |= {
     "entrant_path": links.entrant_path,
 }
 TEMPLATES.globals |= {"query_words": query_words, "dropping": dropping}
+TEMPLATES.globals |= {"sections": SECTIONS}
+# What a date picker can show. A time of day, or a mistake, needs a text field.
+TEMPLATES.tests["picked_date"] = lambda text: not text or times.is_timestamp(f"{text}T00:00Z")
 TEMPLATES.filters |= {
     "short": short,
+    "linked": linked,
     "pretty": lambda value: escaped_in_json(
         orjson.dumps(value, option=orjson.OPT_INDENT_2).decode()
     ),
@@ -84,6 +90,7 @@ def render(request: Request, read: Reading, template: str, **context: Any) -> HT
             witnessed=read.witnessed,
             point=point,
             trust=trust,
+            page_path=request.scope["path"],
             query=query,
             asked=request.query_params,
             link=link,

@@ -8,12 +8,16 @@ from fastapi import Request, Response
 
 from ledger.base import limits
 from ledger.base.canonical import is_digest
+from ledger.base.errors import LedgerError
+from ledger.server import code
 from ledger.server.address import cited_address
-from ledger.server.host import Host, Reading
+from ledger.server.host import Host, Reading, logger
 from ledger.server.render import render
 from ledger.server.stopping import Stopped, stop_if_told, stopping_when
+from projections.answers import RunDetail
 from projections.model.group import Group
 from projections.model.run import Run
+from projections.queries import unmeasured
 from projections.queries.cite import cite_run
 from projections.queries.detail import detail
 from projections.queries.lookup import find_run
@@ -31,18 +35,37 @@ class Asked(NamedTuple):
 def page_of(request: Request, read: Reading, run: Run, *, writable: bool) -> Response:
     group = Group(run.view, run.row.grp)
     existed_by = read.host.witnessing.existed_by(run.row.entry)
+    shown = detail(run, group, existed_by)
+    files = _code_of(run, shown)
     return render(
         request,
         read,
         "run.html",
-        run=detail(run, group, existed_by),
         citation=cite_run(run, group, existed_by, cited_address(request, read.latest)),
         since=since(run, read.latest) if read.as_of else [],
+        run=shown,
+        code=code.listings(files),
+        code_files=len(files),
+        artifact_names={
+            each.digest: code.capture_of(run.view, each.digest)["name"]
+            for each in shown.artifacts
+            if each.held == "public"
+        },
+        measured_beside=[each.sample() for each in unmeasured.measured_beside(run.view, run.row)],
         ledger_id=read.host.opened.id,
         writable=writable,
         policy=run.view.policy,
         limits=limits,
     )
+
+
+def _code_of(run: Run, shown: RunDetail) -> list[code.CodeFile]:
+    """The page does not fail for want of a file. Its download, among the artifacts, says why."""
+    try:
+        return code.files_of(run.view, shown)
+    except LedgerError as error:
+        logger.warning("the code of run %s cannot be shown: %s", run.digest, error)
+        return []
 
 
 def run_asked_for(request: Request) -> str | None:

@@ -1,6 +1,8 @@
 """Why a page has no answer, in a visitor's words, and links to the nearest views that have one."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
+from difflib import get_close_matches
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
 
@@ -12,7 +14,9 @@ from ledger.base import limits, times
 from ledger.base.errors import BadInput, NotFound
 from ledger.present import words
 from ledger.server.host import Reading
-from projections.model.misses import Ambiguous, BeforeFirstEntry, Missing, NoSuchRun
+from ledger.server.sections import SECTIONS
+from projections.model.group import Group
+from projections.model.misses import Ambiguous, AmbiguousGroup, BeforeFirstEntry, Missing, NoSuchRun
 from projections.model.view import View
 from projections.queries.lookup import find_group, find_run
 from projections.tables.columns import Ingest
@@ -22,7 +26,7 @@ _PLACE_IN_LIST = ("cursor", "skip", "row", "before")
 # What the forms call the parameters whose names are not plain words.
 _LABELS = {
     "q": "Search words",
-    "as_of": "Recorded by",
+    "as_of": "View as of",
     "observed_before": "Measured before",
     "trust": "Trust file",
     "by": "Order",
@@ -33,6 +37,9 @@ _LABELS = {
     "license": "Licence",
     **dict.fromkeys(_PLACE_IN_LIST, "Place in the list"),
 }
+
+Point = dict[str, str | None]
+"""The parameters that every link keeps."""
 
 
 class Offer(NamedTuple):
@@ -48,15 +55,16 @@ class DeadEnd(NamedTuple):
 
 def explain(request: Request, read: Reading, error: Exception, unusable: list[str]) -> DeadEnd:
     """`read` leaves out the `unusable` parameters."""
+    point = {name: request.query_params.get(name) for name in _POINT if name not in unusable}
     match error:
         case BeforeFirstEntry():
             return _before_first_entry(request, error)
         case Missing():
-            return _missing(request, read, error)
+            return _missing(request, read, error, point)
         case Ambiguous():
-            return _ambiguous(request, error)
+            return _ambiguous(request, read.view(), error)
         case HTTPException():
-            return DeadEnd("No such page", "The site has no page at this address.", [])
+            return _unknown_address(request, point)
         case RequestValidationError():
             first = error.errors()[0]
             message = f"{first['loc'][-1]}: {first['msg'].replace('Input', 'it')}"
@@ -68,7 +76,7 @@ def explain(request: Request, read: Reading, error: Exception, unusable: list[st
     return DeadEnd(
         "Nothing was found" if isinstance(error, NotFound) else "That could not be read",
         _sentence(message, at_fault),
-        list(_without(request, at_fault)),
+        [*_respelled(request, at_fault, message), *_without(request, at_fault)],
     )
 
 
@@ -89,13 +97,12 @@ def _before_first_entry(request: Request, error: BeforeFirstEntry) -> DeadEnd:
     )
 
 
-def _missing(request: Request, read: Reading, error: Missing) -> DeadEnd:
+def _missing(request: Request, read: Reading, error: Missing, point: Point) -> DeadEnd:
     noun = "run" if isinstance(error, NoSuchRun) else "group"
     view = read.view()
     ingests = _ingests_named(read.host.latest(), error)
     if not ingests:
-        point = {name: request.query_params.get(name) for name in _POINT}
-        search = Offer(f"Search for “{error.name}”", _url("/", {"q": error.name, **point}))
+        search = _search_for(error.name, point)
         return DeadEnd(f"No such {noun}", f"No {noun} has the id “{error.name}”.", [search])
 
     subject = "This run" if noun == "run" else "This group's first run"
@@ -138,10 +145,32 @@ def _ingests_named(present: View, error: Missing) -> list[Ingest]:
         return []
 
 
-def _ambiguous(request: Request, error: Ambiguous) -> DeadEnd:
+def _unknown_address(request: Request, point: Point) -> DeadEnd:
+    path = request.scope["path"]
+    offers = [
+        Offer(f"Go to {SECTIONS[section]}", _url(section, point))
+        for section in get_close_matches(path.lower(), SECTIONS, n=1, cutoff=0.7)
+    ]
+    if last := path.rstrip("/").rpartition("/")[2][:100]:
+        offers.append(_search_for(last, point))
+    offers.append(Offer("Go to the home page", _url("/", point)))
+    return DeadEnd("No such page", "The site has no page at this address.", offers)
+
+
+def _search_for(text: str, point: Point) -> Offer:
+    return Offer(f"Search for “{text}”", _url("/", {"q": text, **point}))
+
+
+def _ambiguous(request: Request, view: View, error: Ambiguous) -> DeadEnd:
+    candidates = error.candidates
+    if isinstance(error, AmbiguousGroup):
+        candidates = {
+            group: f"{words.problem(Group(view, group).sample())} ({shown})"
+            for group, shown in candidates.items()
+        }
     offers = [
         Offer(description, _renamed(request, error.name, name))
-        for name, description in error.candidates.items()
+        for name, description in candidates.items()
     ]
     return DeadEnd("Which one?", f"“{error.name}” fits more than one. Choose among these.", offers)
 
@@ -161,6 +190,17 @@ def _sentence(message: str, at_fault: list[str]) -> str:
     if at_fault:
         message = f"{_label(at_fault[0])}: {message.removeprefix(f'{at_fault[0]}: ')}"
     return f"{message[:1].upper()}{message[1:].removesuffix('.')}."
+
+
+def _respelled(request: Request, at_fault: list[str], message: str) -> Iterator[Offer]:
+    """Where the message lists the values that are allowed, the one that is nearest."""
+    listed = re.search(r"(?:should be|they have:|one of:?) (.*?)(?:, found |$)", message)
+    allowed = set(re.findall(r"\w+", listed[1])) - {"or"} if listed else set()
+    for name in at_fault:
+        typed = request.query_params[name]
+        for near in get_close_matches(typed.lower(), allowed, n=1, cutoff=0.75):
+            if near != typed:
+                yield Offer(f"Use “{words.spaced(near)}”", _changed(request, **{name: near}))
 
 
 def _without(request: Request, at_fault: list[str]) -> Iterator[Offer]:
@@ -186,7 +226,8 @@ def _changed(request: Request, /, **changes: str | None) -> str:
         for name in request.query_params
         if name not in _PLACE_IN_LIST and request.query_params[name]
     }
-    return _url(quote(request.scope["path"], safe="/:"), kept | changes)
+    path = "/" + request.scope["path"].lstrip("/")  # two slashes would name another host
+    return _url(quote(path, safe="/:"), kept | changes)
 
 
 def _renamed(request: Request, old: str, new: str) -> str:
@@ -207,6 +248,6 @@ def _renamed(request: Request, old: str, new: str) -> str:
     return f"?{urlencode(query)}"
 
 
-def _url(path: str, parameters: dict[str, object]) -> str:
+def _url(path: str, parameters: Mapping[str, object]) -> str:
     given = {name: value for name, value in parameters.items() if value}
     return f"{path}?{urlencode(given, doseq=True)}" if given else path

@@ -34,6 +34,11 @@ class Ranking(Answer):
     lead: Lead | None = None  # None unless one run leads, and it or the second was rerun
     trust: TrustFile | None = None
     variant: str | None = None  # as in a `RunSummary`
+    # Runs of the same workload, protocol and environment that gave no measurement, the newest
+    # first. They have a group of their own. The ranking's limit applies to them too.
+    failed: list[RunSummary] = []
+    failed_total: int = 0
+    measured_groups: list[str] = []  # of a group of such runs, the groups that list them
 
 
 class BarPreview(Answer):

@@ -118,6 +118,10 @@ class Group:
             **beside_level.doubts(run),
         )
 
+    def sample(self) -> RunSummary:
+        """Any one run, from which the group can be titled."""
+        return self.summary(self.run(self.first.run))
+
     def records(self, *, retracted: bool = False) -> list[Record]:
         """Record history. With `retracted`, also the runs that led until they were retracted."""
         rows = [self.run(row.run).row for row in ranking.records(self.eligible)]

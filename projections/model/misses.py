@@ -48,3 +48,7 @@ class Ambiguous(_Miss):
     def __init__(self, message: str, name: str, candidates: Mapping[str, str]) -> None:
         super().__init__(message)
         self.name, self.candidates = name, candidates
+
+
+class AmbiguousGroup(Ambiguous):
+    """Its candidates are groups, by their ids."""

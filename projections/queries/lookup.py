@@ -11,7 +11,7 @@ from ledger.base.units import format_quantity
 from ledger.events.types import Type
 from ledger.signing.public import fingerprint
 from projections.model.group import comparison_key
-from projections.model.misses import Ambiguous, NoSuchGroup, NoSuchRun
+from projections.model.misses import Ambiguous, AmbiguousGroup, NoSuchGroup, NoSuchRun
 from projections.model.run import Run
 from projections.model.view import View
 from projections.queries import people
@@ -87,7 +87,7 @@ def _named(view: View, name: str) -> list[Ingest]:
 def find_group(view: View, name: str) -> str:
     """By a prefix of its id or of its comparison key, or by a key that a source stated."""
     if not (span := digest_range(name)):
-        raise BadInput(f"{name!r} is not the start of a comparison key: give 4 hex digits or more")
+        raise BadInput(f"{name!r} is not the start of a group's id: give 4 hex digits or more")
     found = {str(group) for (group,) in view.query(_GROUPS_BETWEEN, span) if _counts(view, group)}
     if not found or len(span[0]) < len("sha256:") + 12:  # a longer prefix cannot fit both
         found |= _by_key(view, span)
@@ -100,7 +100,9 @@ def find_group(view: View, name: str) -> str:
     if len(found) > 1:
         groups = {group: short(group) for group in sorted(found)[:_LISTED]}
         listed = ", ".join(map(short, groups))
-        raise Ambiguous(f"{name!r} is ambiguous; name one of the groups {listed}", name, groups)
+        raise AmbiguousGroup(
+            f"{name!r} is ambiguous; name one of the groups {listed}", name, groups
+        )
     return found.pop()
 
 

@@ -11,6 +11,7 @@ from projections.model.group import Group
 from projections.model.measured import Measurements, contest
 from projections.model.ranking import Tie, dense_ranks, sign
 from projections.model.run import Run
+from projections.queries import unmeasured
 
 _HIGHER_IS_BETTER = ("score", "speedup", "speedup_factor", "count")
 
@@ -27,6 +28,7 @@ def ranking(
         by_figure = _by_figure([group.summary(run) for run in group.in_order()], by)
         in_order = islice(folding.folded(group, by_figure) if fold else by_figure, offset, stop)
     runs = list(in_order)
+    failed = unmeasured.failed_beside(group)
     return Ranking(
         size=group.view.size,
         group=group.id,
@@ -40,7 +42,15 @@ def ranking(
         trust=group.trust,
         runs=runs,
         lead=_lead(group),
+        failed=_newest(failed, limit) if failed else [],
+        failed_total=len(failed.rows) if failed else 0,
+        measured_groups=[each.id for each in unmeasured.measured_beside(group.view, group.first)],
     )
+
+
+def _newest(group: Group, limit: int | None) -> list[RunSummary]:
+    rows = sorted(group.rows.values(), key=lambda row: (-row.observed, row.run))
+    return [group.summary(group.run(row.run)) for row in rows[:limit]]
 
 
 def _in_order(group: Group, by: str | None, fold: bool) -> Iterator[Run]:

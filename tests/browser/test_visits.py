@@ -19,8 +19,9 @@ def test_search_and_go_back_in_time(measured, own_page):
     page.reload()
     expect(page.locator("blockquote")).to_have_text("Same here")
 
-    page.get_by_label("View as of").fill(str(before))
-    page.get_by_role("button", name="Go back").click()
+    page.get_by_text("The two clocks").click()
+    page.get_by_role("spinbutton", name="Tree size").fill(str(before))
+    page.get_by_role("button", name="Go to that tree size").click()
     expect(page.get_by_role("status")).to_contain_text(f"as of tree size {before}")
     expect(page.get_by_text("No attestations yet.")).to_be_visible()
     page.get_by_role("link", name="Compare with #1").click()

@@ -9,6 +9,7 @@ from ledger.server.folds import folds_of
 from ledger.server.host import Read
 from ledger.server.params import Index
 from ledger.server.render import render
+from projections.answers import Ranking
 from projections.model import folding
 from projections.model.group import Group
 from projections.queries.lookup import find_group
@@ -41,10 +42,24 @@ def group_page(
         ranking=ranked,
         records=records,
         chart=chart.chart(group.eligible, records),
-        frame=chart,
-        leader=group.holder,
+        first_value=_value_of_first(group, ranked, skip),
+        conditions=_conditions(group),
         sources=[view.source(slug) for slug in sorted({run.source for run in ranked.runs})],
         more=skip + _ROWS if skip + _ROWS < rows else None,
         folds=folds_of(group, ranked.runs) if fold else {},
         can_fold=folding.row_count(group) < len(group.rows),
     )
+
+
+def _value_of_first(group: Group, ranked: Ranking, skip: int) -> float | None:
+    """Of the run that the page calls #1. Ordering by a source's figure gives other ranks."""
+    if ranked.by in (None, "measured"):
+        return group.holder.value if group.holder else None
+    first = (ranking(group, ranked.by, 1) if skip else ranked).runs[0]
+    return first.value if first.rank else None
+
+
+def _conditions(group: Group) -> list[str]:
+    """The titles of the protocol and the environment, where the ledger has them."""
+    found = map(group.view.registration, (group.first.protocol, group.first.environment))
+    return [manifest.title for manifest in found if manifest]

@@ -1,8 +1,10 @@
-"""A run's page, history and badge."""
+"""A run's page, history, badge and code."""
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
+from ledger.base.errors import NotFound
+from ledger.server import code
 from ledger.server.host import Read
 from ledger.server.render import TEMPLATES, render
 from ledger.server.run_page import page_of
@@ -38,6 +40,17 @@ def history(request: Request, read: Read, name: str) -> Response:
     later = since(find_run(read.view(), name), read.latest) if read.as_of else []
     run, moments = view.show(name), view.history(name)
     return render(request, read, "history.html", run=run, moments=moments, since=later)
+
+
+@router.get("/runs/{name}/code/{number}")
+def code_file(read: Read, name: str, number: int) -> Response:
+    """One file of the run's public source code, counted from 1, to save under its own name."""
+    files = code.files_of(read.view(), read.answers().show(name))
+    if not 1 <= number <= len(files):
+        raise NotFound("this run has no such file of public source code")
+    file = files[number - 1]
+    headers = {"Content-Disposition": file.disposition}
+    return Response(file.content, media_type="application/octet-stream", headers=headers)
 
 
 @router.get("/runs/{name:path}")

@@ -1,0 +1,11 @@
+"""The sections of the site, in the order of its navigation."""
+
+SECTIONS = {
+    "/": "Runs",
+    "/records": "Records",
+    "/compare": "Compare",
+    "/log": "Log",
+    "/disputes": "Disputes",
+    "/governance": "Governance",
+    "/keys": "Keys",
+}
