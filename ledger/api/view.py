@@ -24,6 +24,7 @@ from projections.queries import (
     overview,
     people,
 )
+from projections.queries.best.answer import best
 from projections.queries.disputes import disputes
 from projections.queries.findings import findings
 from projections.queries.governance import governance
@@ -97,6 +98,16 @@ class LedgerView:
     def understand(self, filters: Filters) -> answers.Query:
         """How the words and filters are read. If no run matches, which of them is the cause."""
         return understand(self._view, filters).query()
+
+    @_mended
+    def best(
+        self, filters: Filters | None = None, *, limit: int | None = None, offset: int = 0
+    ) -> answers.Best:
+        """The fastest runs of each matching group, or for an unmeasured size of the nearest.
+
+        With a `limit` of groups, give the answer's `next_offset` as `offset` for the next.
+        """
+        return best(self._view, filters or Filters(), limit, offset)
 
     @_mended
     def show(self, run: str) -> answers.RunDetail:

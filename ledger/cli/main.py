@@ -19,7 +19,11 @@ from ledger.signing.key_text import refuse_private_key
 
 SECTIONS = {
     "To start": {"demo": "demo", "keys": "init", "overview": "status"},
-    "For everyone": {"runs": "runs show history rank records compare cite", "overview": "log"},
+    "For everyone": {
+        "best": "best",
+        "runs": "runs show history rank records compare cite",
+        "overview": "log",
+    },
     "For kernel authors": {
         "submit": "submit",
         "remarks": "attest dispute withdraw",

@@ -40,7 +40,7 @@ def create_app(host: Host, allowance: Allowance) -> ASGIApp:
     app.include_router(typed_fields.router)
     for router in (*pages.ROUTERS, governance.pages, files.router):
         app.include_router(router, include_in_schema=False)
-    for router in (api.router, changes.api, governance.api, files.router):
+    for router in (api.router, pages.best.api, changes.api, governance.api, files.router):
         app.include_router(router, prefix="/api/v1")
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
     app.add_middleware(Cached, host=host)

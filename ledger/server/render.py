@@ -12,7 +12,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from ledger.base import times
 from ledger.base.canonical import short
 from ledger.base.units import format_quantity
-from ledger.present import measured, witnesses, words
+from ledger.present import best as best_words
+from ledger.present import measured, signature, witnesses, words
+from ledger.present import passes as passes_words
 from ledger.present import query as query_words
 from ledger.present import run as record
 from ledger.server import links
@@ -50,6 +52,11 @@ TEMPLATES.globals |= {"query_words": query_words, "dropping": dropping}
 TEMPLATES.globals |= {"sections": SECTIONS}
 # What a date picker can show. A time of day, or a mistake, needs a text field.
 TEMPLATES.tests["picked_date"] = lambda text: not text or times.is_timestamp(f"{text}T00:00Z")
+TEMPLATES.globals |= {
+    "best_words": best_words,
+    "passes_words": passes_words,
+    "signature": signature,
+}
 TEMPLATES.filters |= {
     "short": short,
     "linked": linked,

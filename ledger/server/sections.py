@@ -2,6 +2,7 @@
 
 SECTIONS = {
     "/": "Runs",
+    "/best": "Fastest",
     "/records": "Records",
     "/compare": "Compare",
     "/log": "Log",

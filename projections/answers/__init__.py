@@ -1,6 +1,7 @@
 """What reads return. These fields are public: one may be added, none renamed or removed."""
 
 from projections.answers.base import Answer, Signer, Source, Tally, TrustFile
+from projections.answers.best import Aspect, Best, BestGroup, Choices, Code, Near, Pick, Unmeasured
 from projections.answers.changes import (
     Act,
     Change,
@@ -39,15 +40,20 @@ __all__ = [
     "Act",
     "Answer",
     "Artifact",
+    "Aspect",
     "Attestation",
     "Bar",
     "BarPreview",
+    "Best",
+    "BestGroup",
     "Change",
     "ChangeKind",
+    "Choices",
     "Citation",
     "Claim",
     "Closing",
     "ClosingKind",
+    "Code",
     "Comparison",
     "Cosignature",
     "Diff",
@@ -61,11 +67,13 @@ __all__ = [
     "LogEntry",
     "Measured",
     "Moment",
+    "Near",
     "News",
     "NewsItem",
     "NewsRun",
     "Obstacle",
     "Passes",
+    "Pick",
     "Policy",
     "Query",
     "QueryTerm",
@@ -86,5 +94,6 @@ __all__ = [
     "Transition",
     "TrustFile",
     "Unlisting",
+    "Unmeasured",
     "Witnessed",
 ]

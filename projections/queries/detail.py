@@ -100,7 +100,7 @@ def _held(view: View, digest: str) -> Literal["public", "private", "erased", "di
     return "public" if captures[-1]["visibility"] == "public" else "private"
 
 
-def _url(view: View, digest: str | None) -> str | None:
+def public_url(view: View, digest: str | None) -> str | None:
     if not digest or _held(view, digest) != "public":
         return None
     return f"{view.policy.get('url', '').rstrip('/')}/{blob_path(digest)}"
@@ -131,8 +131,8 @@ def _ingestion(view: View, row: Ingest, body: Json) -> Ingestion:
         file=row.file,
         file_name=captures[0].body["name"] if captures else None,
         file_held=_held(view, row.file) if row.file else None,
-        file_url=_url(view, row.file),
-        declared_url=_url(view, declared),
+        file_url=public_url(view, row.file),
+        declared_url=public_url(view, declared),
         row=provenance.get("row"),
         parser=provenance.get("parser"),
     )

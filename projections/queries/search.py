@@ -58,11 +58,14 @@ class Search:
 
     def groups(self, skip: int = 0) -> Iterator[tuple[Group, Iterator[Run]]]:
         """Each group that may have a matching run, after the first `skip`, and those runs."""
-        among = None if self._few is None else {row.run for row in self._few}
         for row in islice(self.latest_of_groups(), skip, None):
             group = Group(self.view, row.grp)
-            others = () if among is None else group.rows.keys() - among
-            yield group, filter(self.matches, group.in_order(leaving_out=others))
+            yield group, self.runs_in(group)
+
+    def runs_in(self, group: Group) -> Iterator[Run]:
+        """The group's matching runs, by rank."""
+        others = () if self._few is None else group.rows.keys() - self._few_runs
+        return filter(self.matches, group.in_order(leaving_out=others))
 
     def latest_of_groups(self) -> Iterator[Ingest]:
         """Of each group, newest first, its last ingest that meets the terms about rows."""
@@ -113,6 +116,10 @@ class Search:
     def _few(self) -> list[Ingest] | None:
         entries = plan.look_up(self.view, self._tests, plan.FEW)
         return None if entries is None else list(plan.rows(self.view, entries))
+
+    @cached_property
+    def _few_runs(self) -> set[str]:
+        return {row.run for row in self._few or ()}
 
 
 def refuse_corrections(terms: Iterable[QueryTerm]) -> None:

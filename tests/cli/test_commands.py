@@ -33,6 +33,7 @@ def reads(story):
         for name in (
             "status",
             "log",
+            "best",
             "runs",
             "records",
             "disputes",

@@ -20,6 +20,7 @@ from ledger.sources.library import Library
 from ledger.sources.problems import Problems
 from projections.queries.results import problem_manifests
 from tests.support import DATA, ORIGIN, runs, write_lines
+from tests.support import best as naive
 
 pytestmark = pytest.mark.xdist_group("catalog")
 RANKS = {21578: 4, 19459: 2, 849: 2, 32411: 4, 4680: 2}
@@ -96,6 +97,47 @@ def test_record_transitions_are_the_exports(imported, rows):
     ours = list(imported.records(Filters(kind="kernel"), history=True))
     assert len(ours) == 2948
     assert {(record.comparison_key, record.run, record.previous) for record in ours} == theirs
+
+
+def test_best_is_the_naive_best_of_every_group(imported, rows):
+    kernels, found = list(naive.kernel_runs(rows)), imported.best().exact
+    expected = naive.naive_best([*kernels, *naive.serving_runs(rows)])
+    assert len(found) == len(expected) > 2000
+    assert naive.by_key(found) == expected
+    licensed = {each.comparison_key: each.licensed.run.digest for each in found if each.licensed}
+    assert licensed == naive.naive_best(run for run in kernels if run.is_licensed)
+    axes = {each.comparison_key: each.axes for each in found}
+    assert all(axes[run.key] == run.axes for run in kernels)
+
+
+def test_best_narrows_and_finds_the_nearest_as_the_naive_one_does(imported, rows):
+    kernels = list(naive.kernel_runs(rows))
+    on_b200 = [run for run in kernels if run.gpu == "NVIDIA B200"]
+    norms = [run for run in on_b200 if "rmsnorm" in run.operation and "bf16" in run.dtypes]
+    gemms = [run for run in on_b200 if "gemm" in run.operation and run.axes.get("n") == 4096]
+    for asked, runs_meant, axis, measured, unmeasured in (
+        ("rmsnorm bf16", norms, "batch_size", 64, (1000, 10**7)),
+        ("gemm N=4096", gemms, "m", 128, (0, 99)),
+    ):
+
+        def best(size, asked=asked, axis=axis):
+            return imported.best(Filters(words=asked, gpu="b200", axis={axis: size}))
+
+        expected = naive.naive_best(run for run in runs_meant if run.axes.get(axis) == measured)
+        assert expected
+        assert (naive.by_key(best(measured).exact), best(measured).nearest) == (expected, [])
+        for size in unmeasured:
+            found, expected = best(size), naive.naive_nearest(runs_meant, axis, size)
+            assert expected
+            assert (found.exact, naive.by_key(found.nearest)) == ([], expected)
+
+
+def test_best_before_a_date_is_the_naive_best_of_what_was_measured_by_then(catalog, imported, rows):
+    earlier = [run for run in naive.kernel_runs(rows) if run.observed < "2026-01-01"]
+    view = catalog.view(imported.size, observed_before="2026-01-01")
+    expected = naive.naive_best(earlier)
+    assert naive.by_key(view.best(Filters(kind="kernel")).exact) == expected
+    assert expected.items() - naive.naive_best(naive.kernel_runs(rows)).items()
 
 
 def test_it_audits_and_a_second_ingest_appends_nothing(catalog, catalog_file):

@@ -1,6 +1,7 @@
 """The pages. Each takes `as_of`, `observed_before` and `trust`."""
 
 from ledger.server.pages import (
+    best,
     browse,
     compare,
     disputes,
@@ -9,12 +10,14 @@ from ledger.server.pages import (
     group,
     keys,
     log,
+    operation,
     records,
     run,
 )
 
 ROUTERS = [
     run.router,  # first, since it is asked for most
+    best.router,
     browse.router,
     compare.router,
     disputes.router,
@@ -23,5 +26,6 @@ ROUTERS = [
     group.router,
     keys.router,
     log.router,
+    operation.router,
     records.router,
 ]

@@ -1,0 +1,1 @@
+"""Which kernel is fastest for a problem. `answer` puts the other modules together."""
