@@ -246,3 +246,19 @@ def test_a_board_needs_no_detail_and_ranks_by_score_as_its_source_does(catalog, 
     ranking = catalog.view().rank(board[0], by="sol_score").runs
     assert [run.external_id for run in ranking if run.external_id in board] == board
     assert [run.external_id for run in ranking if "faster_than_bound" in run.flags] == board[:1]
+
+
+def test_searches_find_the_catalogs_runs(imported):
+    def found(words, **filters):
+        return list(imported.runs(Filters(words=words, **filters)))
+
+    # 128 are named `rmsnorm`, of which three are in fp32. Nine more are named `rms_norm`.
+    operations = [run.operation for run in found("rmsnorm", gpu="b200")]
+    assert Counter("rmsnorm" in name for name in operations) == {True: 128, False: 9}
+    in_bf16 = [run.operation for run in found("rmsnorm bf16", gpu="b200")]
+    assert Counter(operations) - Counter(in_bf16) == {"038_flux_multi_head_rmsnorm_qk": 3}
+    assert {run.kind for run in found("MLPerf Inference mixtral")} == {"serving"}
+    [run] = found("sol-execbench:submission/12057")
+    assert (
+        found("submission/12057") == found(imported.show(run.digest).ingests[0].stated.id) == [run]
+    )

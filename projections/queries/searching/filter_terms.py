@@ -46,7 +46,8 @@ def terms_of(view: View, filters: Filters) -> Iterator[Term]:
 def axis_term(view: View, name: str, size: int, *, typed: str, filter: str) -> Term:
     value = f"{as_written(distinct_token(name))}={size}"
     reading = QueryTerm(kind="axis", value=value, typed=typed, filter=filter)
-    return Term(reading, traits.axis(view, name, size))
+    shortened = filter == "words" and len(name) > 2  # `k` is not short for `top_k`
+    return Term(reading, traits.axis(view, name, size, shortened=shortened))
 
 
 def _kind(view: View, kind: str) -> Test:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+import orjson
+
 from ledger.manifests.gpus import names_gpu
 from ledger.manifests.tokens import distinct_token
 from projections.model import subjects
@@ -72,10 +74,14 @@ def dtype(view: View, name: str) -> Test:
     return Test(holds, lambda finder: finder.text(phrases))
 
 
-def axis(view: View, name: str, size: int) -> Test:
-    """Where the workload has no such axis, or is not known, its name may still say `M=128`."""
+def axis(view: View, name: str, size: int, *, shortened: bool) -> Test:
+    """Where the workload has no such axis, or is not known, its name may still say `M=128`.
+
+    There a `shortened` name may be the end of a longer one: `len=8` is in `seq_len=8`.
+    """
     stored = distinct_token(name)
-    written = re.compile(rf"(?<!\w){re.escape(name)}={size}(?!\w|\.[0-9])", re.IGNORECASE)
+    start = r"(?<![^\W_])" if shortened else r"(?<!\w)"
+    written = re.compile(rf"{start}{re.escape(name)}={size}(?!\w|\.[0-9])", re.IGNORECASE)
     phrases = Phrases(whole=(phrase(f"{stored} {size}"), phrase(f"{name} {size}")))
 
     def holds(row: Ingest) -> bool:
@@ -104,11 +110,14 @@ def shape(view: View, sizes: list[int]) -> Test:
         shapes, axes = subjects.shapes(view, row), subjects.axes(view, row)
         if written in shapes or [axes.get(name) for name in "mnk"] == sizes:
             return True
-        return not shapes and sorted(axes.values()) == sorted(sizes)
+        workload = view.registration(row.workload)
+        own_axes = orjson.loads(workload.axes or "{}") if workload and not shapes else {}
+        return sorted(own_axes.values()) == sorted(sizes)
 
     def find(finder: Finder) -> set[int]:
-        rarest = max(sizes)  # as a rule
-        return finder.in_manifests(f'shapes: "{written}" OR axes: "{rarest}"')
+        all_sizes = " AND ".join(f'"{size}"' for size in sizes)
+        product = f' OR axes: "m {sizes[0]}"' if len(sizes) == len("mnk") else ""
+        return finder.in_manifests(f'shapes: "{written}" OR axes: ({all_sizes}){product}')
 
     return Test(holds, find)
 
