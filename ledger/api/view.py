@@ -34,6 +34,7 @@ from projections.queries.queue import queue
 from projections.queries.rank import ranking
 from projections.queries.search import Filters, records, select, understand
 from projections.queries.since import since
+from projections.queries.standings import Standings, find_source
 
 if TYPE_CHECKING:
     from ledger.jobs.prove import EntryProof
@@ -142,6 +143,13 @@ class LedgerView:
         """Each group's record; with `history` all its records; with `retracted` fallen ones too."""
         found = select(self._view, filters or Filters())
         return _started(r for pair in found for r in records(*pair, history, retracted))
+
+    @_mended
+    def standings(
+        self, source: str, *, gpu: str | None = None, protocol: str | None = None
+    ) -> list[answers.Standing]:
+        """A source's entrants, by their wins in groups that hold another entrant too."""
+        return Standings(self._view, find_source(self._view, source), gpu, protocol).between()
 
     @_mended
     def compare(self, *runs: str) -> answers.Comparison:

@@ -21,6 +21,7 @@ SECTIONS = {
     "To start": {"demo": "demo", "keys": "init", "overview": "status"},
     "For everyone": {
         "best": "best",
+        "standings": "standings",
         "runs": "runs show history rank records compare cite",
         "overview": "log",
     },

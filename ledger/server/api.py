@@ -107,6 +107,14 @@ def records(
     )
 
 
+@router.get("/standings", response_model=Page[answers.Standing])
+def standings(read: Read, source: str, window: Paged, gpu: str = "", protocol: str = "") -> Any:
+    """A source's entrants, by their wins in groups that hold another entrant too."""
+    view = read.answers(window.size)
+    found = view.standings(source, gpu=gpu.strip() or None, protocol=protocol.strip() or None)
+    return paging.of_list(view.size, found, window)
+
+
 @router.get("/compare")
 def compare(read: Read, run: Annotated[list[str], Query(max_length=8)]) -> answers.Comparison:
     return read.answers().compare(*run)

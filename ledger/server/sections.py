@@ -3,6 +3,7 @@
 SECTIONS = {
     "/": "Runs",
     "/best": "Fastest",
+    "/standings": "Standings",
     "/records": "Records",
     "/compare": "Compare",
     "/log": "Log",

@@ -34,6 +34,7 @@ from projections.answers.runs import (
     Task,
     Unlisting,
 )
+from projections.answers.standings import Coverage, Standing
 from projections.answers.witnesses import Cosignature, Witnessed
 
 __all__ = [
@@ -56,6 +57,7 @@ __all__ = [
     "Code",
     "Comparison",
     "Cosignature",
+    "Coverage",
     "Diff",
     "Difference",
     "Dispute",
@@ -87,6 +89,7 @@ __all__ = [
     "Signer",
     "Source",
     "SourceAge",
+    "Standing",
     "Status",
     "Tally",
     "Task",

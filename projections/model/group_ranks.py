@@ -1,6 +1,7 @@
 """A group's ranks, which can be kept for as long as no entry can have changed them."""
 
 import threading
+from collections.abc import Container, Iterable
 from functools import cached_property
 
 from projections.model import ranking, reach
@@ -13,10 +14,11 @@ _KEEPING = threading.Lock()  # the cache is not safe for threads
 
 
 class GroupRanks:
-    def __init__(self, view: View, group_id: str) -> None:
+    def __init__(self, view: View, rows: Iterable[Rankable], corrected: Container[str]) -> None:
+        """`rows` are all the group's ingests. `corrected` has each run that a correction names."""
         self.size = view.size  # the latest at which these are known to hold
-        self.rows = {row.run: row for row in _contenders(view, group_id)}
-        self.corrected = reach.corrected_runs(view, group_id) & self.rows.keys()
+        self.rows = {row.run: row for row in rows}
+        self.corrected = {run for run in self.rows if run in corrected}
         fallen = {d for d in self.corrected if not Run(view, view.ingests_of(d)).stands}
         fallen |= _barred(view, self.rows)
         self.eligible = [
@@ -44,7 +46,7 @@ def ranks_of(view: View, group_id: str, *, keep_above: int) -> GroupRanks:
     if kept and _hold_in(view, group_id, kept.size):
         kept.size = max(kept.size, view.size)
         return kept
-    ranks = GroupRanks(view, group_id)
+    ranks = GroupRanks(view, _contenders(view, group_id), reach.corrected_runs(view, group_id))
     if len(ranks.rows) > keep_above and not (kept and kept.size > view.size):
         with _KEEPING:
             cache[key] = ranks

@@ -31,6 +31,11 @@ from projections.model.view import View
 from projections.tables.columns import Ingest
 
 CORRECTIONS = [kind for kind, row in EVENT_TYPES.items() if row.affects is Affects.STANDING]
+_ABOUT_A_RUN = [
+    kind
+    for kind, row in EVENT_TYPES.items()
+    if row.affects in (Affects.STANDING, Affects.EVIDENCE, Affects.REMARKS)
+]
 
 _LISTED = "SELECT value AS run FROM json_each(?1)"
 _OF_GROUP = "SELECT run FROM ingests WHERE grp = ?1"
@@ -153,6 +158,27 @@ def groups_affected(view: View, start: int) -> set[str]:
     groups = {group for (group,) in view.query(sql, (start, view.size))}
     groups |= groups_barred(view, start)
     return groups | _groups_of(view, runs_affected(view, start, [*CORRECTIONS, Type.RERUN]))
+
+
+def groups_changed(view: View, start: int, awaited: Iterable[str]) -> set[str] | None:
+    """The groups in which an entry from `start` on can change a rank, a flag or a verification.
+
+    None if one can do so in any group. A new manifest matters only to a run that came before it,
+    so the caller lists in `awaited` those that its runs lacked.
+    """
+    sql = (
+        "SELECT 1 FROM entries WHERE type = ? AND subject IS NOT NULL AND entry >= ? AND entry < ?"
+    )
+    if (
+        max([view.policy_entry.entry, *compromises(view)]) >= start
+        or _bar_entries_since(view, start)
+        or view.query(f"{sql} LIMIT 1", (Type.BOUND, start, view.size))
+        or view.registrations(f"digest IN ({_LISTED})", (_json(awaited),))
+    ):
+        return None
+    ingested = view.query(f"SELECT grp FROM ingests e WHERE {_IN_SPAN}", (start, view.size))
+    named = runs_affected(view, start, _ABOUT_A_RUN)
+    return {group for (group,) in ingested} | _groups_of(view, named)
 
 
 def groups_corrected(view: View, start: int) -> set[str]:

@@ -214,6 +214,8 @@ class Run:
     def bound(self) -> Event | None:
         """The latest bound for its workload and GPU; for its protocol, if there is one."""
         view, row = self.view, self.row
+        if not view.has_bounds:  # which spares a list a query for each of its workloads
+            return None
         fitting = [
             event
             for event in view.events(row.workload)

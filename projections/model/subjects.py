@@ -29,9 +29,12 @@ def entrant(ingests: Sequence[Ingest]) -> str:
 
     A run may have several ingests. The first that gives a solution or a project decides.
     """
-    solutions = (row.solution for row in ingests)
-    projects = (row.project for row in ingests)
-    return next(filter(None, (*solutions, *projects)), ingests[0].title)
+    project = None
+    for row in ingests:
+        if row.solution:
+            return row.solution
+        project = project or row.project
+    return project or ingests[0].title
 
 
 def of_entrant(name: str) -> Condition:

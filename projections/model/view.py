@@ -120,6 +120,11 @@ class View:
         return Bars.in_force(self)
 
     @cached_property
+    def has_bounds(self) -> bool:
+        sql = "SELECT 1 FROM entries WHERE type = ? AND subject IS NOT NULL AND +entry < ? LIMIT 1"
+        return bool(self.query(sql, (Type.BOUND, self.size)))
+
+    @cached_property
     def absences(self) -> listings.Absences:
         return listings.absences(self)
 
@@ -127,6 +132,16 @@ class View:
         if not EVENT_TYPES[kind].voidable:
             return False
         return is_void(entry, compromised_since=self.compromised.get(signer))
+
+    @cached_property
+    def void_entries(self) -> list[int]:
+        """All that `voided` is true of, for a query that counts rows and does not read them."""
+        if not (keys := list(self.compromised)):
+            return []
+        among = "signer IN (SELECT value FROM json_each(?))"
+        sql = f"SELECT type, signer, entry FROM entries WHERE {among}"
+        signed = self.query(sql, (orjson.dumps(keys).decode(),))
+        return [entry for kind, signer, entry in signed if self.voided(kind, signer, entry)]
 
     def shortcut(self, run: str) -> Shortcut | None:
         """None also where a state on the way may be void or hidden, which would break the chain."""

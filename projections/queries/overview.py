@@ -15,13 +15,13 @@ from projections.queries import bars, freshness, people
 
 def status(view: View, witnessed: Witnessed | None = None, alarm: str | None = None) -> Status:
     counting = "+entry < ? AND +entry NOT IN (SELECT value FROM json_each(?))"
-    bounds = view.size, orjson.dumps(_voided_entries(view)).decode()
+    bounds = view.size, orjson.dumps(view.void_entries).decode()
     sql = (
         "SELECT serving, count(DISTINCT run), count(DISTINCT grp) FROM ingests "
         f"WHERE observed < ? AND {counting} GROUP BY serving"
     )
     counted = {s: (r, g) for s, r, g in view.query(sql, (view.observed_limit, *bounds))}
-    reruns, attestations = _reruns_and_attestations(view, bounds[1])
+    reruns, attestations = reruns_and_attestations(view, bounds[1])
     verifiers = log_keys(view)
     return Status(
         origin=view.created.body["origin"],
@@ -46,7 +46,7 @@ def status(view: View, witnessed: Witnessed | None = None, alarm: str | None = N
     )
 
 
-def _reruns_and_attestations(view: View, voided: str) -> tuple[int, int]:
+def reruns_and_attestations(view: View, voided: str) -> tuple[int, int]:
     """Those that the runs' own pages list. `voided` is a JSON list of entries."""
     counts = "+{0}.entry < ?1 AND +{0}.entry NOT IN (SELECT value FROM json_each(?2))".format
     of_type = f"FROM entries e WHERE type = ?4 AND subject IS NOT NULL AND {counts('e')}"
@@ -69,14 +69,6 @@ def _reruns_and_attestations(view: View, voided: str) -> tuple[int, int]:
         view.query(reruns, (*bounds, Type.RERUN))[0][0],
         view.query(attestations, (*bounds, Type.ATTESTED))[0][0],
     )
-
-
-def _voided_entries(view: View) -> list[int]:
-    if not (keys := list(view.compromised)):
-        return []
-    sql = "SELECT type, signer, entry FROM entries WHERE signer IN (SELECT value FROM json_each(?))"
-    signed = view.query(sql, (orjson.dumps(keys).decode(),))
-    return [entry for kind, signer, entry in signed if view.voided(kind, signer, entry)]
 
 
 def log_keys(view: View) -> list[Verifier]:

@@ -41,6 +41,7 @@ def _stamp(event_types: Iterable[str]) -> int:
 _STAMP = _stamp(row.uri for row in EVENT_TYPES.values())
 _TRACKED = "log"
 _KEPT_RUNS = 200_000
+_KEPT_GROUPS, _LEAST_GROUPS = 500_000, 1_000
 # When the log has grown this many times over, all rows are made again. Indexing them afterwards
 # costs less than adding each new row to every index.
 _BULK = 8
@@ -51,6 +52,7 @@ class Projections(ProjectionFile):
         super().__init__(folder)
         self._log = log
         self.kept_ranks = self._no_ranks()
+        self.kept_figures = self._no_figures()
 
     def catch_up(self, progress: Progress = silent) -> Checkpoint:
         """Reach the log's latest checkpoint, and return it."""
@@ -90,6 +92,15 @@ class Projections(ProjectionFile):
         """Room for `model.group_ranks`, measured in runs. It lasts as long as the rows do."""
         return LRUCache(_KEPT_RUNS, getsizeof=lambda ranks: min(len(ranks.rows), _KEPT_RUNS))
 
+    @staticmethod
+    def _no_figures() -> LRUCache[Any, Any]:
+        """Room for `model.carried`, measured in the groups that a scoreboard was counted over."""
+
+        def room_for(figures: object) -> int:
+            return min(max(getattr(figures, "group_count", 0), _LEAST_GROUPS), _KEPT_GROUPS)
+
+        return LRUCache(_KEPT_GROUPS, getsizeof=room_for)
+
     def _root(self) -> bytes | None:
         """The root of the entries that are projected; None if another release wrote the file."""
         if self.query("PRAGMA user_version") != [(_STAMP,)]:
@@ -119,6 +130,7 @@ class Projections(ProjectionFile):
                 start = 0
             if not start:
                 self.kept_ranks = self._no_ranks()
+                self.kept_figures = self._no_figures()
                 tables.start_over()
                 for statement in self.create_table_statements:
                     cursor.execute(statement)

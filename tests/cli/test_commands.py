@@ -47,6 +47,7 @@ def reads(story):
         *bare,
         ["key", "list"],
         ["compare", story.run, story.retracted],
+        ["standings", "--source", "sol-execbench"],
         ["diff", "9"],
         ["checkout", story.run, "work"],
         ["export", "out", "--overwrite"],

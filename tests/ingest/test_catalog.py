@@ -21,6 +21,7 @@ from ledger.sources.problems import Problems
 from projections.queries.results import problem_manifests
 from tests.support import DATA, ORIGIN, runs, write_lines
 from tests.support import best as naive
+from tests.support.standings import figures_of, naive_standings
 
 pytestmark = pytest.mark.xdist_group("catalog")
 RANKS = {21578: 4, 19459: 2, 849: 2, 32411: 4, 4680: 2}
@@ -50,6 +51,23 @@ def catalog(loaded):
 def imported(loaded):
     """The view just after the export, whatever tests have appended since."""
     return loaded[1]
+
+
+def test_standings_are_those_of_a_naive_count(imported):
+    everything = list(imported.runs())
+    for source, gpu, covered in (
+        ("sol-execbench", None, (331, 227)),
+        ("gpumode-kernelbot", None, (72, 71)),
+        ("flashinfer-bench", None, (1425, 24)),
+        ("mlperf-inference", None, (341, 110)),
+        ("mlperf-inference", "GB200", None),
+    ):
+        chosen = [run for run in everything if not gpu or gpu in run.gpu]
+        expected = naive_standings(chosen, lambda run, source=source: run.source == source)
+        assert figures_of(imported.standings(source, gpu=gpu)) == expected
+        assert gpu or {row["of"] for row in expected.values()} == {covered}
+    first = imported.standings("NVIDIA SOL-ExecBench")[0]
+    assert (first.entrant, first.wins, first.entered) == ("Amir M. Mir | SF Tensor", 54, 126)
 
 
 def test_every_run_has_the_exports_digest_key_and_value(imported, rows):

@@ -40,8 +40,9 @@ def test_the_api_gives_what_the_command_line_does(web, story, kledger):
         ("runs", ["runs"]),
         ("keys", ["key", "list"]),
         ("records", ["records"]),
+        ("standings?source=sol-execbench", ["standings", "--source", "sol-execbench"]),
     ):
-        answer = web.get(f"/api/v1/{route}", params={"as_of": 45}).json()
+        answer = web.get(httpx.URL(f"/api/v1/{route}").copy_add_param("as_of", 45)).json()
         answer = answer if isinstance(answer, list) else answer.get("items", answer)
         assert answer == kledger.json(*command, "--as-of", 45, "--ledger", story.location)
 
@@ -55,6 +56,7 @@ def test_every_documented_route_answers(web, story):
     assert "post" in paths.pop("/api/v1/events")
     for path in paths:
         query = {"run": [story.run, story.retracted]} if "compare" in path else {"since": 45}
+        query |= {"source": "sol-execbench"} if "standings" in path else {}
         assert (
             web.get(
                 path.format(**values, shard=blob[7:9], name=blob[7:], file="index"), params=query

@@ -5,14 +5,17 @@ from ledger.server.pages import (
     browse,
     compare,
     disputes,
+    entrant,
     entry,
     feed,
+    gpu,
     group,
     keys,
     log,
     operation,
     records,
     run,
+    standings,
 )
 
 ROUTERS = [
@@ -21,11 +24,14 @@ ROUTERS = [
     browse.router,
     compare.router,
     disputes.router,
+    entrant.router,
     entry.router,
     feed.router,
+    gpu.router,
     group.router,
     keys.router,
     log.router,
     operation.router,
     records.router,
+    standings.router,
 ]

@@ -9,6 +9,7 @@ from fastapi import APIRouter, Request, Response
 from ledger.server.dead_ends import keeps_form
 from ledger.server.folds import Fold, folds_of
 from ledger.server.host import Read
+from ledger.server.pages import home
 from ledger.server.params import Filtered, Index, parameters_of
 from ledger.server.render import render
 from projections.answers import RunSummary
@@ -37,6 +38,8 @@ class Card(NamedTuple):
 def browse(
     request: Request, read: Read, filters: Filtered, skip: Index = 0, row: Index = 0
 ) -> Response:
+    if home.is_asked_for(request):
+        return home.page(request, read)
     if "kind" not in request.query_params:
         filters = filters.model_copy(update={"kind": None})
     search = understand(read.view(), filters)

@@ -1,0 +1,46 @@
+"""A GPU's leaders and operations."""
+
+from fastapi import APIRouter, Request, Response
+
+from ledger.server.host import Read
+from ledger.server.links import gpu_path, name_in
+from ledger.server.params import Index
+from ledger.server.render import render
+from projections.model import subjects
+from projections.queries import gpus
+
+router = APIRouter()
+
+_OPERATIONS = 20
+
+
+@router.get("/gpus/{name:path}")
+def gpu_page(request: Request, read: Read, name: str, skip: Index = 0) -> Response:
+    view, name = read.view(), name_in(name)
+    if not (products := gpus.products(view, name)):
+        return _unknown(request, read, name)
+    operations, has_more = gpus.operations(view, products, skip, skip + _OPERATIONS)
+    return render(
+        request,
+        read,
+        "gpu.html",
+        name=name,
+        products=products,
+        leaders=[] if skip else gpus.leaders(view, name),
+        operations=operations,
+        more=skip + _OPERATIONS if has_more else None,
+    )
+
+
+def _unknown(request: Request, read: Read, name: str) -> Response:
+    page = render(
+        request,
+        read,
+        "unknown_name.html",
+        noun="GPU",
+        name=name,
+        is_known_now=bool(gpus.products(read.host.latest(), name)),
+        offered={each: gpu_path(each) for each in subjects.gpus(read.view())},
+    )
+    page.status_code = 404
+    return page
