@@ -55,7 +55,7 @@ def cause(obstacle: Obstacle) -> str:
 
 def without(obstacle: Obstacle) -> str:
     """How many runs the other terms match."""
-    return ("over " if obstacle.more else "") + count(obstacle.runs_without, "run")
+    return count(obstacle.runs_without, "run") + (" or more" if obstacle.more else "")
 
 
 def emptied(query: Query) -> list[str]:

@@ -18,7 +18,7 @@ class Obstacle(Answer):
     """A term that leaves a search without runs."""
 
     term: QueryTerm
-    matches_alone: bool
+    matches_alone: bool  # False where no run at all has it
     runs_without: int  # that the other terms match
     more: bool = False  # whether counting stopped there
 

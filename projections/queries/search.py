@@ -18,6 +18,7 @@ from projections.tables.columns import Ingest
 __all__ = ["Filters", "Search", "records", "refuse_corrections", "select", "understand"]
 
 _COUNTED = 500  # runs, to say what a search would find without one of its terms
+_EXAMINED = 2000  # ingests, likewise: the explanation must not cost a scan of the ledger
 
 
 def understand(view: View, filters: Filters) -> "Search":
@@ -77,8 +78,11 @@ class Search:
 
     def runs(self) -> Iterator[Run]:
         """The matching runs, newest first. This ranks no group."""
+        return self._runs_among(self._candidates())
+
+    def _runs_among(self, rows: Iterable[Ingest]) -> Iterator[Run]:
         seen = set()
-        for row in filter(self._holds, self._candidates()):
+        for row in filter(self._holds, rows):
             if row.run not in seen:
                 seen.add(row.run)
                 if (run := Run.find(self.view, row.run)) and self.matches(run):
@@ -91,20 +95,26 @@ class Search:
 
     def _obstacles(self) -> list[Obstacle]:
         """The terms that match nothing by themselves, or else each whose loss would give runs."""
-        alone = {term.reading: any(Search(self.view, [term]).runs()) for term in self._terms}
-        hopeless = [term for term, matches in alone.items() if not matches]
+        hopeless = [
+            term.reading
+            for term in self._terms
+            if Search(self.view, [term])._count(1) == (0, False)
+        ]
         obstacles = []
-        for term in hopeless or alone:
-            count = sum(1 for _ in islice(self.without(term).runs(), _COUNTED + 1))
-            if count or hopeless:
-                obstacle = Obstacle(
-                    term=term,
-                    matches_alone=alone[term],
-                    runs_without=min(count, _COUNTED),
-                    more=count > _COUNTED,
+        for term in hopeless or self.terms:
+            count, more = self.without(term)._count(_COUNTED)
+            if count or more or hopeless:
+                obstacles.append(
+                    Obstacle(term=term, matches_alone=not hopeless, runs_without=count, more=more)
                 )
-                obstacles.append(obstacle)
         return obstacles
+
+    def _count(self, most: int) -> tuple[int, bool]:
+        """How many runs match, and whether counting stopped before the last candidate."""
+        candidates = iter(self._candidates())
+        runs = self._runs_among(islice(candidates, _EXAMINED))
+        count = sum(1 for _ in islice(runs, most))
+        return count, next(candidates, None) is not None
 
     def _holds(self, row: Ingest) -> bool:
         return all(test.holds(row) for test in self._tests)

@@ -181,6 +181,13 @@ def test_an_empty_search_names_the_term_and_what_dropping_it_gives(view, kernels
     assert obstacles("gemm bf16 gb200") == [("gemm", True, 6), ("bf16", True, 3)]
 
 
+def test_explaining_an_empty_search_examines_few_rows(view, monkeypatch):
+    monkeypatch.setattr(search, "_EXAMINED", 20)
+    [flag, name] = reversed(view.understand(Filters(words="gemm", flag="disputed")).emptied_by)
+    assert (flag.term.kind, flag.runs_without, flag.more) == ("flag", 12, False)
+    assert (name.term.kind, name.runs_without, name.more) == ("operation", 0, True)
+
+
 def test_a_word_that_came_later_is_no_correction_for_an_earlier_point(written, view, kernels):
     first = next(kernel for kernel in kernels if kernel.operation == "projection")
     with Ledger(written[0]) as opened:
