@@ -8,6 +8,7 @@ from tests.support.story import write_story
 PAGES = {
     "/": 200,
     "/?q=triton": 200,
+    "/?q=tritn+fp8&license=mit": 200,
     "/runs/{run}": 200,
     "/runs/{run}/history": 200,
     "/groups/{group}": 200,
