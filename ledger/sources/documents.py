@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from ledger.base import limits
@@ -64,7 +65,10 @@ def _has_a_value_a_line(file: Input) -> bool:
         return True
     if len(lines) == 1 and file.is_longer_than_head():
         return False  # the head may end at a `}` by chance
-    return lines[0].startswith('{"') and any(_WHOLE_LINE.match(line) for line in lines)
+    # A document may give each row a line too. The line above such a row leaves a list open.
+    pairs = pairwise(["", *filter(None, map(str.rstrip, lines))])
+    apart = (line for above, line in pairs if not above.endswith(("[", "},")))
+    return lines[0].startswith('{"') and any(map(_WHOLE_LINE.match, apart))
 
 
 def _json_lines(file: Input) -> Iterator[tuple[str, Any]]:

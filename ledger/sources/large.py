@@ -19,7 +19,7 @@ from ledger.base.strict import too_many_containers
 from ledger.sources.compressed import too_large
 from ledger.sources.scratch import Scratch
 
-_OUTLINED_MEMBERS, _OUTLINED_ITEMS = 200, 10
+_OUTLINED_MEMBERS, _OUTLINED_ITEMS, _OUTLINED_CHARACTERS = 200, 10, 1000
 # An object has a row for each member. A list has one for each batch of items, under the position of
 # the first. The second index gives rows in the order of the file.
 _SCHEMA = """
@@ -152,11 +152,13 @@ def _plain(value: Any) -> Any:
 
 def outline(value: Any) -> Any:
     """A plain value with enough of this one to tell its format by. Of a large value, that is the
-    first members of each object and the first items of each list."""
+    first members of each object, the first items of each list and the start of each string."""
     return _shortened(value) if isinstance(value, Large) else value
 
 
 def _shortened(value: Any) -> Any:
+    if isinstance(value, str):
+        return value[:_OUTLINED_CHARACTERS]
     if isinstance(value, OBJECT):
         return {key: _shortened(member) for key, member in islice(value.items(), _OUTLINED_MEMBERS)}
     return [*map(_shortened, islice(value, _OUTLINED_ITEMS))] if isinstance(value, LIST) else value

@@ -14,7 +14,7 @@ from ledger import BadInput, Declared
 from ledger.base import limits
 from ledger.base.canonical import digest_bytes
 from ledger.base.strict import load_json_prefix
-from ledger.sources import formats, inputs
+from ledger.sources import documents, formats, inputs
 from ledger.sources.inputs import Input
 from ledger.sources.items import Invalid, Result
 from ledger.sources.large import content_id, whole
@@ -134,8 +134,6 @@ def test_memory_does_not_grow_with_the_rows(monkeypatch, kind):
     """Caches of manifests grow with runs, so the rows are given bulk and not number."""
     monkeypatch.setattr(limits, "JSON_WINDOW", 1000)
     monkeypatch.setattr(inputs, "_SAMPLE", 1000)
-    monkeypatch.setattr("ledger.sources.large._OUTLINED_MEMBERS", 3)
-    monkeypatch.setattr("ledger.sources.large._OUTLINED_ITEMS", 1)
     monkeypatch.setattr("ledger.sources.tables.objects._FIRST_COLUMNS", 3)
     make, declared = KINDS[kind]
     text = json.dumps(make(range(1, 31)))
@@ -151,6 +149,25 @@ def test_memory_does_not_grow_with_the_rows(monkeypatch, kind):
         tracemalloc.stop()
     assert kinds[Result] == 30
     assert peak < len(text) / 2
+
+
+@pytest.mark.parametrize("kind", ["samples", "google"])
+def test_a_document_with_a_row_on_each_line_is_not_json_lines(kind):
+    make, declared = KINDS[kind]
+    document = make([1, 2])
+    text = json.dumps(document)
+    for rows in document.values():
+        if isinstance(rows, list):
+            lines = ",\n".join(map(json.dumps, rows))
+            text = text.replace(json.dumps(rows), f"[\n{lines}\n]")
+    kinds = Counter(map(type, items_of(written(text), declared)))
+    assert (kinds[Result], kinds[Invalid]) == (2, 0)
+
+
+@pytest.mark.parametrize("cut", ['{"a": [', '{"a": [{},', '{"a": "b'])
+def test_json_lines_whose_first_line_is_cut_keeps_the_others(cut):
+    found = [value for _, value in documents.values(written(cut + '\n{"b": 1}\n{"c": 2}\n'))]
+    assert isinstance(found[0], Invalid) and found[1:] == [{"b": 1}, {"c": 2}]
 
 
 def test_a_row_beyond_the_limit_is_refused_by_its_place(small_limits):
