@@ -41,9 +41,11 @@ def names_a_model(product: str) -> bool:
 
 def real_name(reported: str | None, declared: str | None) -> str | None:
     """What was declared, unless the file itself names another model."""
-    if reported and declared and names_a_model(reported) and not same_gpu(reported, declared):
+    if not reported or not declared or reported == declared:
+        return declared or reported
+    if names_a_model(reported) and not same_gpu(reported, declared):
         return reported
-    return declared or reported
+    return declared
 
 
 def vendor_of(product: str) -> str:

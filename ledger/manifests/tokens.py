@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 _PREFIX = "xu_"
 _CODE_POINT = re.compile(r"u([0-9a-f]{2,5})_")
@@ -12,6 +13,7 @@ def token(text: str) -> str:
     return word if word[:1].isalpha() else f"x{word}"
 
 
+@lru_cache(maxsize=256)
 def distinct_token(name: str) -> str:
     """`token` drops what is not ASCII, so it would give most Chinese names the same one."""
     return token(name) if is_latin(name) else spelled_out(name)

@@ -25,6 +25,7 @@ def zone_of(name: str | None) -> tzinfo:
         raise BadInput(f"{name!r} is not a time zone; write Europe/Berlin or +02:00") from None
 
 
+@lru_cache(maxsize=64)  # most rows of a file have the same one
 def observed_at(text: str, zone: str | None = None, day_first: bool | None = None) -> str:
     """A time in any common spelling, in UTC and cut to milliseconds."""
     try:

@@ -5,20 +5,23 @@ under its own full path: `context.date`, `suites.name`.
 """
 
 from collections import ChainMap
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
+from ledger.base.canonical import Json
 from ledger.sources.items import Invalid, Notice, Skipped
 from ledger.sources.large import LIST, OBJECT, LargeObject
 from ledger.sources.tables.harnesses import harness_of
-from ledger.sources.tables.objects import Cells, Found, Values, as_row, cells_of, some_cells
+from ledger.sources.tables.objects import Cells, Found, Values, as_row, some_cells
 from ledger.sources.tables.sheet import column_key
 from ledger.sources.values import tidy
+
+CellsOf = Callable[[Json], Cells]  # of one row
 
 _HOST_NAMES = ("context.host_name", "machine_info.node")
 
 
-def nested_rows(values: Values, path: str, wanted: Collection[str]) -> Found:
+def nested_rows(values: Values, path: str, wanted: Collection[str], cells_of: CellsOf) -> Found:
     keys = set(map(column_key, wanted))
     for place, document in values:
         if not isinstance(document, OBJECT):
@@ -30,12 +33,18 @@ def nested_rows(values: Values, path: str, wanted: Collection[str]) -> Found:
             members = ChainMap({path: harness.rows(document[path])}, members)
         # A file's only value is on `line 1`, which is not worth saying.
         start = "" if place == "line 1" else f"{place}, "
-        yield from _below(members, path.split("."), start, "", {}, keys)
+        yield from _below(members, path.split("."), start, "", {}, keys, cells_of)
         yield from (("", notice) for notice in _host_names(document))
 
 
 def _below(
-    value: Any, steps: list[str], place: str, prefix: str, outside: Cells, wanted: set[str]
+    value: Any,
+    steps: list[str],
+    place: str,
+    prefix: str,
+    outside: Cells,
+    wanted: set[str],
+    cells_of: CellsOf,
 ) -> Found:
     """`prefix` is the path so far, and `place` is that with its positions in lists."""
     if not isinstance(value, Mapping) or steps[0] not in value:
@@ -46,7 +55,9 @@ def _below(
     outside = outside | some_cells(beside, prefix, wanted)
     for inner, item, key in _members(value[step], place + step, is_last=not rest):
         if rest:
-            yield from _below(item, rest, f"{inner}.", f"{prefix}{step}.", outside, wanted)
+            yield from _below(
+                item, rest, f"{inner}.", f"{prefix}{step}.", outside, wanted, cells_of
+            )
         elif isinstance(item, dict):
             yield inner, outside | key | cells_of(item)
         elif isinstance(item, LargeObject):  # the path may be a guess, and the rows further down

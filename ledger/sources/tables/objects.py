@@ -43,6 +43,11 @@ def cells_of(value: Json) -> Cells:
     return {name: _cell(item) for name, item in _columns(value.items(), "")}
 
 
+def blank_cells_of(value: Json) -> Cells:
+    """The same columns, for a pass that wants only their names."""
+    return {name: "" for name, _ in _columns(value.items(), "")}
+
+
 def some_cells(members: Members, prefix: str, wanted: set[str]) -> Cells:
     """The first columns and those whose keys are wanted, of an object that may have very many."""
     cells: Cells = {}

@@ -14,7 +14,13 @@ from ledger.sources.tables import harnesses
 from ledger.sources.tables.cells import read_sheet
 from ledger.sources.tables.mapping import LIGER, Columns, TableMapping, is_liger
 from ledger.sources.tables.nested import nested_rows, row_paths
-from ledger.sources.tables.objects import flat_rows, flat_sample, sheet_of_objects
+from ledger.sources.tables.objects import (
+    blank_cells_of,
+    cells_of,
+    flat_rows,
+    flat_sample,
+    sheet_of_objects,
+)
 from ledger.sources.tables.sheet import Sheet
 from ledger.sources.tables.suggestion import suggest_mapping
 from ledger.sources.tables.table import Table
@@ -106,10 +112,8 @@ def _sheet_of_json(reading: Reading, mapping: TableMapping, wanted: list[str]) -
 
 
 def _nested(reading: Reading, path: str, wanted: Collection[str]) -> Sheet | None:
-    sample, rows = (
-        nested_rows(values, path, wanted)
-        for values in (reading.sample, reading.values_of_any_size())
-    )
+    sample = nested_rows(reading.sample, path, wanted, blank_cells_of)
+    rows = nested_rows(reading.values_of_any_size(), path, wanted, cells_of)
     if sheet := sheet_of_objects(sample, rows, wanted):
         sheet.is_nested = True
     return sheet
