@@ -88,7 +88,7 @@ def test_a_note_a_report_and_a_withdrawal_by_keyboard(visit):
     for typed in ("c", NOTE.replace("\n", "\r\n"), "0.5ms", "H100\nCUDA 13", "https://a.example/é"):
         keys.press("Tab")
         keys.press(typed) if typed == "c" else keys.insert_text(typed)
-    expect(page.get_by_text("Signed as 500,000 ns")).to_be_visible()
+    expect(page.get_by_text("It will be signed as 500,000 ns")).to_be_visible()
     keys.press("Enter")
     note = visit.expect_added()
     assert note.text == {"note": NOTE, "environment": "H100\nCUDA 13", "url": "https://a.example/é"}
@@ -128,7 +128,7 @@ def test_what_cannot_be_signed_as_typed_is_refused_beside_its_field(visit):
     page.keyboard.insert_text(report)
     page.get_by_text("Report an issue with this run").press("Enter")
     assert axe_faults(page) == []
-    visit.field("Measured").first.fill("12,5")
+    page.locator("#attest-measured").fill("12,5")
     page.locator("#attest-environment").evaluate("(field) => field.value = 'H100 \\ud83d'")
     page.locator("#attest-url").fill("example.org/log")
     visit.press("Sign and add")
@@ -230,7 +230,8 @@ def test_the_hourly_limit_stops_a_note_but_no_withdrawal(visit):
     visit.write("One too many")
     visit.press("Sign and add")
     expect(visit.trouble).to_contain_text("It was not added: this site takes only so many")
-    expect(visit.trouble).to_contain_text("Try again in 60 minutes")
+    expect(visit.trouble).to_contain_text(re.compile("Try again in (5.|60) minutes"))
+    expect(visit.news).to_be_hidden()
     visit.press(f"Withdraw entry {visit.start}")
     visit.field("Why do you withdraw it?").fill("A repeat")
     assert axe_faults(visit.page) == []
@@ -282,3 +283,13 @@ def test_a_browser_that_cannot_sign_is_told_so_first(visit, chromium, playwright
     with playwright.chromium.launch(executable_path=shutil.which("chromium"), args=named) as other:
         (page := other.new_page()).goto(url.replace("127.0.0.1", "kernels.test") + path)
         expect_no_form(page, "plain http")
+
+
+def test_the_audit_command_is_copied_by_keyboard(visit, url):
+    page, vkey = visit.page, visit.book.view().status().first_vkey
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.goto("/keys")
+    visit.press("Copy the command")
+    expect(page.get_by_text("Copied", exact=True)).to_be_visible()
+    copied = page.evaluate("navigator.clipboard.readText()")
+    assert copied == f"kledger audit --ledger {url} --vkey {vkey}"

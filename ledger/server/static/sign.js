@@ -67,6 +67,8 @@ function tellNews() {
   part("news").textContent = news;
   part("news").hidden = false;
   part("news").focus();
+  // It must not be taken for the outcome of the next form.
+  document.addEventListener("submit", () => (part("news").hidden = true));
 }
 
 async function start() {

@@ -91,7 +91,7 @@ export class RemarkForm {
   }
 
   showReading({ measured }) {
-    this.fields.say(this.element.elements.measured, `Signed as ${inWords(measured)}`);
+    this.fields.say(this.element.elements.measured, `It will be signed as ${inWords(measured)}`);
   }
 
   async submit() {
