@@ -65,8 +65,8 @@ def _print_group(group: "BestGroup") -> None:
     for title, pick in best_words.rows(group):
         run = pick.run
         figure = " ".join(filter(None, (words.value(run), best_words.gap(pick))))
-        notes = ", ".join([words.level(run), *words.notes(run)])
-        say(f"  {title}: {figure}, {words.entrant(run)} ({notes})")
+        said = best_words.joined(figure, words.entrant(run), words.level(run), *words.notes(run))
+        say(f"  {title}: {said}")
         terminal.facts(_details(pick), indent=4)
     if lacking := best_words.lacking(group):
         say(f"  {lacking}", dim=True)

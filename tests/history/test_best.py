@@ -171,7 +171,7 @@ def test_the_fastest_verified_and_flags_follow_history_and_trust(measured, kledg
     assert (group.best, group.verified.run.digest) == (fastest, slower)
     assert group.verified.gap == value / group.fastest.run.value - 1
     assert group.unflagged.run.rank == 2
-    assert "triton_8_warps (reported, disputed)" in kledger("best", "rows=32768").out
+    assert "triton_8_warps · reported · disputed" in kledger("best", "rows=32768").out
     assert best(measured, "rows=32768", min_level="verified").exact[0].best == slower
 
     asked = Filters(words="rows=32768", min_level="verified")

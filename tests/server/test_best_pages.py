@@ -2,6 +2,8 @@
 
 import html
 import re
+import shlex
+from pathlib import Path
 from urllib.parse import urljoin
 
 import httpx
@@ -9,7 +11,7 @@ import pytest
 
 from ledger import Ledger
 from ledger.server.links import operation_path
-from tests.support import ORIGIN, run_document, write_lines
+from tests.support import ORIGIN, TRACES, run_document, write_lines
 from tests.support.commands import serving
 from tests.support.sized import add_table
 
@@ -28,9 +30,12 @@ def site(tmp_path_factory):
         add_table(book, folder / "c.csv", [("scan", "a", 32, 10, 60)], harness="second")
         others = [(name, "a", 1, 1, 1) for name in (*ODD_NAMES, "scan_backward")]
         add_table(book, folder / "d.csv", others)
+        book.ingest(TRACES / "h200-pass-1.jsonl", public=True)
         native = {"source": "lab", "benchmark": "unspecified op"}
         book.ingest(write_lines(folder / "bare.jsonl", [run_document(7, sourceNative=native)]))
-        leader = next(run for run in book.view().runs() if run.value == 11_000)
+        leader = next(
+            run for run in book.view().runs() if run.value == 11_000 and run.solution == "a"
+        )
         book.dispute(leader.digest, "incorrect_result", "It skips rows")
     with serving(folder / "ledger", "--read-only") as url, httpx.Client(base_url=url) as client:
         yield client, folder / "ledger", first
@@ -88,6 +93,13 @@ def test_the_page_quotes_a_leader_with_its_flag_and_offers_the_next(site):
     assert "disputed" in leader
     assert "Fastest without a flag" in unflagged
     assert "+800.0%" in unflagged
+
+
+def test_the_pages_command_fetches_the_code_from_the_site(site, kledger):
+    web, _, _ = site
+    [command] = re.findall(r"<code>kledger (checkout .*?)</code>", web.get("/best?q=rows=8").text)
+    kledger(*shlex.split(html.unescape(command)))
+    assert "rmsnorm" in Path("work/solution.json").read_text()
 
 
 def test_the_page_says_what_is_nearest_and_keeps_its_form_after_a_mistake(site):

@@ -28,6 +28,8 @@ def site(tmp_path_factory):
     with Ledger.create(folder / "ledger", origin=ORIGIN) as book:
         before = book.ingest(write_lines(folder / "runs.jsonl", documents)).size
         luckiest = next(book.view().runs())
+        unlucky = next(run for run in book.view().runs() if run.value == 601)
+        book.dispute(unlucky.digest, "incorrect_result", "It skips rows")
         book.retract(luckiest.digest, "It read a cached output")
     with serving(folder / "ledger", "--read-only") as url, httpx.Client(base_url=url) as client:
         yield client, f"/groups/{luckiest.group}", before
@@ -58,6 +60,13 @@ def test_each_kernel_has_one_row_over_all_pages_and_keeps_its_rank(site, by):
     ]
     assert "skip=100" in first.text
     assert "skip=200" not in second.text
+
+
+def test_a_row_shows_the_flag_of_a_pass_that_it_hides(site):
+    web, group, _ = site
+    summaries = re.findall(r"<summary>(.*?)</summary>", web.get(group).text)
+    [flagged] = [summary for summary in summaries if "disputed" in summary]
+    assert flagged.startswith("2 passes, 201 ns to 601 ns")
 
 
 def test_every_pass_can_be_reached(site):

@@ -1,7 +1,10 @@
 """Which kernel is fastest: the page, and the API's route."""
 
+import shlex
+
 from fastapi import APIRouter, Request, Response
 
+from ledger.server.address import address_of
 from ledger.server.dead_ends import keeps_form
 from ledger.server.host import Read
 from ledger.server.paging import Paged
@@ -22,7 +25,8 @@ class BestPage(answers.Best):
 @keeps_form("best.html", "Find the fastest kernel")
 def best_page(request: Request, read: Read, filters: Filtered, skip: Index = 0) -> Response:
     found = read.answers().best(filters, limit=_GROUPS, offset=skip)
-    return render(request, read, "best.html", best=found)
+    site = address_of(request, read.latest.policy.get("url"))
+    return render(request, read, "best.html", best=found, site=shlex.quote(site))
 
 
 @api.get("/best")
