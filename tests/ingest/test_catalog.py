@@ -150,6 +150,20 @@ def test_best_narrows_and_finds_the_nearest_as_the_naive_one_does(imported, rows
             assert (found.exact, naive.by_key(found.nearest)) == ([], expected)
 
 
+def test_the_nearest_follows_a_shape_a_bare_number_and_a_constant_of_the_operation(imported):
+    def nearest(asked):
+        found = imported.best(Filters(words=asked, source="flashinfer-bench"))
+        return [(each.operation, each.near.axis, each.near.measured) for each in found.nearest]
+
+    around = [("gemm_n4096_k4096", "m", 96), ("gemm_n4096_k4096", "m", 104)]
+    for size in ("100x4096", "100x4096x4096", "100"):
+        assert nearest(f"gemm_n4096_k4096 {size}") == around
+    assert nearest("fused_add_rmsnorm batch_size=64 hidden_size=3000") == [
+        ("fused_add_rmsnorm_h2048", "hidden_size", 2048),
+        ("fused_add_rmsnorm_h4096", "hidden_size", 4096),
+    ]
+
+
 def test_best_before_a_date_is_the_naive_best_of_what_was_measured_by_then(catalog, imported, rows):
     earlier = [run for run in naive.kernel_runs(rows) if run.observed < "2026-01-01"]
     view = catalog.view(imported.size, observed_before="2026-01-01")
