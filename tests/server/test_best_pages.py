@@ -29,6 +29,7 @@ def site(tmp_path_factory):
         add_table(book, folder / "b.csv", [("scan", "a", m, 10, 50) for m in (8, 16)], gpu="H200")
         add_table(book, folder / "c.csv", [("scan", "a", 32, 10, 60)], harness="second")
         others = [(name, "a", 1, 1, 1) for name in (*ODD_NAMES, "scan_backward")]
+        others += [("twin", "a", 1, "causal", 1), ("twin", "a", 2, "full", 1)]
         add_table(book, folder / "d.csv", others)
         book.ingest(TRACES / "h200-pass-1.jsonl", public=True)
         native = {"source": "lab", "benchmark": "unspecified op"}
@@ -66,6 +67,13 @@ def test_the_form_and_the_point_choose_what_is_drawn(site):
     along_n, loose = lines_of_chart(web.get(f"/operations/scan?along=n&as_of={first}"))
     assert (len(along_n), along_n[0], loose) == (3, ["n=10: 11.0 µs, a", "n=20: 21.0 µs, a"], [])
     assert "Nothing has been measured on that GPU" in web.get("/operations/scan?gpu=B200").text
+
+
+def test_two_specifications_of_one_name_share_a_page_and_no_line(site):
+    web, _, _ = site
+    page = web.get("/operations/twin")
+    assert "2 specifications go by this name" in page.text
+    assert lines_of_chart(page) == ([], ["m=1: 1.00 µs, a", "m=2: 1.00 µs, a"])
 
 
 def test_an_operations_page_has_its_own_groups_and_no_longer_names(site):

@@ -19,11 +19,14 @@ class Case(NamedTuple):
     operation: str
     axes: dict[str, int]
     gpu: str
+    workload: str  # its title
 
     @classmethod
     def of(cls, view: View, row: Ingest) -> "Case":
         name = subjects.operation_name(view, row)
-        return cls(row, name or "", subjects.axes(view, row), view.gpu(row) or "")
+        workload = view.registration(row.workload)
+        title = workload.title if workload else ""
+        return cls(row, name or "", subjects.axes(view, row), view.gpu(row) or "", title)
 
     @property
     def is_measured(self) -> bool:
@@ -35,7 +38,8 @@ class Case(NamedTuple):
         row = self.row
         conditions = self.gpu, row.protocol or "", row.metric
         sizes = sorted(self.axes.items())
-        return not self.operation, _natural(self.operation), conditions, sizes, row.grp
+        operation = not self.operation, _natural(self.operation)
+        return operation, conditions, sizes, self.workload, row.grp
 
 
 def in_order(cases: Iterable[Case], terms: list[QueryTerm]) -> list[Case]:
