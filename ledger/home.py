@@ -6,6 +6,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from ledger.base.files import locked, sync, write_whole
+from ledger.signing.saved import tidied
 
 
 class Home:
@@ -66,7 +67,7 @@ class KeyFolder:
         return locked(private_folder(self.path) / "writers.lock")
 
     def last_signed(self) -> bytes | None:
-        return self._signed.read_bytes() if self._signed.exists() else None
+        return tidied(self._signed.read_bytes()) if self._signed.exists() else None
 
     def remember(self, note: bytes) -> None:
         write_whole(self._signed, note)

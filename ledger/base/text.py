@@ -25,10 +25,15 @@ def encoding_of(data: bytes) -> str:
     return found.encoding if found else unicode
 
 
+def decoded(data: bytes) -> str:
+    """Without a byte-order mark. Raises UnicodeError."""
+    return data.decode(encoding_of(data)).lstrip("\ufeff")
+
+
 def read_text(path: Path, limit: int) -> str:
     """A small file that the user named. Raises BadInput if it is unreadable, large or not text."""
     data = read_small(path, limit)
     try:
-        return data.decode(encoding_of(data)).lstrip("\ufeff")
+        return decoded(data)
     except UnicodeError:
         raise BadInput(f"{path}: this is not a text file") from None

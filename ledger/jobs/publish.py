@@ -13,6 +13,7 @@ from ledger.remote.tiles import Folder, TileLog, tile_data
 from ledger.replay.cosigned import take_cosigned
 from ledger.reports import Published
 from ledger.rules.facts import blob_facts
+from ledger.signing.saved import tidied
 from ledger.store.sqlite import LOG_FILE
 from ledger.store.store import Store
 from ledger.tlog.checkpoint import Checkpoint
@@ -105,7 +106,7 @@ def _has(folder: Path, digest: str) -> bool:
 def _published_size(opened: OpenLedger, folder: Path, head: Checkpoint) -> int:
     if not (folder / "checkpoint").exists():
         return 0
-    old = Checkpoint.claimed_by(read_small(folder / "checkpoint", limits.NOTE))
+    old = Checkpoint.claimed_by(tidied(read_small(folder / "checkpoint", limits.NOTE)))
     if not head.extends(old, head.proven(opened.store.hashes)):
         raise NotAllowed(
             f"{folder} holds {old.size} entries that this ledger does not start with; "

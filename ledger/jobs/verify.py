@@ -15,7 +15,8 @@ from ledger.opened.location import Location
 from ledger.replay.proofs import verify_entry
 from ledger.replay.requirement import Requirement
 from ledger.reports import Verified
-from ledger.signing.note import Verifier, tidied
+from ledger.signing.note import Verifier
+from ledger.signing.saved import tidied
 from ledger.tlog.proof import ProofFile
 from projections.queries.overview import log_keys
 

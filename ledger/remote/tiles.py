@@ -10,6 +10,7 @@ from ledger.base import limits
 from ledger.base.errors import BadEntry, BadInput, Unavailable, VerificationFailed
 from ledger.events.entry import Entry
 from ledger.log import Log, content_chunks, proven_entries
+from ledger.signing.saved import conversion
 from ledger.tlog import tiles
 from ledger.tlog.checkpoint import Checkpoint
 from ledger.tlog.merkle import Node, completed_by
@@ -69,6 +70,8 @@ class TileLog:
         """
         if (note := self._read("checkpoint", limits.NOTE, fresh=fresh)) is None:
             raise Unavailable(f"there is no ledger at {self._label}: it has no checkpoint")
+        if cause := conversion(note):
+            raise VerificationFailed(f"{self._label}/checkpoint is not as it was signed: {cause}")
         try:
             self._size = Checkpoint.claimed_by(note).size
         except BadInput as error:

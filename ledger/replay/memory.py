@@ -7,6 +7,7 @@ from pathlib import Path
 from ledger.base.errors import BadInput, Unavailable
 from ledger.base.files import write_whole
 from ledger.signing.note import Verifier
+from ledger.signing.saved import tidied
 from ledger.tlog.checkpoint import Checkpoint
 
 
@@ -23,7 +24,7 @@ class AuditMemory:
             if folder and (folder / "vkeys").exists():
                 self.keys = [*map(Verifier.parse, (folder / "vkeys").read_text().split())]
             if folder and (folder / "checkpoint").exists():
-                self.note = (folder / "checkpoint").read_bytes()
+                self.note = tidied((folder / "checkpoint").read_bytes())
                 Checkpoint.claimed_by(self.note)
         except (BadInput, ValueError) as error:
             raise Unavailable(

@@ -128,10 +128,9 @@ def open_note(note: bytes, verifier: Verifier) -> str:
     return text
 
 
-def tidied(data: bytes) -> bytes:
-    """A note or proof without what editors and mail add: other line endings, spaces at the ends of
-    lines, and more or fewer newlines at the end. None of those can be part of a checkpoint."""
-    return b"\n".join(line.rstrip() for line in data.rstrip().splitlines()) + b"\n"
+def check_form(note: bytes) -> None:
+    """Raises BadInput unless it is a signed note, whoever signed it."""
+    _split(note)
 
 
 def is_signed_by(note: bytes, verifier: Verifier) -> bool:
@@ -171,6 +170,6 @@ def _split(note: bytes) -> tuple[str, list[tuple[str, bytes]]]:
     for line in lines:
         parts = _SIGNATURE_LINE.fullmatch(line)
         if not parts or len(signature := unb64(parts[2])) < 5:
-            raise BadInput("a signature line is malformed")
+            raise BadInput("a signature line is malformed: it must be `—`, a name and base64")
         signatures.append((parts[1], signature))
     return text + "\n", signatures

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ledger.base.errors import BadInput
+from ledger.base.text import decoded
 from ledger.jobs.audit.sources.own_copies import files_at
 from ledger.replay.requirement import Requirement
-from ledger.signing.note import Verifier, tidied
+from ledger.signing.note import Verifier, check_form
+from ledger.signing.saved import tidied
 from ledger.tlog.checkpoint import Checkpoint
 from ledger.witnessing.policy import Policy
 
@@ -44,9 +46,7 @@ def checked_request(
     if ask_witnesses and not policy:
         raise BadInput("--ask-witnesses needs --witnesses, which says whom to ask")
     own_copies = None if sources is None else [file for path in sources for file in files_at(path)]
-    notes = [tidied(note) for note in checkpoints]
-    for note in notes:
-        Checkpoint.claimed_by(note)
+    notes = [_given_checkpoint(saved) for saved in checkpoints]
     return Request(
         key=Verifier.parse(vkey) if vkey else None,
         checkpoints=notes,
@@ -56,3 +56,14 @@ def checked_request(
         requirement=Requirement.of(policy, max_age),
         ask_witnesses=ask_witnesses,
     )
+
+
+def _given_checkpoint(saved: bytes) -> bytes:
+    """A damaged file says nothing of the log, so it must not get as far as to suggest a fork."""
+    try:
+        note = tidied(decoded(saved).encode())
+        check_form(note)
+    except (BadInput, UnicodeError) as error:
+        raise BadInput(f"not a signed checkpoint: {error}") from None
+    Checkpoint.claimed_by(note)
+    return note

@@ -17,8 +17,9 @@ from ledger.base.files import file_digest, read_small
 from ledger.base.model import validated
 from ledger.base.progress import Progress
 from ledger.base.strict import load_json, unb64
+from ledger.base.text import read_text
 from ledger.home import Home
-from ledger.jobs.snapshots import cover
+from ledger.jobs.snapshots import cover, resaved
 from ledger.jobs.snapshots.cover import SnapshotManifest
 from ledger.jobs.snapshots.export import describe, write_data
 from ledger.jobs.snapshots.formats import FORMATS
@@ -61,7 +62,7 @@ def verify_snapshot(
     manifest, _, exporter = _opened(folder)
     with _blaming(folder):
         tree = Checkpoint(manifest.origin, manifest.size, unb64(manifest.root, 32))
-        proven = partial(verify_tree, load_json(read_small(folder / cover.PROOF, _COVER)), tree)
+        proven = partial(verify_tree, load_json(read_text(folder / cover.PROOF, _COVER)), tree)
         listed = requirement.listed_key(tree.origin, proven) if requirement else None
         key = key or listed
         trusted = key or Verifier.parse(manifest.vkey)
@@ -136,12 +137,17 @@ def _opened(folder: Path) -> tuple[SnapshotManifest, str, str]:
         raise BadInput(f"{folder} is not a snapshot: it has no {cover.MANIFEST}")
     with _blaming(folder):
         data = read_small(folder / cover.MANIFEST, _COVER)
-        envelope = load_json(read_small(folder / cover.SIGNATURE, _COVER))
+        envelope = load_json(read_text(folder / cover.SIGNATURE, _COVER))
         kind, payload, signatures = dsse.unpack(envelope)
         signer = str(envelope["signatures"][0].get("keyid"))
         signed = verifies(signer, dsse.signed_bytes(kind, payload), signatures[0])
         if not signed or (kind, payload) != (cover.PAYLOAD_TYPE, data):
-            raise BadInput(f"{cover.MANIFEST} is not what its exporter signed")
+            hint = (
+                resaved.hint(folder / cover.MANIFEST, digest_bytes(payload))
+                if data != payload
+                else ""
+            )
+            raise BadInput(f"{cover.MANIFEST} is not what its exporter signed{hint}")
         match document := load_json(data):
             case {"snapshot": int(version), "format": str(format)}:
                 if version != cover.VERSION or format not in FORMATS:
@@ -156,7 +162,8 @@ def _check_files(folder: Path, manifest: SnapshotManifest) -> None:
         if not (folder / name).is_file():
             raise VerificationFailed(f"{folder / name} is missing")
         if file_digest(folder / name) != digest:
-            raise VerificationFailed(f"{folder / name} was changed after it was exported")
+            hint = resaved.hint(folder / name, digest)
+            raise VerificationFailed(f"{folder / name} was changed after it was exported{hint}")
     listed = {*manifest.files, cover.MANIFEST, cover.SIGNATURE, cover.PROOF, cover.LOG}
     for path in sorted(folder.iterdir()):
         if path.name not in listed and not path.name.startswith("."):
