@@ -44,7 +44,8 @@ def queue(shell: Shell, limit: int | None, **filters: Any) -> None:
 def _print_tasks(tasks: list["Task"]) -> None:
     for task in tasks:
         run = task.run
-        say(f"{short(run.digest)}  {words.value(run)}  {words.entrant(run)}", bold=True)
+        entrant = words.flagged(words.entrant(run), run)
+        say(f"{short(run.digest)}  {words.value(run)}  {entrant}", bold=True)
         why = f"{words.spaced(', '.join(task.why))}; leads {words.count(task.rivals, 'other')}"
         terminal.facts(
             [

@@ -85,7 +85,7 @@ def notes(run: answers.RunSummary) -> list[str]:
     return [spaced(note) for note in (*reasons, *run.flags)]
 
 
-def flagged(name: str, run: answers.RunSummary) -> str:
+def flagged(name: str, run: answers.RunSummary | answers.Record) -> str:
     """A run's name in a sentence, with the flags that must go wherever it is quoted."""
     return level_words.flagged(name, run.flags)
 

@@ -167,11 +167,11 @@ def test_compare_names_every_difference(measured):
     measured.ingest(TRACES / "h100-card-b-pass-1.jsonl", declared=Declared(gpu="NVIDIA H200"))
     ours, theirs = (
         next(run for run in measured.view().runs() if gpu in run.gpu and run.title.endswith(rows))
-        for gpu, rows in [("H100", "=32768"), ("H200", "=128")]
+        for gpu, rows in [("H100", "=32768"), ("H200", "=512")]
     )
     found = measured.view().compare(ours.digest, theirs.digest)
     differences = {each.label: each.values for each in found.differences}
-    assert differences["size rows"] == [32768, 128]
+    assert differences["size rows"] == [32768, 512]
     assert differences["GPU"] == [ours.gpu, theirs.gpu]
     assert "not comparable: they differ in the size rows" in found.explanation
 

@@ -16,20 +16,21 @@ def _succeeds_another(run: str) -> str:
 
 # The ingests `i` whose entries are listed in the first parameter.
 _LISTED = "FROM json_each(?1) CROSS JOIN ingests i ON i.entry = json_each.value"
-_FIRST_OF_GROUP = "(SELECT min(entry) FROM ingests WHERE grp = i.grp AND serving = i.serving)"
+_FIRST_OF_GROUP = """(
+    SELECT entry FROM ingests WHERE workload = i.workload AND grp = i.grp ORDER BY entry LIMIT 1
+)"""  # with the workload, an index has the group's ingests in order
 _TIME_OF = "(SELECT at FROM entries WHERE entry = {})"
 
 # Most ingests take no record, since an earlier run is faster and nothing has ever called that run
 # into question. Only times are compared here; a run in any other unit is always let through.
 # ?2 is the cut-off of observations, and ?3 lists the compromised keys.
 _SURELY_BEATEN = f"""
-    i.metric LIKE '%:ns' AND EXISTS (
+    i.metric LIKE '%:ns' AND NOT {_named_by("i.protocol", Type.BARRED)} AND EXISTS (
         SELECT 1 FROM ingests faster
         WHERE grp = i.grp AND serving = i.serving AND entry < i.entry AND observed < ?2
         AND value > 0 AND value < i.value AND status IN {PASSING}
         AND NOT {_named_by("faster.run", *reach.CORRECTIONS)}
         AND NOT {_succeeds_another("faster.run")}
-        AND NOT {_named_by("i.protocol", Type.BARRED)}
         AND (?3 = '[]' OR signer NOT IN (SELECT value FROM json_each(?3)))
     )
 """
