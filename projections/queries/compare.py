@@ -16,6 +16,7 @@ from projections.queries.level_words import flagged
 from projections.queries.lookup import find_run
 from projections.queries.pairing import SeveralComparisons, shared_groups
 
+_IN_A_SENTENCE = 5  # differences; the answer lists them all
 _DECIDING = ("workload", "protocol", "environment", "model")
 
 
@@ -79,6 +80,8 @@ def _why_comparable(runs: list[RunSummary]) -> str:
 
 def _why_not(runs: list[RunSummary], found: list[Difference]) -> str:
     *labels, last = (f"the {difference.label}" for difference in found)
+    if len(labels) > _IN_A_SENTENCE:
+        labels, last = labels[:_IN_A_SENTENCE], f"{len(found) - _IN_A_SENTENCE} other conditions"
     named = f"{', '.join(labels)} and {last}" if labels else last
     said = [f"These runs are not comparable: they differ in {named}."]
     for group in dict.fromkeys(run.group for run in runs):

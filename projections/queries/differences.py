@@ -41,6 +41,8 @@ _LABELS = {
     "workload.scalars.*.value": "value of *",
     "workload.cases": "cases of the suite",
     "workload.correctness.comparator": "workload's test of correctness",
+    "workload.slo": "latency objectives",
+    "workload.arrival": "arrival of requests",
     "run.topology.acceleratorModel": "GPU",
     "run.topology.acceleratorVendor": "GPU vendor",
     "run.topology.acceleratorsPerNode": "number of GPUs in a node",
