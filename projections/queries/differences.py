@@ -49,6 +49,8 @@ _LABELS = {
     "run.topology.nodeCount": "number of nodes",
     "run.harness.name": "harness",
 }
+_FIRST = ("GPU", "harness", "timer")
+_LAST = ("family of protocols", "notes on the protocol", "harness repository")
 _FOLDERS = ("hardware", "software", "settings", "measurement", "devicePolicy", "topology")
 _SERVING_TERMS = ("topology", "harness", "placement", "qualityPolicy")
 
@@ -109,7 +111,7 @@ def _in_documents(part: str, documents: list[Json]) -> list[Difference]:
         Difference(field=".".join(path), label=_label(path), values=values)
         for path, values in leaves.items()
     ]
-    return sorted(found, key=lambda difference: difference.label != "GPU")
+    return sorted(found, key=lambda each: (each.label not in _FIRST, each.label in _LAST))
 
 
 def _leaves(path: Path, values: list[Any]) -> Iterator[tuple[Path, list[Any]]]:

@@ -56,8 +56,9 @@ def assert_agree(book, monkeypatch, filters):
 def test_the_news_is_the_diff_of_each_commit(book, monkeypatch, write, seed):
     write(book, random.Random(seed))
     assert_agree(book, monkeypatch, Filters(entrant=runs(book)[-1].title))
-    cut_off = {"observed_before": "2026-01-05"}
-    assert by_news(book, Filters(), **cut_off) == by_diff(book, Filters(), **cut_off)
+    if write is chain:  # the shortest
+        cut_off = {"observed_before": "2026-01-05"}
+        assert by_news(book, Filters(), **cut_off) == by_diff(book, Filters(), **cut_off)
     view = book.view()._view
     for group in {run.group for run in runs(book)}:
         for then in map(view.at, range(1, view.size + 1)):

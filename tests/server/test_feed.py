@@ -1,6 +1,7 @@
 """The Atom feed, and what citations and comparisons say on the site."""
 
 import re
+import shutil
 from html import unescape
 from xml.etree.ElementTree import fromstring
 
@@ -8,10 +9,19 @@ import feedparser
 import httpx
 import pytest
 
-from ledger import BadInput, Declared, Key, Ledger, cite_snapshot
+from ledger import BadInput, Key, Ledger, cite_snapshot
 from ledger.manifests.identity import manifest_digest
 from tests.history.test_news import enter
-from tests.support import ORIGIN, TRACES, as_key, granted, run_document, run_of, write_lines
+from tests.support import (
+    ORIGIN,
+    TRACES,
+    as_key,
+    granted,
+    lines_of,
+    run_document,
+    run_of,
+    write_lines,
+)
 from tests.support.commands import serving
 
 pytestmark = pytest.mark.xdist_group("feed")
@@ -164,7 +174,11 @@ def test_a_leader_is_quoted_with_its_flags(story, kledger):
 
 
 def test_compare_names_every_difference(measured):
-    measured.ingest(TRACES / "h100-card-b-pass-1.jsonl", declared=Declared(gpu="NVIDIA H200"))
+    traces = lines_of(TRACES / "h100-card-b-pass-1.jsonl")[:8]
+    for trace in traces:
+        trace["evaluation"]["environment"]["hardware"] = "NVIDIA H200"
+    shutil.copytree(TRACES.parent, "rmsnorm")  # for the definition
+    measured.ingest(write_lines("rmsnorm/h200.jsonl", traces))
     ours, theirs = (
         next(run for run in measured.view().runs() if gpu in run.gpu and run.title.endswith(rows))
         for gpu, rows in [("H100", "=32768"), ("H200", "=512")]
