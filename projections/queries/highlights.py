@@ -18,7 +18,7 @@ from projections.tables.columns import ENTRANT, Ingest
 WINDOW = 10_000  # ingests
 
 _SHOWN = 6
-_TRIED = 120  # groups for each list; most are passed over, as another has the same operation
+_TRIED = 120  # groups for each list; many are put off, as another has the same operation
 
 
 class Contest(NamedTuple):
@@ -72,7 +72,7 @@ def _start_of_window(view: View) -> int:
 def _contests(view: View, active: list[_Activity], start: int) -> list[Contest]:
     rivalled = (each for each in active if each.entrants > 1)
     found = []
-    for group in _one_an_operation(view, sorted(rivalled, key=lambda each: -each.entrants)):
+    for group in _varied(view, sorted(rivalled, key=lambda each: -each.entrants)):
         ingests: dict[str, list[Ingest]] = {}
         for row in view.ingests("grp = ? AND +entry >= ?", (group.id, start)):
             if row.run in group.ranks:
@@ -92,19 +92,25 @@ def _records(view: View, active: list[_Activity]) -> list[Record]:
     """
     several = [each for each in active if each.runs > 1]
     newest_first = sorted(several or active, key=lambda each: -each.observed)
-    groups = islice(_one_an_operation(view, newest_first), 3 * _SHOWN)
+    groups = islice(_varied(view, newest_first), 3 * _SHOWN)
     standing = [record for group in groups for record in group.records()[-1:]]
     taken = [record for record in standing if record.previous] or standing
     return sorted(taken, key=lambda record: record.observed_at, reverse=True)[:_SHOWN]
 
 
-def _one_an_operation(view: View, active: list[_Activity]) -> Iterator[Group]:
-    """The cases of one operation have the same entrants, and would fill a list by themselves."""
-    seen = set()
+def _varied(view: View, active: list[_Activity]) -> Iterator[Group]:
+    """The groups that have a ranked run: the first of each operation, and then the others.
+
+    The cases of one operation have the same entrants, and would fill a list by themselves.
+    """
+    seen, put_off = set(), []
     for each in active[:_TRIED]:
         # Its operation is all that is read of this row, so it does not matter if it is void.
         [row] = view.query("SELECT * FROM ingests WHERE entry = ?", (each.entry,))
         name = subjects.operation_name(view, Ingest._make(row)) or each.group
-        if name not in seen and (group := Group(view, each.group)).holder:
+        if name in seen:
+            put_off.append(each.group)
+        elif (group := Group(view, each.group)).holder:
             seen.add(name)
             yield group
+    yield from (group for group_id in put_off if (group := Group(view, group_id)).holder)
