@@ -33,7 +33,9 @@ class Search:
 
     def __init__(self, view: View, terms: list[Term]) -> None:
         self.view, self._terms = view, terms
-        self._tests = [term.test for term in terms]
+        # A GPU is quick to test and to look up, and then bounds what the words may cost.
+        gpu_first = sorted(terms, key=lambda term: term.reading.kind != "gpu")
+        self._tests = [term.test for term in gpu_first]
 
     @property
     def terms(self) -> list[QueryTerm]:
