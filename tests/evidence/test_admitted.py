@@ -23,6 +23,7 @@ from ledger.events.types import Type
 from ledger.manifests.kinds import KINDS, parse_manifest
 from ledger.opened.writer import Draft, reasoned
 from ledger.rules.event_types import EVENT_TYPES
+from ledger.server.links import entrant_path, gpu_path
 from tests.support import ORIGIN, as_key, granted, lines_of, run_of, runs
 from tests.support.answers import every_answer
 from tests.support.commands import serving
@@ -294,8 +295,11 @@ def test_every_page_and_route_answers(odd):
         *(f"/groups/{group}" + (by and f"?by={by}") for group, by in figures_of(found)),
         *(f"/compare?run={a}&run={b}" for a, b in pairs_of(found)),
         *(f"/log/{index}" for index in range(view.size)),
+        *{f"/standings?source={run.source}" for run in found},
     ]
     pages = ["/", "/?skip=20", "/?kind=serving", *(f"/runs/{r.digest}/badge.svg" for r in found)]
+    pages += {entrant_path(run.solution or run.project or run.title) for run in found}
+    pages += ["/?kind=any", *{gpu_path(run.gpu) for run in found if run.gpu}]
     routes = ["/status", "/policy", "/sources", "/runs", "/runs?kind=serving"]
     routes += [f"/runs/{run.digest}/citation" for run in found]
     proofs = [f"/api/v1/runs/{found[0].digest}/proof", f"/api/v1/log/{view.size - 1}/proof"]

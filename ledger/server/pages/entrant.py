@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Request, Response
 
 from ledger.present import standings as said
+from ledger.server import unknown_name
 from ledger.server.host import Read
 from ledger.server.links import entrant_path, name_in
 from ledger.server.params import Index
@@ -54,14 +55,8 @@ def entrant_page(
 
 
 def _unknown(request: Request, read: Read, name: str) -> Response:
-    page = render(
-        request,
-        read,
-        "unknown_name.html",
-        noun="entrant",
-        name=name,
-        is_known_now=Entrant(read.host.latest(), name).has_runs,
-        offered={each: entrant_path(each) for each in similar(read.view(), name)},
+    is_known_now = Entrant(read.host.latest(), name).has_runs
+    offered = {each: entrant_path(each) for each in similar(read.view(), name)}
+    return unknown_name.page(
+        request, read, "entrant", name, is_known_now=is_known_now, offered=offered
     )
-    page.status_code = 404
-    return page

@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, Request, Response
 
+from ledger.server import unknown_name
 from ledger.server.host import Read
 from ledger.server.links import gpu_path, name_in
 from ledger.server.params import Index
@@ -33,14 +34,6 @@ def gpu_page(request: Request, read: Read, name: str, skip: Index = 0) -> Respon
 
 
 def _unknown(request: Request, read: Read, name: str) -> Response:
-    page = render(
-        request,
-        read,
-        "unknown_name.html",
-        noun="GPU",
-        name=name,
-        is_known_now=bool(gpus.products(read.host.latest(), name)),
-        offered={each: gpu_path(each) for each in subjects.gpus(read.view())},
-    )
-    page.status_code = 404
-    return page
+    is_known_now = bool(gpus.products(read.host.latest(), name))
+    offered = {each: gpu_path(each) for each in subjects.gpus(read.view())}
+    return unknown_name.page(request, read, "GPU", name, is_known_now=is_known_now, offered=offered)
