@@ -17,11 +17,10 @@ from ledger.present import measured, signature, witnesses, words
 from ledger.present import passes as passes_words
 from ledger.present import query as query_words
 from ledger.present import run as record
-from ledger.server import links
+from ledger.server import links, sections
 from ledger.server.direction import escaped_in_json, isolated
 from ledger.server.host import Reading
 from ledger.server.reading import dropping
-from ledger.server.sections import SECTIONS
 from ledger.server.stopping import stop_if_told
 from ledger.server.urls import linked
 from projections.model import beside_level
@@ -49,7 +48,7 @@ TEMPLATES.globals |= {
     "entrant_path": links.entrant_path,
 }
 TEMPLATES.globals |= {"query_words": query_words, "dropping": dropping}
-TEMPLATES.globals |= {"sections": SECTIONS}
+TEMPLATES.globals |= {"navigation": [sections.ABOUT_RESULTS, sections.ABOUT_THE_LEDGER]}
 # What a date picker can show. A time of day, or a mistake, needs a text field.
 TEMPLATES.tests["picked_date"] = lambda text: not text or times.is_timestamp(f"{text}T00:00Z")
 TEMPLATES.globals |= {

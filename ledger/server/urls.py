@@ -11,10 +11,13 @@ _ADDRESS = re.compile(r"""\bhttps?://[^\s<>"'`]*[^\s<>"'`.,;:!?]""", re.IGNORECA
 _LINK = Markup('<a href="{0}" rel="nofollow ugc noopener">{0}</a>')
 
 
-def linked(value: object) -> Markup:
-    """The text as HTML, with each address as a link whose text is the whole address."""
+def linked(value: object) -> object:
+    """The text as HTML, with each address as a link whose text is the whole address.
+
+    A value with no address is returned as it is, for the template to escape.
+    """
     if isinstance(value, Markup) or "://" not in (text := str(value)):
-        return escape(value)
+        return value
     html, done = Markup(), 0
     for found in _ADDRESS.finditer(text):
         address = found[0]

@@ -11,6 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from ledger.base import limits, times
+from ledger.base.canonical import short
 from ledger.base.errors import BadInput, NotFound
 from ledger.present import words
 from ledger.server.host import Reading
@@ -67,16 +68,22 @@ def explain(request: Request, read: Reading, error: Exception, unusable: list[st
             return _unknown_address(request, point)
         case RequestValidationError():
             first = error.errors()[0]
-            message = f"{first['loc'][-1]}: {first['msg'].replace('Input', 'it')}"
+            place, parameter = first["loc"][:2]
+            if place == "path":
+                return _unknown_address(request, point)
+            message = f"{parameter}: {first['msg'].replace('Input', 'it')}"
         case BadInput():
             message = error.without_command_advice
         case _:
             message = str(error)
     at_fault = unusable or _named_in(message, request)
+    offers = [*_respelled(request, at_fault, message), *_without(request, at_fault)]
+    if not at_fault and (name := request.path_params.get("name")):
+        offers.append(_search_for(name, point))
     return DeadEnd(
         "Nothing was found" if isinstance(error, NotFound) else "That could not be read",
         _sentence(message, at_fault),
-        [*_respelled(request, at_fault, message), *_without(request, at_fault)],
+        offers,
     )
 
 
@@ -105,7 +112,8 @@ def _missing(request: Request, read: Reading, error: Missing, point: Point) -> D
         search = _search_for(error.name, point)
         return DeadEnd(f"No such {noun}", f"No {noun} has the id “{error.name}”.", [search])
 
-    subject = "This run" if noun == "run" else "This group's first run"
+    shown = short(ingests[0].run if noun == "run" else ingests[0].grp)
+    subject = f"Run {shown}" if noun == "run" else f"The first run of group {shown}"
     present = Offer("See it in the present", _changed(request, as_of=None, observed_before=None))
     recorded = [row for row in ingests if row.entry < view.size]
     if recorded:  # so it is the cut-off that hides it

@@ -17,17 +17,18 @@ _WATCH_FOCUS = """() => {
     shown(each) && !each.matches(":disabled, [tabindex='-1'], [type=radio]:not(:checked)"));
   window.unreached = new Set(controls);
   window.unseen = [];
-  document.addEventListener("keyup", () => {
+  window.noteFocus = () => {
     const focused = document.activeElement, box = focused.getBoundingClientRect();
     if (!window.unreached.delete(focused)) return;
     const onScreen = box.bottom > 0 && box.top < innerHeight
       && box.right > 0 && box.left < innerWidth;
     if (!onScreen || getComputedStyle(focused).outlineStyle === "none") window.unseen.push(focused);
-  });
-  // A date field has a stop for each of its parts, and one for its picker.
-  return controls.length + 3 * controls.filter((each) => each.type === "date").length;
+  };
+  document.addEventListener("keydown", window.noteFocus);  // just before the focus moves on
+  return controls.length;
 }"""
 _KEYBOARD_FAULTS = """() => {
+  window.noteFocus();
   const scrolls = (each) => each.scrollWidth > each.clientWidth + 1
     && ["auto", "scroll"].includes(getComputedStyle(each).overflowX);
   const stuck = [...document.querySelectorAll("body :not(textarea)")]
@@ -57,19 +58,22 @@ def overflow(page):
 
 def keyboard_faults(page):
     """Tabs through a page that has just been loaded."""
-    stops = page.evaluate(_WATCH_FOCUS)
+    unreached = page.evaluate(_WATCH_FOCUS)
     page.keyboard.press("Tab")
     skips = page.evaluate("document.activeElement.hash === '#' + document.querySelector('main').id")
-    for _ in range(stops + page.locator(".scroll").count()):
-        page.keyboard.press("Tab")
+    before = unreached + 1
+    while 0 < unreached < before:
+        # Some controls take several stops, as a date field does. The key is held, to save calls.
+        page.keyboard.press("+".join(["Tab"] * (unreached + 10)))
+        before, unreached = unreached, page.evaluate("window.unreached.size")
     return page.evaluate(_KEYBOARD_FAULTS) + ([] if skips else ["the skip link is not first"])
 
 
-def axe_faults(page, only=None):
-    """Violations of axe-core's rules, or of the rule that is named."""
+def axe_faults(page, *rules):
+    """Violations of axe-core's rules, or only of those that are named."""
     if not page.evaluate("'axe' in window"):
         page.evaluate(_axe_source())
-    return page.evaluate(_AXE_FAULTS, {"runOnly": [only]} if only else {})
+    return page.evaluate(_AXE_FAULTS, {"runOnly": list(rules)} if rules else {})
 
 
 @cache

@@ -31,7 +31,9 @@ def playwright():
 @pytest.fixture(scope="package")
 def chromium(playwright):
     require(program := shutil.which("chromium"), "Chromium")
-    return playwright.chromium.launch(executable_path=program)
+    # Where there is no GPU, Chromium would spend most of its time on emulating one.
+    quicker = ["--disable-gpu", "--disable-software-rasterizer", "--disable-smooth-scrolling"]
+    return playwright.chromium.launch(executable_path=program, args=quicker)
 
 
 @pytest.fixture(scope="package")

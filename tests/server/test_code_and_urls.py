@@ -6,7 +6,7 @@ import re
 import pytest
 
 from ledger.server import code
-from ledger.server.urls import linked
+from ledger.server.render import TEMPLATES
 from tests.support import runs
 from tests.support.problems import SOLUTION, problem
 from tests.support.sites import site_of, words_of
@@ -79,12 +79,13 @@ def test_a_files_name_leads_nowhere_else(path, name):
         ),
         ('https://a.example/"onclick="x <b>', ["https://a.example/"]),
         ("javascript://a.example ftp://a.example data:text/html,x www.a.example", []),
+        ("<b>no address</b>", []),
         ("https://a.example/\u202egpj.exe <b>", []),
     ],
 )
 def test_only_web_addresses_become_links(text, addresses):
     link = re.compile(r'<a href="([^"]*)" rel="nofollow ugc noopener">\1</a>')
-    result = str(linked(text))
+    result = TEMPLATES.from_string("{{ text | linked }}").render(text=text)
     assert [html.unescape(found) for found in link.findall(result)] == addresses
     rest = link.sub(r"\1", result)
     assert "<" not in rest
