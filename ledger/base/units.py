@@ -16,7 +16,8 @@ _TIME_WORDS = {
 _TIME_UNITS = {word: unit for unit, words in _TIME_WORDS.items() for word in (unit, *words)}
 _COST = re.compile(r"[kmgt]i?b|bytes?|cycles")
 _RATE = re.compile(r".+_(per_)?(s|sec|second)|[kmgtp]?(fl)?ops|[kmgt]i?bps|[tqrf]ps")
-_QUANTITY = re.compile(r"([0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]{1,3})?)\s*([^\W\d].*)")
+# `?+` never gives the exponent back, or `1e3` would be 1 of the unit `e3`.
+_QUANTITY = re.compile(r"([0-9]*\.?[0-9]+(?:[eE][-+]?[0-9]{1,3})?+)\s*([^\W\d].*)")
 
 
 def unit_token(spelling: str) -> str:

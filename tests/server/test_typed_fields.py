@@ -6,6 +6,7 @@ import pytest
 
 from ledger import BadInput, Key
 from ledger.base.strict import b64
+from ledger.base.units import parse_quantity
 from ledger.events.types import Type
 from ledger.opened.writer import blobs_of, reasoned, sign_all
 from ledger.server.typed_fields import Typed, understand
@@ -120,3 +121,13 @@ def test_a_mirror_offers_the_ledgers_own_address_in_place_of_forms(story):
     assert "read-only mirror" in page
     assert f'href="https://kernels.example.org/runs/{story.run}#notes"' in page
     assert "sign.js" not in page
+
+
+@pytest.mark.parametrize("text", ["1e3", "2.5E2", "1e-3", "1e3000"])
+def test_an_exponent_is_not_taken_for_a_unit(text):
+    with pytest.raises(BadInput, match="give a positive number and a unit"):
+        parse_quantity(text)
+
+
+def test_an_exponent_may_come_before_a_unit():
+    assert parse_quantity("1e3us") == (1_000_000, "ns")
