@@ -4,7 +4,7 @@ PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint const
 AXE_VERSION := 4.14.1
 AXE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kernel-ledger-ci/axe-core-$(AXE_VERSION)
 
-.PHONY: demo test axe corpus lint check-install bench bench-full faults fuzz
+.PHONY: demo test axe corpus schemas lint check-install bench bench-full faults fuzz
 
 demo: .venv/installed
 	@$(BIN)/kledger demo
@@ -23,6 +23,9 @@ $(AXE)/node_modules/axe-core/axe.min.js:
 # PYTHONS='A B' names the interpreters; otherwise micromamba fetches the newest.
 corpus: .venv/developed
 	bash .ci/corpus $(PYTHONS)
+
+schemas: .venv/developed
+	$(BIN)/python -m tests.specification.schemas
 
 lint: .venv/developed
 	$(BIN)/ruff check .

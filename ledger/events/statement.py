@@ -27,18 +27,18 @@ class Signer(Protocol):
     def sign(self) -> Callable[[bytes], bytes]: ...
 
 
-class _Predicate(Strict):
+class Predicate(Strict):
     ledger: Digest | None = None
     signer: str
     nonce: Annotated[str, Field(pattern=r"^[0-9a-f]{32}$")]
     body: dict[str, Any]
 
 
-class _Statement(Strict):
+class Statement(Strict):
     type: Literal["https://in-toto.io/Statement/v1"] = Field(alias="_type")
     subject: list[Any]
     predicate_type: str
-    predicate: _Predicate
+    predicate: Predicate
 
 
 class Unsigned(NamedTuple):
@@ -93,7 +93,7 @@ def check_frame(statement: Json, payload: bytes) -> None:
     # Requiring the one spelling rules out repeated keys and every other parser disagreement.
     if canonical(statement) != payload:
         raise BadInput("the event is not in canonical JSON (RFC 8785)")
-    normalised(_Statement, statement)
+    normalised(Statement, statement)
     if b"null" in payload:  # in the body, which the frame takes as it is
         refuse_nulls(statement)
 

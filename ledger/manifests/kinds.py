@@ -62,8 +62,8 @@ def make_manifest(kind: str, name: str, spec: Json, **metadata: Any) -> Manifest
 
 
 def json_schema(kind: str) -> Json:
-    schema = _model(kind).model_json_schema(schema_generator=_WithoutNulls)
-    return {"$schema": _WithoutNulls.schema_dialect, **schema}
+    schema = _model(kind).model_json_schema(schema_generator=WithoutNulls)
+    return {"$schema": WithoutNulls.schema_dialect, **schema}
 
 
 def _model(kind: Any) -> type[Document]:
@@ -72,7 +72,7 @@ def _model(kind: Any) -> type[Document]:
     return KINDS[kind]
 
 
-class _WithoutNulls(GenerateJsonSchema):
+class WithoutNulls(GenerateJsonSchema):
     """Optional fields may be absent but not null, and a map's keys must match its pattern."""
 
     def nullable_schema(self, schema: Any) -> Json:
