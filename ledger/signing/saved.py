@@ -19,7 +19,8 @@ def conversion(note: bytes) -> str | None:
         return "it starts with a byte-order mark"
     if b"\r" in note:
         return "its line endings were converted to CRLF or CR"
-    if note.endswith(b"\n\n"):
+    has_signatures = b"\n\n" in note.rstrip()  # a note without any ends in a blank line too
+    if has_signatures and note.endswith(b"\n\n"):
         return "it has an extra newline at its end"
     if note and not note.endswith(b"\n"):
         return "it lacks its last newline, or is cut short"

@@ -238,7 +238,7 @@ class Run:
             nanoseconds = convert(self.row.value or 0, self.row.unit or "", "ns") or 0
             if 0 < nanoseconds < self.bound.body["latencyNs"]:
                 raised["faster_than_bound"] = [self.bound.entry]
-        is_excessive = '"excessive_speedup":1' in (self.row.metrics or "")
+        is_excessive = self.row.figures().get("excessive_speedup") == 1
         if is_excessive and not self.view.standard.as_release_1_0:  # as KernelBench judged it
             raised["excessive_speedup"] = [self.row.entry]
         return {flag: entries for flag, entries in raised.items() if entries}

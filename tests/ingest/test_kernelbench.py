@@ -5,7 +5,7 @@ import json
 import pytest
 
 from ledger import BadInput
-from tests.support import runs
+from tests.support import run_document, runs, write_lines
 from tests.support.benchmarks import DATE, audited, declaring, sample, saved, specs, statistics
 
 
@@ -62,6 +62,15 @@ def test_failures_are_kept_without_their_texts(book):
     assert not any("timing" in spec for spec in specs(book))
     signed = json.dumps([entry.body for entry in book.view().log()])
     assert "Tesla T4" in signed and "someone" not in signed and "node17" not in signed
+
+
+def test_only_the_figure_1_flags_an_excessive_speedup(book):
+    documents = [
+        run_document(n, sourceNative={"source": "own", "metrics": {"excessive_speedup": figure}})
+        for n, figure in enumerate([1, 0, 1.5, 10], start=1)
+    ]
+    book.ingest(write_lines("runs.jsonl", documents))
+    assert [run.value for run in runs(book, flag="excessive_speedup")] == [1]
 
 
 def test_an_excessive_speedup_is_flagged(book, kledger):
