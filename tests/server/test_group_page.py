@@ -103,3 +103,14 @@ def test_a_title_gains_a_variant_once_it_has_a_namesake(book, edit, variants):
         [record] = [each for each in book.view().records() if each.run == run.digest]
         ranking = book.view().rank(run.digest)
         assert words.problem(run) == words.problem(record) == words.problem(ranking)
+
+
+def test_a_later_namesake_changes_no_earlier_title(book):
+    """This one names no new manifest, so only its own entry keeps it out of the past."""
+    book.ingest(problem("first"))
+    before, [first] = book.view().size, runs(book)
+    other = book.view().show(first.digest).manifest
+    other["spec"]["timing"] = {"primaryStatistic": "mean", "latencyNs": {"mean": 5}}
+    book.ingest(write_lines("mean.json", [other]))
+    assert {run.variant for run in runs(book)} == {"mean latency", "median latency"}
+    assert [run.variant for run in runs(book, before)] == [None]
