@@ -40,6 +40,7 @@ class Ingest(NamedTuple):
     metrics: str | None  # the source's own figures, as JSON
     file: str | None
     supersedes: str | None  # the run that its source says it replaces
+    code: str | None  # the digest of the solution's file, where one came with it
 
     @property
     def unit(self) -> str | None:
@@ -98,6 +99,7 @@ class Registration(NamedTuple):
     axes: str | None  # a JSON object: a workload's sizes, or an operation's constant ones
     dtypes: str | None  # with spaces between them
     shapes: str | None  # likewise, each such as 2048x4096
+    code: str | None  # the digest of an implementation's main file
 
 
 class EntryRow(NamedTuple):

@@ -88,6 +88,7 @@ def ingest_row(index: int, signer: str, body: Json) -> Ingest:
         metrics=_json(native["metrics"]) if "metrics" in native else None,
         file=body.get("provenance", {}).get("file"),
         supersedes=body.get("supersedes"),
+        code=body.get("files", {}).get("solution"),
     )
 
 
@@ -166,6 +167,7 @@ def _registration(index: int, body: Json) -> Registration:
         axes=_json(traits.axes) if traits.axes else None,
         dtypes=" ".join(traits.dtypes) if traits.dtypes else None,
         shapes=" ".join(traits.shapes) if traits.shapes else None,
+        code=spec["source"]["contentDigest"] if identity.names_code(spec) else None,
     )
 
 

@@ -51,6 +51,8 @@ _SPARSE_INDEXES = (
     ("ingests", "benchmark", "benchmark"),
     ("manifests", "operation", "operation"),
     ("manifests", "gpu", "gpu"),
+    ("ingests", "code", "code"),
+    ("manifests", "code", "code"),
 )
 
 

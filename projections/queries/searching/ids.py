@@ -1,17 +1,17 @@
-"""Words that are ids: of a run, group, manifest, file, submission or entry."""
+"""Words that are ids: of a run, group, manifest, file, key, submission or entry."""
 
 import re
 from contextlib import suppress
 
 from ledger.base.errors import BadInput
 from projections.model.view import View
-from projections.queries.lookup import digest_range, files_between, find_group
+from projections.queries.lookup import digest_range, files_between, find_group, find_key
 from projections.queries.searching.term import Test, column_among, column_between, either
 
 _SHORTEST = 8  # characters; a shorter word would be the start of some digest by chance
 _ENTRY = re.compile(r"(?:#|entry[ :#]+)([0-9]{1,15})", re.IGNORECASE)
 _CATALOG_ID = re.compile(r"[0-9a-f]{8}[0-9a-f-]*")
-_DIGEST_COLUMNS = ("run", "grp", "workload", "implementation", "environment", "model")
+_DIGEST_COLUMNS = ("run", "grp", "workload", "implementation", "environment", "model", "code")
 
 
 def may_be_a_digest(word: str) -> bool:
@@ -55,6 +55,19 @@ def id_named(view: View, word: str) -> Test | None:
     return either(*filter(None, found)) if any(found) else None
 
 
+def key_named(view: View, word: str) -> Test | None:
+    """A fingerprint: the runs that its key ingested, or signed a rerun, remark or correction of."""
+    if not word.startswith("SHA256:"):
+        return None
+    try:
+        key = find_key(view, word.rstrip("…"))
+    except BadInput:
+        return None
+    sql = "SELECT subject FROM entries WHERE subject IS NOT NULL AND signer = ? AND +entry < ?"
+    spoken_of = {subject for (subject,) in view.query(sql, (key, view.size))}
+    return either(column_among("signer", {key}, scans=True), column_among("run", spoken_of))
+
+
 def comparison_key_named(view: View, word: str) -> Test | None:
     """Ask this last. No row holds a comparison key, so one is computed for every group."""
     if may_be_a_digest(word):
@@ -75,6 +88,8 @@ def _digests(view: View, span: tuple[str, str]) -> Test | None:
         elif manifest.kind == "OperationSpec":
             workloads = view.registrations("operation = ?", (manifest.digest,))
             tests.append(column_among("workload", {each.digest for each in workloads}))
+    if with_code := view.registrations("code BETWEEN ? AND ?", span):
+        tests.append(column_among("implementation", {each.digest for each in with_code}))
     if files := files_between(view, span):
         tests.append(column_among("file", files, scans=True))
     return either(*tests) if tests else None

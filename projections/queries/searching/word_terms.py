@@ -152,7 +152,7 @@ class _Reader:
     def _id(self, word: str) -> Term | None:
         view = self._view
         test = ids.entry_named(view, word) or ids.submission_named(view, word)
-        if test := test or ids.id_named(view, word):
+        if test := test or ids.id_named(view, word) or ids.key_named(view, word):
             return _term("id", word, word, either(test, self._in_names(word)))
         return None
 
