@@ -8,7 +8,6 @@ AXE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kernel-ledger-ci/axe-core-$(AXE_VE
 
 demo: .venv/installed
 	@$(BIN)/kledger demo
-	@printf '\nFirst put kledger on your path: . %s/activate\n' $(BIN)
 
 # Many tests wait on a server or a timeout, so three processes pay even on two cores.
 test: .venv/developed

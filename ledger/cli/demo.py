@@ -2,6 +2,8 @@
 
 import os
 import shlex
+import shutil
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -33,6 +35,7 @@ def demo(shell: Shell, folder: str | None) -> None:
     """See the whole story on real measurements.
 
     It makes a ledger in FOLDER (by default kledger-demo) for you to explore, or finds it there.
+    The files that it read are copied to FOLDER/samples.
 
     \b
     kledger demo
@@ -96,6 +99,7 @@ def _write_history(folder: Path) -> None:
             reason = "Launch overhead dominates this timing, and it does not repeat."
             maintainer.resolve(opened.entry or 0, "upheld", reason, retract=True)
             have_witnessed(maintainer, draft)
+        shutil.copytree(data, draft / "samples")  # an installed package has them out of sight
         draft.rename(folder)
 
 
@@ -147,13 +151,26 @@ def _tell_of_a_forgery() -> None:
 
 
 def _suggest(where: str, run: str) -> None:
+    if not shutil.which("kledger"):
+        heading("First, put kledger on your path")
+        say(f"  {_onto_the_path()}")
     heading("Try next")
     for line in (
         f"export KLEDGER_LEDGER={shlex.quote(where)}",
+        "kledger best rmsnorm rows=4096 --gpu h100",
+        "kledger standings --source local",
+        "kledger diff --news --entrant triton_8_warps --limit 2",
         "kledger show submission/21578",
-        "kledger runs rmsnorm --level replicated",
         f"kledger history {run}",
         f"kledger rank {run} --as-of 60",
         "kledger serve",
     ):
         say(f"  {line}")
+
+
+def _onto_the_path() -> str:
+    """A line for the shell, after which `kledger` runs this program."""
+    program = Path(sys.argv[0]).absolute()
+    if program.name == "kledger":
+        return f'export PATH={shlex.quote(str(program.parent))}:"$PATH"'
+    return f'kledger() {{ {shlex.quote(sys.executable)} -m ledger "$@"; }}'
