@@ -301,6 +301,12 @@ class AuditReport(Answer):
 
 
 class AuditFailed(VerificationFailed):
+    """An audit found a fault.
+
+    Args:
+        report: The audit's report, kept as `report`. It has the `failure` and any `bad_entry`.
+    """
+
     def __init__(self, report: AuditReport) -> None:
         super().__init__(report.failure)
         self.report = report

@@ -17,7 +17,15 @@ if TYPE_CHECKING:
 
 class Correcting(Writing):
     def retract(self, runs: str | Iterable[str], reason: str) -> Written:
-        """Retract one run or many, in one commit."""
+        """Take runs out of the rankings, in one commit.
+
+        Args:
+            runs: The name of one run, or of several.
+            reason: Why they are retracted.
+
+        Raises:
+            NotFound: A name matches no run.
+        """
         from ledger.opened.writer import reasoned
 
         return self._writer().commit(
@@ -31,11 +39,33 @@ class Correcting(Writing):
         *,
         undo: Literal["retraction", "supersession"] | None = None,
     ) -> Written:
+        """Undo the retraction or supersession of runs, in one commit.
+
+        Args:
+            runs: The name of one run, or of several.
+            reason: Why they are reinstated.
+            undo: Which to undo. The default is a run's retraction, or else its supersession.
+
+        Raises:
+            NotFound: A name matches no run.
+        """
         from ledger.jobs.corrections import reinstate
 
         return self._writer().commit([reinstate(run, reason, undo) for run in self._runs(runs)])
 
     def supersede(self, run: str, *, by: str, reason: str) -> Written:
+        """Replace a run with a corrected one.
+
+        Args:
+            run: The run that is replaced.
+            by: The run that takes its place.
+            reason: Why it is replaced.
+
+        Raises:
+            NotFound: A name matches no run.
+            BadInput: `by` is retracted or barred, another run already supersedes `run`, or the
+                two would supersede each other.
+        """
         from ledger.jobs.corrections import supersede
 
         writer = self._writer()
@@ -51,9 +81,18 @@ class Correcting(Writing):
         until: Time | None = None,
         lift: bool = False,
     ) -> Written:
-        """Bar a protocol's runs and reruns, present and future, observed from `start` to `until`.
+        """Bar a protocol's runs and reruns from counting, including those that arrive later.
 
-        With `lift`, lift the bar with just that span; with no span, all the protocol's bars.
+        Args:
+            protocol: Its name, a part of that, or its digest.
+            reason: Why it is barred, or why the bar is lifted.
+            start: Bar only what was observed at this time or later.
+            until: Bar only what was observed before this time.
+            lift: Lift the bar that has exactly this span. With no span, lift all of its bars.
+
+        Raises:
+            NotFound: No protocol matches, or there is no such bar to lift.
+            BadInput: `until` is not after `start`.
         """
         from ledger.jobs import corrections
 
@@ -65,12 +104,34 @@ class Correcting(Writing):
     def resolve(
         self, entry: int, outcome: Outcome, reason: str, *, retract: bool = False
     ) -> Written:
-        """Close the dispute at `entry`; with `retract`, retract its run in the same commit."""
+        """Close a dispute.
+
+        Args:
+            entry: The index of the dispute's entry.
+            outcome: `"upheld"` or `"rejected"`.
+            reason: Why it is decided so.
+            retract: Also retract the disputed run, in the same commit.
+
+        Raises:
+            NotFound: There is no such entry, or its dispute was voided.
+            BadInput: The entry is not a dispute, or `retract` is set for a dispute that is rejected
+                or already closed.
+        """
         from ledger.jobs.corrections import resolve
 
         return self._writer().commit(resolve(self._opened.view(), entry, outcome, reason, retract))
 
     def hide(self, entry: int, reason: str) -> Written:
+        """Take an attestation off its run's page. Its text stays in the log.
+
+        Args:
+            entry: The index of the attestation's entry.
+            reason: Why it is hidden.
+
+        Raises:
+            NotFound: There is no such entry, or its attestation was voided.
+            BadInput: The entry is not an attestation.
+        """
         from ledger.jobs.corrections import close
 
         return self._writer().commit([close(self._opened.view(), Type.HIDDEN, entry, reason)])
@@ -78,10 +139,20 @@ class Correcting(Writing):
     def erase(
         self, target: int | str | Iterable[int | str], reason: str, *, copies: bool = False
     ) -> Written:
-        """Erase an entry's text or file, or the blob with this digest. It cannot be undone.
+        """Erase an entry's text or file. This cannot be undone.
 
-        `target` may be several of those, and `12-40` is a range of entries. The answer's `copies`
-        lists the same signer's other entries with the same text; `copies=True` erases them too.
+        Args:
+            target: An entry's index, a range such as `"12-40"`, a file's digest, or a list of
+                those.
+            reason: Why it is erased.
+            copies: Also erase the same signer's other entries that have the same text.
+
+        Returns:
+            The receipts. `copies` lists such entries that still hold the text.
+
+        Raises:
+            NotFound: There is no such entry, or the digest does not match exactly one file.
+            BadInput: The entry has no text or file of its own, or a range runs backwards.
         """
         from ledger.jobs.erase import erase
 

@@ -45,21 +45,47 @@ def cite_snapshot(folder: str | Path) -> "Citation":
 def clone(
     source: str | Path, target: str | Path, *, vkey: str | None = None, progress: Progress = silent
 ) -> Copied:
-    """Make a verified copy in a folder or PostgreSQL, or bring one up to date."""
+    """Make a verified copy of a ledger, or bring such a copy up to date.
+
+    Args:
+        source: A folder, a postgresql URL, a server's URL or a published copy.
+        target: The folder or postgresql URL of the copy.
+        vkey: The log's public key, which you got from somewhere that you trust.
+        progress: It is called with the stage, the work done, and the total or None.
+
+    Raises:
+        BadInput: `target` is `source` itself, or cannot hold a ledger.
+        VerificationFailed: The source fails a check, or does not extend the copy.
+        Unavailable: The source cannot be reached, or the target cannot be written.
+    """
     from ledger.jobs.clone import clone
 
     return clone(Location(source), Location(target), vkey, progress)
 
 
 def manifest_digests(paths: Paths) -> list[ManifestDigest]:
-    """Check the manifests in files or folders. Raises BadInput that names the file and field."""
+    """Check manifests, and compute the digest of each.
+
+    Args:
+        paths: One or more JSON or YAML files, or folders of them.
+
+    Raises:
+        BadInput: A manifest is invalid, or there is none. The message names the file and field.
+    """
     from ledger.jobs.manifests import digests
 
     return digests(paths_of(paths))
 
 
 def manifest_schema(kind: str) -> dict[str, Any]:
-    """The JSON Schema of one kind of manifest, such as `BenchmarkRun`."""
+    """The JSON Schema of one kind of manifest.
+
+    Args:
+        kind: The kind's name, such as `"BenchmarkRun"`.
+
+    Raises:
+        BadInput: There is no such kind. The message lists them.
+    """
     from ledger.manifests.kinds import json_schema
 
     return json_schema(kind)

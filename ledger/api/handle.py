@@ -29,7 +29,24 @@ if TYPE_CHECKING:
 
 
 class Ledger(Correcting, Governing):
-    """Methods raise a `LedgerError` that names the cause, or the system's own `OSError`."""
+    """An open ledger. Write to it here, and put questions to its `view()`.
+
+    Threads may share one. Use it in a `with` block, or call `close`.
+
+    A run is named by its digest or the start of that, by a KernelIndex id, or by its source's id. A
+    `reason` or `note` is published. An event that would change nothing raises no error: its receipt
+    in the answer says why it was not appended.
+
+    Each method lists the errors that are particular to it. These apply to all of them:
+
+    Raises:
+        BadInput: An argument is malformed, or a name matches more than one thing.
+        NotAllowed: On a write, there is no key, the key is revoked or lacks the role, or this copy
+            of the ledger may not be written.
+        Unavailable: The ledger cannot be reached, read or written now, or a later release wrote it.
+        VerificationFailed: The ledger is damaged, or a remote one fails its checks.
+        OSError: The system refused a file or folder.
+    """
 
     def __init__(
         self,
@@ -42,11 +59,24 @@ class Ledger(Correcting, Governing):
         offline: bool = False,
         confirm_clock: bool = False,
     ) -> None:
-        """`location` is a folder, a postgresql URL, a server's URL or a published copy.
+        """Open a ledger that exists.
 
-        The defaults are those of the command line: KLEDGER_LEDGER, KLEDGER_KEY, KLEDGER_HOME.
-        With `offline`, writes do not check the place where the ledger is published. With
-        `confirm_clock`, they accept a clock that is over a year past the last entry.
+        Args:
+            location: A folder, a postgresql URL, a server's URL or a published copy. The default is
+                KLEDGER_LEDGER, or else `.kledger`.
+            key: The key that signs: a `Key`, a key file's path, or its text. The default is
+                KLEDGER_KEY, or else the key that `create` made. Reading needs no key.
+            passphrase: The key's passphrase, or a function that is called if one is needed.
+                KLEDGER_PASSPHRASE takes precedence.
+            home: The folder for keys, remembered checkpoints and caches. The default is
+                KLEDGER_HOME, or else the user's own data and cache folders.
+            progress: Long jobs call it with the stage, the work done, and the total or None.
+            offline: Write without checking the place where the ledger is published.
+            confirm_clock: Write even if the clock is over a year past the last entry.
+
+        Raises:
+            BadInput: `location` is a URL of another kind.
+            Unavailable: There is no ledger there.
         """
         self._opened = OpenLedger(
             Location(location), Home(home), progress, offline=offline, confirm_clock=confirm_clock
@@ -64,7 +94,19 @@ class Ledger(Correcting, Governing):
         key: "Key | None" = None,
         home: str | Path | None = None,
     ) -> Self:
-        """Start a ledger. Without `key`, its first maintainer gets a new one, kept under `home`."""
+        """Start a new ledger, and open it.
+
+        Args:
+            location: A folder or a postgresql URL, with the same default as in `Ledger()`.
+            origin: The ledger's permanent name, such as `example.org/kernels`.
+            name: What to call its first maintainer.
+            url: Where it will be served. Citations link to it.
+            key: The first maintainer's key. Without it, a new one is made and kept in `home`.
+            home: The folder that keeps the log key, with the same default as in `Ledger()`.
+
+        Raises:
+            BadInput: `location` already holds a ledger or cannot hold one, or `home` is inside it.
+        """
         from ledger.jobs.governance import create
 
         create(Location(location), Home(home), origin, name, key, url)
@@ -77,6 +119,7 @@ class Ledger(Correcting, Governing):
         self.close()
 
     def close(self) -> None:
+        """Close the connections to the ledger and its projections."""
         self._opened.close()
 
     def view(
@@ -87,19 +130,31 @@ class Ledger(Correcting, Governing):
         trust: GivenTrust | None = None,
         witnesses: str | Path | None = None,
     ) -> LedgerView:
-        """What the ledger knew at a tree size or a time; by default, now.
+        """What the ledger knew at one point, ready for questions.
 
-        `trust` is a trust file's path, or a mapping with its keys. Levels and flags follow it.
-        `witnesses` is a witness policy's path. Witnessed times and proofs follow its quorum.
+        Args:
+            as_of: A tree size or a time. The default is now. A time is a `date`, a `datetime`
+                (local time if it is naive), or text (UTC unless it has a zone).
+            observed_before: Count only what was measured before this time.
+            trust: A trust file's path, or a mapping with its keys. Levels and flags follow it.
+            witnesses: A witness policy's path. Witnessed times and proofs follow its quorum.
+
+        Raises:
+            BadInput: The ledger has no such point, or the trust file or policy is malformed.
         """
         opened, policy = self._opened, policy_if_named(witnesses)
         view = opened.view(as_of, observed_before, trust)
         return LedgerView(opened, view, Witnessing(opened.store, policy))
 
     def checkpoint(self, as_of: Point | None = None) -> bytes:
-        """The latest signed checkpoint, or the first one at hand that covers `as_of`.
+        """A signed checkpoint, with a line for each witness's latest cosignature of it.
 
-        Each witness's latest cosignature of it is one more line.
+        Args:
+            as_of: Give the first checkpoint at hand that covers this tree size or time. The default
+                is the latest checkpoint.
+
+        Raises:
+            BadInput: The ledger has no such point.
         """
         if as_of is not None:
             return self._opened.store.cosigned_checkpoint(self.view(as_of).size)
@@ -116,7 +171,20 @@ class Ledger(Correcting, Governing):
         dry_run: bool = False,
         skip_invalid: bool = False,
     ) -> reports.IngestReport:
-        """Check files and folders whole, then append what is new. `-` is standard input."""
+        """Check results files, then append what is new. It needs an importer or a maintainer.
+
+        Args:
+            paths: One or more files or folders. `-` is standard input.
+            declared: What the files leave out, such as their source or time zone.
+            library: Files or folders of definitions and solutions that are not near the traces.
+            public: Let the files themselves be published and served.
+            dry_run: Report what would be appended, and append nothing.
+            skip_invalid: Take the valid rows, and list the others in the report.
+
+        Raises:
+            BadInput: A file cannot be read, a row is invalid, or there is nothing to ingest.
+                Nothing is appended then.
+        """
         from ledger.jobs.ingest.job import IngestJob, Options
         from ledger.sources.inputs import inputs_of
         from ledger.sources.items import Declared
@@ -133,9 +201,17 @@ class Ledger(Correcting, Governing):
     def sync(
         self, config: str | Path = "sync.toml", *, dry_run: bool = False
     ) -> reports.SyncReport:
-        """Fetch the sources that a TOML file lists, and append their news.
+        """Fetch the configured sources, and append what is new. It needs an importer.
 
-        A source that fails raises nothing: the report has its error, and `ok` is false.
+        Args:
+            config: The TOML file that lists the sources.
+            dry_run: Fetch and report, and append nothing.
+
+        Returns:
+            A report for each source. A source that fails raises nothing, so check `ok`.
+
+        Raises:
+            BadInput: `config` is missing or malformed.
         """
         from ledger.jobs.sync.job import sync
 
@@ -154,13 +230,23 @@ class Ledger(Correcting, Governing):
         max_age: str | timedelta | None = None,
         ask_witnesses: bool = False,
     ) -> reports.AuditReport:
-        """Raises AuditFailed, whose `report` names the first bad entry and the cause.
+        """Replay the log, and check every signature, rule and hash. It needs no private key.
 
-        With `sources`, each run is held against the file that it cites. `files` are your own
-        copies of private ones, or folders of them, and imply `sources`.
+        Args:
+            vkey: The log's public key, which you got from somewhere that you trust.
+            checkpoints: Checkpoints that you saved earlier. The log must extend each.
+            full: Check every entry again, not only those since the last audit.
+            projections: If false, skip every check and finding that needs the projections.
+            sources: Also compare each run with the file that it was read from.
+            files: Your own copies of private source files, or folders of them. Implies `sources`.
+            witnesses: A witness policy's path. Its quorum must have cosigned this log.
+            max_age: How recently the quorum must have cosigned, such as `"2h"`.
+            ask_witnesses: Also ask each witness for the latest checkpoint that it has seen.
 
-        `witnesses` is the path of a policy, whose quorum must have cosigned a checkpoint of this
-        log, within `max_age` (such as `"2h"`). `ask_witnesses` also asks each for its latest.
+        Raises:
+            AuditFailed: The log fails a check. Its `report` has the cause and any bad entry.
+            BadInput: A key, checkpoint or policy is malformed, `sources` is set without
+                `projections`, or `max_age` or `ask_witnesses` is set without `witnesses`.
         """
         from ledger.jobs.audit.job import audit
         from ledger.jobs.audit.request import checked_request
@@ -179,7 +265,11 @@ class Ledger(Correcting, Governing):
         return audit(self._opened, request)
 
     def rebuild(self) -> int:
-        """Compute the projections again from entry 0. Returns the tree size."""
+        """Compute the projections again from the whole log.
+
+        Returns:
+            The tree size that they now cover.
+        """
         opened = self._opened
         opened.refresh()
         return opened.mended(lambda: opened.projections.rebuild(opened.progress)).size
@@ -218,10 +308,16 @@ class Ledger(Correcting, Governing):
         )
 
     def publish(self, folder: str | Path, *, at: str | None = None) -> reports.Published:
-        """Write, or bring up to date, the log as static files.
+        """Write the log as static files for any web host, or bring them up to date.
 
-        `at` names the URL or folder where others find them. From then on, every write first checks
-        that place and catches up from it. An empty text ends that.
+        Args:
+            folder: Where to write them. Private files are left out.
+            at: The URL or folder where others will find them. From then on, every write first
+                checks that place and catches up from it. An empty string turns that off.
+
+        Raises:
+            BadInput: `folder` cannot hold a published copy, or `at` is no URL or published folder.
+            NotAllowed: `folder` holds another history, so publishing would fork the log.
         """
         from ledger.jobs.publish import publish
         from ledger.opened.published import name_place

@@ -49,7 +49,21 @@ class Signing(ABC):
         environment: str | None = None,
         url: str | None = None,
     ) -> Written:
-        """Add a note to a run. It never changes a level or a rank. `measured` is like `61us`."""
+        """Add a signed reproduction or note to a run. It never changes a level or a rank.
+
+        Args:
+            run: The run's name.
+            type: `"reproduced"`, `"could_not_reproduce"`, `"environment_note"` or
+                `"regression_observed"`.
+            note: What you found, in up to 2,000 characters.
+            measured: The value that you measured, with its unit, such as `"61us"`.
+            environment: Where you measured it, in up to 200 characters.
+            url: An https link to logs or code.
+
+        Raises:
+            NotFound: The name matches no run.
+            NotAllowed: The policy admits only granted keys, and this key has no role.
+        """
         from ledger.jobs.corrections import quantity
         from ledger.opened.writer import reasoned
 
@@ -60,6 +74,19 @@ class Signing(ABC):
     def dispute(
         self, run: str, type: DisputeType, reason: str, *, url: str | None = None
     ) -> Written:
+        """Report a problem with a run, for a maintainer to resolve.
+
+        Args:
+            run: The run's name.
+            type: `"incorrect_result"`, `"wrong_attribution"`, `"license_issue"`, `"comparability"`
+                or `"other"`.
+            reason: What is wrong, in up to 2,000 characters.
+            url: An https link to the evidence.
+
+        Raises:
+            NotFound: The name matches no run.
+            NotAllowed: The policy admits only granted keys, and this key has no role.
+        """
         from ledger.opened.writer import reasoned
 
         writer = self._writer()
@@ -67,7 +94,17 @@ class Signing(ABC):
         return writer.commit([draft])
 
     def withdraw(self, entry: int, reason: str) -> Written:
-        """Take back your own attestation or dispute."""
+        """Take back your own attestation or dispute.
+
+        Args:
+            entry: The index of its entry.
+            reason: Why you take it back.
+
+        Raises:
+            NotFound: There is no such entry.
+            BadInput: The entry is of another type, or an `Outbox` has no ledger to find it in.
+            NotAllowed: Another key signed it.
+        """
         from ledger.jobs.corrections import close
 
         if not (opened := self._readable()):
@@ -83,10 +120,22 @@ class Signing(ABC):
         library: Paths = (),
         dry_run: bool = False,
     ) -> RerunReport:
-        """Record each measurement in traces, or other results files, against the run it repeats.
+        """Record each measurement in results files as a rerun of the run that it repeats.
 
-        `library` names definitions and solutions that do not lie near the traces. With `dry_run`,
-        the report says what would be recorded, and nothing is.
+        Args:
+            traces: One or more harness traces or other results files, or folders of them.
+            run: The run that was repeated. By default each measurement is matched to its run.
+            declared: What the files leave out, such as the GPU's clocks.
+            library: Files or folders of definitions and solutions that are not near the traces.
+            dry_run: Report what would be recorded, and record nothing. Any key may do this.
+
+        Returns:
+            What became of each measurement. One that repeats no run raises nothing.
+
+        Raises:
+            NotFound: `run` matches no run.
+            BadInput: A file cannot be read, or the files hold no result.
+            NotAllowed: The key is not a runner's.
         """
         from ledger.sources.inputs import inputs_of
         from ledger.sources.library import Library
@@ -105,9 +154,21 @@ class Signing(ABC):
         library: Paths = (),
         dry_run: bool = False,
     ) -> RerunReport:
-        """Run a harness, with no shell, and record the traces that it prints or writes.
+        """Run a harness, and record the traces that it prints or writes as reruns.
 
-        With `dry_run` the harness still runs, and its traces are kept in a file instead.
+        Args:
+            command: The program and its arguments. No shell reads them.
+            timeout: How many seconds the harness may take.
+            run: As for `rerun`.
+            declared: As for `rerun`.
+            library: As for `rerun`.
+            dry_run: Record nothing. The harness still runs, and its traces are kept in a file.
+
+        Raises:
+            NotFound: `run` matches no run.
+            BadInput: The harness cannot be started, or gives no trace.
+            NotAllowed: The key is not a runner's. The harness is not started then.
+            Unavailable: The harness ran out of time.
         """
         from tempfile import TemporaryDirectory
 
@@ -141,7 +202,21 @@ class Signing(ABC):
         observed_at: str | None = None,
         dry_run: bool = False,
     ) -> RerunReport:
-        """Record a measurement that has no trace. It is marked as typed in wherever it is shown."""
+        """Record a rerun that has no trace. It is marked as typed in wherever it is shown.
+
+        Args:
+            run: The run that was repeated.
+            gpu: The name of the GPU that it ran on.
+            latency: The time that it took, with its unit, such as `"61.2us"`.
+            status: How it failed, such as `"incorrect_numerical"`, in place of `latency`.
+            observed_at: When it was measured. The default is now.
+            dry_run: Report what would be recorded, and record nothing.
+
+        Raises:
+            NotFound: The name matches no run.
+            BadInput: There is neither a latency nor a failure, or there are both.
+            NotAllowed: The key is not a runner's.
+        """
         from ledger.jobs.rerun.record import typed
 
         record = self._recorder(dry_run)
@@ -198,10 +273,24 @@ class Signing(ABC):
 
 
 class Outbox(Signing):
-    """Signs one action into a new file, which a maintainer appends with `ingest`."""
+    """Signs one action into a new file, which a maintainer appends with `ingest`.
+
+    Names, arguments and general errors are those of `Ledger`. Most of the ledger's rules are
+    applied only when the file is ingested. Each action needs an `Outbox` of its own.
+    """
 
     def __init__(self, path: str | Path, *, key: "Key", ledger: "str | Signing") -> None:
-        """`ledger` is an open `Ledger`, or, where none can be reached, the `id` in its status."""
+        """Prepare to sign. The file is written by the action.
+
+        Args:
+            path: The file to write.
+            key: The key that signs.
+            ledger: An open `Ledger`. If you cannot reach it, give the `id` from its status, and
+                name runs by their whole digests.
+
+        Raises:
+            BadInput: `path` exists, or the id is not a whole digest.
+        """
         self._path, self._key = Path(path), key
         self._opened = None if isinstance(ledger, str) else ledger._readable()
         self._id = (
@@ -220,9 +309,19 @@ class Outbox(Signing):
         library: Paths = (),
         skip_invalid: bool = False,
     ) -> SubmitReport:
-        """Sign your own results, with the files that they need. All of it becomes public.
+        """Sign your own results, with the files that they need. Any key may submit.
 
-        The arguments are those of `Ledger.ingest`. Any key may submit.
+        Everything in the submission becomes public.
+
+        Args:
+            paths: One or more results files or folders, as for `Ledger.ingest`.
+            declared: What the files leave out, such as the GPU's clocks.
+            library: Files or folders of definitions and solutions that are not near the traces.
+            skip_invalid: Sign for the valid rows, and list the others in the report.
+
+        Raises:
+            BadInput: A row is invalid, there are no runs or too many, or a file holds a private
+                key.
         """
         from ledger.jobs.submit.job import submit
         from ledger.jobs.submit.packing import Request

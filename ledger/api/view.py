@@ -63,10 +63,26 @@ def _started(items: Iterator[T]) -> Iterator[T]:
 
 
 class LedgerView:
-    """From `Ledger.view()`. Its answers never change, except that erased text goes and
-    cosignatures arrive.
+    """The questions that a ledger answers, as of one point. Get one from `Ledger.view()`.
 
-    A run is named by its digest or a unique prefix, a KernelIndex id, or its source's id.
+    Its answers never change, except that erased text disappears and cosignatures arrive. They are
+    frozen pydantic models, with the fields that `--json` prints.
+
+    A run is named by its digest or the start of that, by a KernelIndex id, or by its source's id. A
+    group is named by the start of its comparison key or id. A point is a tree size or a time.
+
+    Attributes:
+        size: The tree size at this point.
+        trust: The trust settings that levels and flags follow, or None for the ledger's own.
+
+    Any method may raise these. Each lists only the errors that are particular to it.
+
+    Raises:
+        NotFound: A run, group, entry, key, protocol or source that you name is not there at this
+            point.
+        BadInput: A name is ambiguous, a filter is malformed, or `limit` or `offset` is negative.
+        Unavailable: The ledger cannot be read now, or a later release wrote it.
+        VerificationFailed: The ledger is damaged.
     """
 
     def __init__(self, opened: OpenLedger, view: View, witnessing: Witnessing) -> None:
@@ -75,48 +91,73 @@ class LedgerView:
 
     @_mended
     def status(self) -> answers.Status:
+        """The ledger's origin, size, root and public key, its counts, and how much is witnessed."""
         return overview.status(self._view, *self._witnessing.present(self.size))
 
     @_mended
     def policy(self) -> answers.Policy:
+        """The tolerances, who may attest, the ledger's URL, and the bars in force."""
         return overview.policy(self._view)
 
     @_mended
     def sources(self) -> list[answers.Source]:
+        """The sources that the ledger describes, each with its licence and credit."""
         return overview.sources(self._view)
 
     @_mended
     def keys(self) -> list[answers.KeyInfo]:
+        """Every key that was granted or revoked."""
         return people.keys(self._view)
 
     @_mended
     def runs(self, filters: Filters | None = None) -> Iterator[answers.RunSummary]:
-        """The group with the newest run first, and each group's runs by rank."""
+        """The matching runs. The group with the newest run comes first, each group in rank order.
+
+        Args:
+            filters: Which runs to give. The default is all of them.
+        """
         found = select(self._view, filters or Filters())
         return _started(group.summary(run) for group, runs in found for run in runs)
 
     @_mended
     def understand(self, filters: Filters) -> answers.Query:
-        """How the words and filters are read. If no run matches, which of them is the cause."""
+        """How a search is read, and which of its terms are the cause if no run matches.
+
+        Args:
+            filters: The words and filters of the search.
+        """
         return understand(self._view, filters).query()
 
     @_mended
     def best(
         self, filters: Filters | None = None, *, limit: int | None = None, offset: int = 0
     ) -> answers.Best:
-        """The fastest runs of each matching group, or for an unmeasured size of the nearest.
+        """The fastest runs of each matching group, or of the nearest sizes that were measured.
 
-        With a `limit` of groups, give the answer's `next_offset` as `offset` for the next.
+        Args:
+            filters: The operation, size, GPU and so on to look for.
+            limit: The most groups to give. The default is all of them.
+            offset: Where to continue: the `next_offset` of the previous answer.
         """
         return best(self._view, filters or Filters(), limit, offset)
 
     @_mended
     def show(self, run: str) -> answers.RunDetail:
+        """All that the ledger knows of one run.
+
+        Args:
+            run: The run's name.
+        """
         found = find_run(self._view, run)
         return detail.detail(found, existed_by=self._witnessing.existed_by(found.row.entry))
 
     @_mended
     def history(self, run: str) -> list[answers.Moment]:
+        """Each change of a run's rank, level, flags and state, with its cause.
+
+        Args:
+            run: The run's name.
+        """
         return history.history(find_run(self._view, run))
 
     @_mended
@@ -129,7 +170,20 @@ class LedgerView:
         limit: int | None = None,
         offset: int = 0,
     ) -> answers.Ranking:
-        """The ranking of a run's group, or of `group`. `by` is `measured` or a source's figure."""
+        """The ranking of one group.
+
+        Args:
+            run: Any run of the group.
+            group: The group's name, in place of `run`.
+            by: Order the runs by `"measured"`, which is what runners measured, or by a source's
+                figure such as `"sol_score"`.
+            limit: The most runs to give. The default is all of them.
+            offset: How many runs to skip.
+
+        Raises:
+            BadInput: Both `run` and `group` are given, or neither; or the runs cannot be ordered by
+                that figure.
+        """
         view = self._view
         if (run is None) == (group is None):
             raise BadInput("name a run or a group, and not both")
@@ -140,7 +194,13 @@ class LedgerView:
     def records(
         self, filters: Filters | None = None, *, history: bool = False, retracted: bool = False
     ) -> Iterator[answers.Record]:
-        """Each group's record; with `history` all its records; with `retracted` fallen ones too."""
+        """The record of each matching group.
+
+        Args:
+            filters: Which runs to consider. The default is all of them.
+            history: Give every record in turn, not only the standing one.
+            retracted: Give the history, including leaders that were later retracted.
+        """
         found = select(self._view, filters or Filters())
         return _started(r for pair in found for r in records(*pair, history, retracted))
 
@@ -148,18 +208,41 @@ class LedgerView:
     def standings(
         self, source: str, *, gpu: str | None = None, protocol: str | None = None
     ) -> list[answers.Standing]:
-        """A source's entrants, by their wins in groups that hold another entrant too."""
+        """A source's entrants, by their wins in groups that have another entrant too.
+
+        Args:
+            source: Its short or printed name, such as `"sol-execbench"`.
+            gpu: Count only the groups on this GPU.
+            protocol: Count only the groups of this protocol: part of its name, or its digest.
+        """
         return Standings(self._view, find_source(self._view, source), gpu, protocol).between()
 
     @_mended
     def compare(self, *runs: str) -> answers.Comparison:
+        """Compare runs, and say why they are comparable or not.
+
+        Args:
+            runs: The runs' names.
+
+        Raises:
+            BadInput: There are fewer than 2 different runs, or more than 8.
+        """
         return compare.compare(self._view, runs)
 
     @_mended
     def diff(
         self, since: Point, *, group: str | None = None, filters: Filters | None = None
     ) -> answers.Diff:
-        """What changed from the earlier point `since` up to this one. 0 is the empty ledger."""
+        """What changed between an earlier point and this one.
+
+        Args:
+            since: The earlier point. 0 is the empty ledger.
+            group: Give only the changes in this group.
+            filters: Give only the changes of these runs.
+
+        Raises:
+            BadInput: `since` is later than this point, or both `group` and `filters` name a group.
+        """
         view = self._view
         old = view.at(self._earlier_size(since))
         filters = filters or Filters()
@@ -176,42 +259,85 @@ class LedgerView:
         topics: Sequence[answers.Topic | str] = (),
         limit: int | None = PER_TOPIC,
     ) -> answers.News:
-        """`diff` commit by commit, and disputes, the latest first. Each topic has `limit`."""
+        """Records, level changes, disputes and corrections, the latest first.
+
+        Unlike `diff`, it includes changes that were undone again.
+
+        Args:
+            filters: Give only the news of these runs.
+            since: The point to start from. 0 is the empty ledger.
+            topics: Any of records, firsts, levels, disputes, corrections and supersessions. The
+                default is all of them.
+            limit: The most items to give for each topic, or None for all.
+
+        Raises:
+            BadInput: `since` is later than this point, or a topic is unknown.
+        """
         start = self._earlier_size(since)
         return news(self._view, filters or Filters(), start=start, topics=topics, limit=limit)
 
     @_mended
     def governance(self, since: Point = 0) -> list[answers.Act]:
-        """What the maintainers did after the earlier point `since`, and what that changed."""
+        """What the maintainers did, and what each act changed.
+
+        Args:
+            since: The point to start from. 0 is the empty ledger.
+
+        Raises:
+            BadInput: `since` is later than this point.
+        """
         return governance(self._view, self._earlier_size(since))
 
     @_mended
     def findings(self) -> list[answers.Finding]:
-        """Reasons to doubt levels and times. An audit finds these, and those that need a replay."""
+        """Reasons to doubt levels and times. An audit adds those that only a replay can find."""
         return findings(self._view)
 
     @_mended
     def cite(self, run: str, *, site: str | None = None) -> answers.Citation:
-        """It links to the run's page under `site`, or else under the policy's URL."""
+        """A citation of a run, pinned to this tree size and root.
+
+        Args:
+            run: The run's name.
+            site: The URL of the site to link to. The default is the policy's URL.
+        """
         found = find_run(self._view, run)
         existed_by = self._witnessing.existed_by(found.row.entry)
         return cite.cite_run(found, existed_by=existed_by, site=site)
 
     @_mended
     def since(self, run: str, point: Point) -> list[answers.Explanation]:
-        """What someone who read of a run at the earlier `point` should know at this one: that it
-        was retracted, superseded, barred, voided or flagged, or reinstated."""
+        """Whether a run was retracted, superseded, barred, voided, flagged or reinstated since.
+
+        Args:
+            run: The run's name. It must have been in the ledger at `point`.
+            point: The earlier point, such as the one at which it was cited.
+
+        Raises:
+            BadInput: `point` is later than this one.
+        """
         return since(find_run(self._view.at(self._earlier_size(point)), run), self._view)
 
     @_mended
     def disputes(
         self, filters: Filters | None = None, *, closed: bool = False
     ) -> list[answers.Dispute]:
-        """The open disputes of the chosen runs; with `closed`, all."""
+        """The open disputes.
+
+        Args:
+            filters: Give only the disputes of these runs.
+            closed: Include the closed ones.
+        """
         return disputes(self._view, filters or Filters(), closed=closed)
 
     @_mended
     def queue(self, filters: Filters | None = None, *, limit: int = 20) -> list[answers.Task]:
+        """The records that are most worth rerunning, those in doubt first.
+
+        Args:
+            filters: Which runs to consider. The default is all kernel runs.
+            limit: The most records to give.
+        """
         return queue(self._view, filters or Filters(kind="kernel"), limit)
 
     @_mended
@@ -223,11 +349,27 @@ class LedgerView:
         until: Time | None = None,
         lift: bool = False,
     ) -> answers.BarPreview:
-        """What `Ledger.bar` would change, given the same arguments."""
+        """What `Ledger.bar` would change, given the same arguments.
+
+        Args:
+            protocol: Its name, a part of that, or its digest.
+            start: Bar only what was observed at this time or later.
+            until: Bar only what was observed before this time.
+            lift: Preview lifting the bar.
+
+        Raises:
+            NotFound: There is no such bar to lift.
+            BadInput: `until` is not after `start`.
+        """
         return bars.preview(self._view, protocol, bars.Span.asked(start, until), lift=lift)
 
     @_mended
     def entry(self, index: int) -> answers.LogEntry:
+        """One entry of the log.
+
+        Args:
+            index: Its position. The first entry is 0.
+        """
         return journal.entry(self._view, index)
 
     @_mended
@@ -242,7 +384,20 @@ class LedgerView:
         stop: int | None = None,
         limit: int | None = None,
     ) -> Iterator[answers.LogEntry]:
-        """The last `limit` matching entries from `start` up to `stop`, oldest first."""
+        """The matching entries, oldest first.
+
+        Args:
+            type: An event type or part of its name, or several of those.
+            signer: Only entries signed by the key with this name or fingerprint.
+            run: Only entries about this run.
+            group: Only entries about this group's runs.
+            start: The first index to consider.
+            stop: The index to stop before.
+            limit: Give only the last so many.
+
+        Raises:
+            BadInput: No event type matches `type`.
+        """
         indexes = journal.indexes(
             self._view,
             type=type,
@@ -256,15 +411,28 @@ class LedgerView:
         return map(self.entry, indexes)
 
     def prove(self, target: str | int) -> bytes:
-        """A proof file for a run's ingest, or for the entry with that index.
+        """Prove that an entry is in the log.
 
-        It carries cosignatures once witnesses have cosigned that entry.
+        Args:
+            target: An entry's index, or the name of a run, for the entry that ingested it.
+
+        Returns:
+            The bytes of a proof file, for `verify`. It has the witnesses' cosignatures, if any
+                cover the entry.
         """
         return self._proof(target).data
 
     @_mended
     def checkout(self, run: str, folder: str | Path) -> "CheckedOut":
-        """Write the solution, definition and workload of a run, ready for its harness."""
+        """Write a run's solution, definition and workload, ready for its harness.
+
+        Args:
+            run: The run's name.
+            folder: Where to write the files.
+
+        Raises:
+            BadInput: The ledger has none of them, or they would replace other files in `folder`.
+        """
         from ledger.jobs.rerun.checkout import checkout
 
         return checkout(find_run(self._view, run), Path(folder))

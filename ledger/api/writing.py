@@ -22,7 +22,12 @@ class Writing(Signing):
 
     @cached_property
     def key(self) -> "Key":
-        """The key that signs."""
+        """The key that signs. It is loaded when first needed.
+
+        Raises:
+            NotAllowed: No key was given, and there is no default one.
+            BadInput: The key cannot be read, or its passphrase is missing or wrong.
+        """
         from ledger.opened.keyring import signing_key
 
         return signing_key(self._given_key, self._passphrase, self._opened)

@@ -2,7 +2,10 @@
 
 
 class LedgerError(Exception):
-    """Base of every error that the ledger raises on purpose."""
+    """The base of every error that the ledger raises on purpose.
+
+    Its message names the cause. `exit_code` is what the command line would exit with.
+    """
 
     exit_code = 2
 
@@ -19,7 +22,12 @@ class BadInput(LedgerError):
     exit_code = 2
 
     def __init__(self, *args: object, command_advice: str = "") -> None:
-        """Advice that cites a command or an option goes apart, so that pages can leave it out."""
+        """Make the error.
+
+        Args:
+            args: The message.
+            command_advice: Advice that cites a command or an option. Web pages leave it out.
+        """
         super().__init__(*args)
         self.command_advice = command_advice
 
@@ -28,6 +36,7 @@ class BadInput(LedgerError):
 
     @property
     def without_command_advice(self) -> str:
+        """The message for someone who is not at a command line."""
         return super().__str__()
 
 

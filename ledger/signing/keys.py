@@ -20,10 +20,22 @@ _KEY_FILE = 64 * 1024
 
 
 class Key:
-    """An Ed25519 private key."""
+    """An Ed25519 private key.
+
+    Attributes:
+        public: The public key in base64, as `Ledger.grant` takes it.
+        fingerprint: The `SHA256:…` name by which the ledger and ssh-keygen show it.
+    """
 
     def __init__(self, seed: bytes | None = None) -> None:
-        """A new random key, or the one that a 32-byte seed determines."""
+        """Make a key.
+
+        Args:
+            seed: 32 secret bytes that determine the key. The default is a random key.
+
+        Raises:
+            ValueError: `seed` has another length.
+        """
         self._private = (
             Ed25519PrivateKey.from_private_bytes(seed) if seed else Ed25519PrivateKey.generate()
         )
@@ -37,10 +49,23 @@ class Key:
         return Key, (self._private.private_bytes_raw(),)
 
     def sign(self, message: bytes) -> bytes:
+        """Make a 64-byte Ed25519 signature.
+
+        Args:
+            message: The bytes to sign.
+        """
         return self._private.sign(message)
 
     def save(self, path: str | Path, passphrase: str | None = None) -> None:
-        """Write `path` (mode 0600) and `path.pub` as ssh-keygen would. Overwrites neither."""
+        """Write the key as ssh-keygen would, readable only by you.
+
+        Args:
+            path: The private key's file. The public key goes beside it, with `.pub` added.
+            passphrase: Encrypt the private key with this.
+
+        Raises:
+            BadInput: Either file exists. Nothing is overwritten.
+        """
         public = Path(f"{path}.pub")
         if public.exists():
             raise BadInput(f"{public} exists already; choose another name or remove it")
@@ -57,9 +82,15 @@ class Key:
 
     @classmethod
     def load(cls, path: str | Path, passphrase: str | Callable[[], str] | None = None) -> "Key":
-        """Read a key file, or its text.
+        """Read a private key in the OpenSSH or PEM format.
 
-        A function given as `passphrase` is called only if one is needed.
+        Args:
+            path: The key's file, or its text.
+            passphrase: Its passphrase, or a function that is called if one is needed.
+
+        Raises:
+            BadInput: The file cannot be read or is not an Ed25519 private key, or the passphrase is
+                missing or wrong.
         """
         name, text = _private_text(str(path))
         data = with_line_breaks(text).encode(errors="replace")

@@ -119,7 +119,19 @@ Located = tuple[str, Item]
 
 @dataclass(frozen=True)
 class Declared:
-    """What files leave out, and whoever imports them must say."""
+    """What results files leave out, for whoever imports them to say.
+
+    Args:
+        source: The source's short name, such as `our-lab`.
+        timezone: The zone of times that have none, such as `Europe/Berlin`. The default is UTC.
+        harness: The harness that wrote the traces, if they do not show it.
+        harness_version: Its version, which traces do not record.
+        clocks: Whether the GPU's clocks were locked.
+        gpu: The GPU's real name, if the files give none or a vague one.
+        mapping: What a table's columns mean: the contents of a mapping file, as a dict.
+        format: The name of the reader to use, such as `trace` or `table`, in place of detection.
+        encoding: The files' text encoding, such as `cp1251`, in place of detection.
+    """
 
     source: str | None = None
     timezone: str | None = None

@@ -24,7 +24,35 @@ def _as_texts(given: object) -> object:
 
 
 class Filters(Answer):
-    """Every filter that is set must hold. Most names match in part and in any case."""
+    """A selection of runs. A run must match every filter that is set.
+
+    Most names match in part, and in upper or lower case.
+
+    Args:
+        words: A search, such as `rmsnorm bf16 h100`.
+        source: The source's name, such as `sol-execbench`.
+        gpu: Words of the GPU's name, such as `h100`, or an architecture.
+        operation: Part of the operation's name, or its digest.
+        project: Part of the project's name.
+        level: Exactly this evidence level.
+        status: A run's own status, or failed, eligible, retracted, superseded or barred.
+        submission: The id that the run has at its source.
+        implementation: The implementation's name or digest.
+        protocol: Part of the protocol's name, or its digest.
+        flag: A flag that the run has.
+        file: The name or digest of the file that the run was ingested from.
+        group: The start of a comparison key or group id.
+        kind: Only kernel runs, or only serving runs.
+        min_level: This evidence level or a higher one.
+        entrant: The entrant's whole name, as rankings show it.
+        dtype: The data type of any tensor, such as `bf16`.
+        axis: Sizes, as `"M=128"`, a list of such strings, or a mapping.
+        license: The implementation's licence, such as `apache`.
+        with_source: Only runs whose source code is known.
+
+    Raises:
+        ValueError: A filter is unknown, or its value has the wrong type or is not a choice.
+    """
 
     words: str | None = None
     source: str | None = None
@@ -49,7 +77,7 @@ class Filters(Answer):
     with_source: bool | None = None
 
     def as_texts(self) -> dict[str, str]:
-        """Those that are set, in a form that validates as the same selection."""
+        """The filters that are set, as strings. `Filters(**texts)` selects the same runs."""
         texts = {name: value for name, value in self if isinstance(value, str)}
         if self.axis:
             texts["axis"] = " ".join(self.axis)

@@ -26,9 +26,15 @@ class Answer(NamedTuple):
 
 
 class Witness:
-    """A C2SP witness of the logs whose vkeys are given. Threads and processes may share one.
+    """A C2SP witness: it cosigns a log's checkpoints as long as they form one history.
 
-    Its key and state are those that `kledger witness serve` uses under the same name.
+    It opens no port. Threads and processes may share one. Its key and state are those that `kledger
+    witness serve` uses under the same name.
+
+    Attributes:
+        vkey: Its public key, as a witness policy lists it.
+        origins: The names of the logs that it witnesses.
+        folder: Where it keeps its state, and the evidence of any fork.
     """
 
     def __init__(
@@ -42,6 +48,23 @@ class Witness:
         start_empty: bool = False,
         clock: Callable[[], float] = time.time,
     ) -> None:
+        """Open a witness. A new one gets a key and an empty state.
+
+        Args:
+            name: Its name, such as `example.org/witness`.
+            logs: The public key (vkey) of one log, or of several.
+            key: Its private key's file. The default is the one for `name` in `home`.
+            passphrase: The key's passphrase, or a function that is called if one is needed.
+            home: The folder for keys and state. The default is KLEDGER_HOME, or else the user's own
+                data folder.
+            start_empty: Make an empty state for an existing key. This is safe only if the key has
+                never cosigned.
+            clock: Gives the time of a cosignature, in seconds since 1970.
+
+        Raises:
+            BadInput: The name, a vkey or the key is malformed, or `logs` is empty.
+            Unavailable: Its key or its state is lost or damaged.
+        """
         self._logs = _by_origin([logs] if isinstance(logs, str) else logs)
         self._identity = identity(name, Home(home), key, passphrase)
         self._state = state_of(self._identity, start_empty=start_empty)
@@ -53,7 +76,17 @@ class Witness:
         conflicts.recall(self._conflicts)
 
     def add_checkpoint(self, body: bytes) -> Answer:
-        """Answer a tlog-witness request. Raises Unavailable if the state cannot be used."""
+        """Answer a C2SP tlog-witness request to cosign a checkpoint.
+
+        Args:
+            body: The body of the HTTP request.
+
+        Returns:
+            The HTTP status and body: 200 and a cosignature, or a refusal and its reason.
+
+        Raises:
+            Unavailable: The state cannot be read or written.
+        """
         offer = read_offer(body, self._logs)
         if isinstance(offer, Refusal):
             return _refused(offer)
@@ -69,7 +102,14 @@ class Witness:
         return Answer(HTTPStatus.OK, line)
 
     def checkpoint(self, hashed_origin: str) -> bytes | None:
-        """The latest that it cosigned of the log whose origin has this SHA-256, in hex."""
+        """The latest checkpoint of a log that this witness cosigned, or None.
+
+        Args:
+            hashed_origin: The SHA-256 of the log's origin, in hex.
+
+        Raises:
+            Unavailable: The state cannot be read.
+        """
         latest = self._state.latest(hashed_origin)
         return latest.note if latest else None
 
