@@ -26,21 +26,33 @@ if TYPE_CHECKING:
 @command()
 @options.vkey
 @click.option(
-    "--checkpoint", "files", multiple=True, metavar="FILE", help="One that the log must extend."
+    "--checkpoint",
+    "files",
+    multiple=True,
+    metavar="FILE",
+    help="A checkpoint that you saved. The log must extend it. You can repeat it.",
 )
 @click.option("--full", is_flag=True, help="Check every entry again, not only the new ones.")
-@click.option("--log-only", is_flag=True, help="Leave out all that needs the projections.")
-@click.option("--sources", is_flag=True, help="Hold each run against the file that it cites.")
+@click.option(
+    "--log-only",
+    is_flag=True,
+    help="Check only the log. Skip the projections, and the findings that need them.",
+)
+@click.option(
+    "--sources", is_flag=True, help="Also compare each run with the file that it was read from."
+)
 @click.option(
     "--file",
     "copies",
     multiple=True,
     metavar="PATH",
-    help="Your own copy of a private file, or a folder.",
+    help="Your own copy of a private source file, or a folder of them. Implies --sources.",
 )
 @options.witnesses
 @options.max_age
-@click.option("--ask-witnesses", is_flag=True, help="Ask each for its latest checkpoint too.")
+@click.option(
+    "--ask-witnesses", is_flag=True, help="Also ask each witness for its latest checkpoint."
+)
 def audit(
     shell: Shell,
     vkey: str | None,
@@ -53,12 +65,14 @@ def audit(
     max_age: str | None,
     ask_witnesses: bool,
 ) -> None:
-    """Check every signature, rule and hash, by replay.
+    """Replay the log, and check every signature, rule and hash.
 
-    It needs no private key, and exits 1 on any fault, rollback or fork. It then lists what the
-    maintainers did since the last audit, and findings: reasons for doubt that break no rule.
+    It needs no private key, and exits 1 on any fault, rollback or fork. It also lists what the
+    maintainers did since the last audit, and any findings. A finding is a reason for doubt that
+    breaks no rule.
 
     \b
+    kledger audit --sources
     kledger audit --ledger https://kernels.example.org --vkey log.vkey --json > report.json
     kledger audit --ledger https://kernels.example.org --witnesses policy.txt --max-age 2h
     """
@@ -137,8 +151,8 @@ def _print_review(report: "AuditReport") -> None:
 def checkpoint(shell: Shell) -> None:
     """Print the latest signed checkpoint.
 
-    Keep it, and a later audit proves that nothing before it has changed. With --as-of, it is the
-    first checkpoint that covers that point.
+    Save it and give it to a later `audit --checkpoint`, which proves that nothing before it has
+    changed. With --as-of, this prints the first checkpoint that covers that point.
 
     \b
     kledger checkpoint > today.checkpoint

@@ -4,8 +4,6 @@ import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-import click
-
 from ledger.base.canonical import short
 from ledger.cli import options, terminal
 from ledger.cli.shell import Shell, command
@@ -20,17 +18,18 @@ _GROUPS = 10
 
 
 @command(reads=True)
-@click.argument("words", nargs=-1)
+@options.words
 @options.filters
 @options.limit
 def best(shell: Shell, limit: int | None, **filters: Any) -> None:
     """Find the fastest kernel for an operation, size and GPU.
 
-    Each matching group gives its fastest run, the fastest that is verified, and the fastest whose
-    source and licence are known. For a size that was not measured, it gives the nearest that were.
+    For each matching group, it shows the fastest run, the fastest verified one, and the fastest
+    whose source code and licence are known. If your size was not measured, it shows the nearest
+    sizes that were.
 
     \b
-    kledger best rmsnorm bf16 2048x4096 --gpu b200
+    kledger best rmsnorm bf16 rows=4096 --gpu h100
     kledger best gemm --axis M=128 --axis N=4096 --license apache
     """
     most = _GROUPS if limit is None and not shell.json else limit or None

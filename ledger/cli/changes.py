@@ -15,15 +15,20 @@ if TYPE_CHECKING:
 
 
 @command(reads=True)
-@click.argument("earlier", metavar="A", required=False)
-@click.argument("later", metavar="[B]", required=False)
-@click.option("--news", is_flag=True, help="What the site's feed has, the latest first.")
+@click.argument(
+    "earlier", metavar="A", required=False, help="The earlier point: a tree size or a time."
+)
+@click.argument("later", metavar="[B]", required=False, help="The later point. The default is now.")
+@click.option(
+    "--news", is_flag=True, help="List each change as the site's feed does, the latest first."
+)
 @click.option(
     "--topic",
     "topics",
     multiple=True,
     metavar="TOPIC",
-    help="With --news: records, firsts, levels, disputes, corrections or supersessions.",
+    help="With --news, show only records, firsts, levels, disputes, corrections or "
+    "supersessions. You can repeat it.",
 )
 @options.filters
 @options.limit
@@ -38,14 +43,12 @@ def diff(
 ) -> None:
     """Show what changed between two points, and why.
 
-    A and B are tree sizes or times. B is now unless it is given.
-
     With --news, it lists each record taken or lost, level change, dispute and correction, even
-    one that was undone again. A is then optional, and --limit counts for each topic.
+    one that was undone again. A is then optional, and --limit applies to each topic.
 
     \b
     kledger diff 60 100
-    kledger diff 2026-12-01 --group 835b79dd
+    kledger diff 1 --group 835b79dd
     kledger diff --news --entrant triton_8_warps
     """
     shell.as_of = later or shell.as_of

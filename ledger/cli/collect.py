@@ -16,10 +16,10 @@ if TYPE_CHECKING:
 @command()
 @options.witnesses
 def collect(shell: Shell, witnesses: str | None) -> None:
-    """Ask the witnesses to cosign the latest checkpoint, and keep their cosignatures.
+    """Ask the witnesses to cosign the latest checkpoint.
 
-    It exits 0 if the quorum cosigned, 4 if not, and 1 if a witness knows a larger or different
-    tree. That alarm stops all writes.
+    It exits 0 if enough witnesses cosigned, and 4 if not. If a witness reports a larger or
+    different tree, it exits 1 and raises an alarm, which stops all writes.
 
     \b
     kledger witness collect --witnesses witnesses.policy
@@ -47,9 +47,10 @@ def collect(shell: Shell, witnesses: str | None) -> None:
 
 @command()
 def dismiss(shell: Shell) -> None:
-    """Let writes go on, though a witness says that it knows a larger or different tree.
+    """Dismiss a witness's alarm, and allow writes again.
 
-    Its word is unsigned, so it may be wrong. Ask its operator first: if it is right, the next write
+    An alarm means that a witness reported a larger or different tree. Such a report is unsigned,
+    so it may be wrong. Ask the witness's operator first. If the report is right, the next write
     forks the log for good.
 
     \b

@@ -20,10 +20,19 @@ if TYPE_CHECKING:
     from ledger.reports import Written
     from projections.answers import BarPreview, RunSummary
 
-_runs = click.argument("runs", nargs=-1, metavar="[RUN...]")
-_search = click.option("--search", "words", metavar="WORDS", help="As the words of `kledger runs`.")
-_dry_run = click.option("--dry-run", is_flag=True, help="Only show the runs.")
-_yes = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+_runs = click.argument(
+    "runs",
+    nargs=-1,
+    metavar="[RUN...]",
+    help="The runs, each by its digest or its source's id. Give runs or filters.",
+)
+_search = click.option(
+    "--search", "words", metavar="WORDS", help="Choose runs by words, as `kledger runs` does."
+)
+_dry_run = click.option(
+    "--dry-run", is_flag=True, help="Show the runs that this would affect, and change nothing."
+)
+_yes = click.option("--yes", "-y", is_flag=True, help="Do not ask for confirmation.")
 
 
 @command()
@@ -38,7 +47,8 @@ def retract(
 ) -> None:
     """Take runs out of the rankings, by name or by filter.
 
-    It covers only the runs that the ledger holds. `kledger bar` covers later ones too.
+    It affects only the runs that are in the ledger now. To keep out a protocol's future runs too,
+    use `kledger bar`.
 
     \b
     kledger retract ec6977c0 --reason "It skips the last block"
@@ -64,7 +74,7 @@ def retract(
 @click.option(
     "--undo",
     type=click.Choice(["retraction", "supersession"]),
-    help="Which, if it has both. With filters, the default is retraction.",
+    help="Which to undo, if a run has both. With filters, the default is retraction.",
 )
 @_search
 @options.filters
@@ -82,7 +92,7 @@ def reinstate(
     """Undo retractions or supersessions, by name or by filter.
 
     \b
-    kledger reinstate ec6977c0 --reason "The fault was in the report"
+    kledger reinstate 224c462e --reason "The fault was in the report"
     kledger reinstate --submission 21578 --reason "It does not cache after all"
     """
     if in_bulk := _in_bulk(runs, filters):
@@ -116,14 +126,14 @@ def _notes_on_reinstating(shell: Shell, chosen: list["RunSummary"]) -> list[str]
 
 
 @command()
-@click.argument("run")
+@click.argument("run", help="The run that is replaced.")
 @click.option("--by", required=True, metavar="RUN", help="The run that takes its place.")
 @options.reason
 def supersede(shell: Shell, run: str, by: str, reason: str) -> None:
     """Replace a run with a corrected one.
 
     \b
-    kledger supersede ec6977c0 --by 41b07d5e --reason "Measured again with locked clocks"
+    kledger supersede f8dbf31b --by da4f0941 --reason "Measured again with locked clocks"
     """
     before = shell.view
     shell.wrote(shell.ledger.supersede(run, by=by, reason=reason), "Superseded")
@@ -132,22 +142,29 @@ def supersede(shell: Shell, run: str, by: str, reason: str) -> None:
 
 
 @command()
-@click.argument("protocol")
+@click.argument("protocol", help="The protocol's name, a part of that, or its digest.")
 @options.reason
-@click.option("--from", "start", metavar="TIME", help="Only what was observed then or later.")
-@click.option("--until", metavar="TIME", help="Only what was observed before then.")
-@click.option("--lift", is_flag=True, help="Lift the bar with this span; with no span, all bars.")
+@click.option(
+    "--from", "start", metavar="TIME", help="Bar only what was measured at this time or later."
+)
+@click.option("--until", metavar="TIME", help="Bar only what was measured before this time.")
+@click.option(
+    "--lift",
+    is_flag=True,
+    help="Lift the bar that has this --from and --until. With neither, lift all of the "
+    "protocol's bars.",
+)
 @_dry_run
 @_yes
 def bar(shell: Shell, protocol: str, reason: str, dry_run: bool, yes: bool, **which: Any) -> None:
-    """Ban a protocol's runs and reruns, present and future.
+    """Bar a protocol's runs and reruns, present and future.
 
-    PROTOCOL is its name, a part of that, or its digest. `kledger policy` lists the bars in force.
+    Its runs leave the rankings, and its reruns stop counting. `kledger policy` lists the bars.
 
     \b
     kledger bar "stack v1.0" --reason "This harness can be exploited"
-    kledger bar 3f9a01c2 --from 2026-03-01 --until 2026-04-15 --reason "Its timer was broken"
-    kledger bar 3f9a01c2 --lift --reason "The report was wrong"
+    kledger bar "stack v1.0" --from 2026-03-01 --until 2026-04-15 --reason "A broken timer"
+    kledger bar "stack v1.0" --lift --reason "The report was wrong"
     """
     found = shell.view.preview_bar(protocol, **which)
     named = " ".join(filter(None, ("protocol", short(found.protocol), found.title)))

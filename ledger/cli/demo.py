@@ -30,12 +30,14 @@ _RUNNERS = {"runner-a": "h100-card-a-pass-2", "runner-b": "h100-card-b-pass-1"}
 
 
 @command()
-@click.argument("folder", required=False)
+@click.argument(
+    "folder", required=False, help="Where to make the ledger. The default is kledger-demo."
+)
 def demo(shell: Shell, folder: str | None) -> None:
-    """See the whole story on real measurements.
+    """Make a demo ledger from real measurements, and tour it.
 
-    It makes a ledger in FOLDER (by default kledger-demo) for you to explore, or finds it there.
-    The files that it read are copied to FOLDER/samples.
+    The ledger stays in FOLDER for you to explore, and the files that it read are in FOLDER/samples.
+    The examples in `--help` name its runs.
 
     \b
     kledger demo

@@ -15,16 +15,22 @@ if TYPE_CHECKING:
 
 
 @command()
-@click.option("--host", default="127.0.0.1", show_default=True)
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option(
-    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 for any."
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    show_default=True,
+    help="The port to listen on, or 0 for any free one.",
 )
-@click.option("--read-only", is_flag=True, help="Take no events, even with the log key at hand.")
+@click.option(
+    "--read-only", is_flag=True, help="Accept no events, even if this host has the log key."
+)
 @click.option(
     "--proxy",
     multiple=True,
     metavar="ADDRESS",
-    help="A reverse proxy whose X-Forwarded-For is believed.",
+    help="A reverse proxy whose X-Forwarded-For header is trusted. You can repeat it.",
 )
 @click.option(
     "--limit",
@@ -32,7 +38,8 @@ if TYPE_CHECKING:
     default=30,
     show_default=True,
     metavar="N",
-    help="Events an hour from ungranted keys: N an address, N a run, a third of N a key.",
+    help="How many events an hour to accept from keys with no role: N from one "
+    "address, N about one run, and N/3 from one key.",
 )
 @options.witnesses
 @click.option(
@@ -53,9 +60,10 @@ def serve(
     witnesses: str | None,
     witness_interval: int,
 ) -> None:
-    """Serve the ledger's pages, API and tiles.
+    """Serve the ledger's website, API and log.
 
-    Without the log key it is a read-only mirror. With --witnesses, it has its checkpoints cosigned.
+    On a host that lacks the log key, it is a read-only mirror. With --witnesses, it regularly asks
+    them to cosign the latest checkpoint.
 
     \b
     kledger serve --port 8000
@@ -81,11 +89,12 @@ def serve(
 
 
 @command()
-@click.argument("folder")
+@click.argument("folder", help="Where to write the files.")
 @click.option(
     "--at",
     metavar="URL",
-    help="Where others find it. Writes then check there first; empty to stop.",
+    help="Where others will find the files. Later writes first check there for newer "
+    "entries. An empty URL turns that off.",
 )
 def publish(shell: Shell, folder: str, at: str | None) -> None:
     """Write the log as static files, for any web host.
@@ -93,6 +102,7 @@ def publish(shell: Shell, folder: str, at: str | None) -> None:
     Run it again to add what is new. Private files are never written.
 
     \b
+    kledger publish site/
     kledger publish site/ --at https://kernels.example.org
     """
 
@@ -105,14 +115,18 @@ def publish(shell: Shell, folder: str, at: str | None) -> None:
 
 
 @command()
-@click.argument("source", metavar="FROM")
-@click.argument("target", metavar="TO")
+@click.argument(
+    "source", metavar="FROM", help="The ledger to copy: a folder, a URL or a published copy."
+)
+@click.argument("target", metavar="TO", help="The folder or postgresql:// URL of the copy.")
 @options.vkey
 def clone(shell: Shell, source: str, target: str, vkey: str | None) -> None:
-    """Make or update a verified copy: backup, restore, mirror.
+    """Make a verified copy of a ledger, or update one.
+
+    Use it to back up, restore or mirror a ledger, or to move it to PostgreSQL.
 
     \b
-    kledger clone .kledger /backups/kernels
+    kledger clone .kledger backup/
     kledger clone https://kernels.example.org copy/ --vkey log.vkey
     """
 
@@ -132,6 +146,8 @@ def clone(shell: Shell, source: str, target: str, vkey: str | None) -> None:
 @command()
 def rebuild(shell: Shell) -> None:
     """Compute the projections again from the log.
+
+    The projections are the tables that answer queries. They hold nothing that the log lacks.
 
     \b
     kledger rebuild

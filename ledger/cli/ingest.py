@@ -17,10 +17,18 @@ if TYPE_CHECKING:
 
 
 @command()
-@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
-@click.option("--source", help="The source's short name, where the file gives none or another.")
+@click.argument(
+    "paths",
+    nargs=-1,
+    required=True,
+    metavar="PATH...",
+    help="Results files or folders, or - for standard input.",
+)
+@click.option(
+    "--source", help="The source's short name, if the file gives none or you want another."
+)
 @click.option("--dry-run", is_flag=True, help="Show what would be appended, and each run's rank.")
-@click.option("--skip-invalid", is_flag=True, help="Take the good rows, and list the others.")
+@click.option("--skip-invalid", is_flag=True, help="Take the valid rows, and list the others.")
 @click.option("--public", is_flag=True, help="Let the files themselves be published and served.")
 @options.declarations
 @mappings.options
@@ -32,11 +40,11 @@ def ingest(
     public: bool,
     **said: Any,
 ) -> None:
-    """Check results files whole, then append what is new.
+    """Check results files, then append what is new.
 
     It reads run pages, manifests, bundles, the KernelIndex export, harness traces, leaderboard
-    responses, MLPerf, KernelBench and NVBench results, tables and signed events: from files,
-    folders, or `-` for standard input.
+    responses, MLPerf, KernelBench and NVBench results, tables and signed events. If any row is
+    invalid, nothing is appended unless you add --skip-invalid.
 
     \b
     kledger ingest traces/ --clocks locked --dry-run
@@ -116,7 +124,13 @@ def _print_report(report: "IngestReport") -> None:
 
 
 @command()
-@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.argument(
+    "paths",
+    nargs=-1,
+    required=True,
+    metavar="PATH...",
+    help="JSON or YAML files, or folders of them.",
+)
 def validate(shell: Shell, paths: tuple[str, ...]) -> None:
     """Check manifests and bundles, in JSON or YAML.
 
@@ -128,7 +142,13 @@ def validate(shell: Shell, paths: tuple[str, ...]) -> None:
 
 
 @command()
-@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@click.argument(
+    "paths",
+    nargs=-1,
+    required=True,
+    metavar="PATH...",
+    help="JSON or YAML files, or folders of them.",
+)
 def digest(shell: Shell, paths: tuple[str, ...]) -> None:
     """Print each manifest's digest.
 
@@ -144,7 +164,9 @@ def digest(shell: Shell, paths: tuple[str, ...]) -> None:
 
 
 @command()
-@click.argument("kind", default="BenchmarkRun")
+@click.argument(
+    "kind", default="BenchmarkRun", help="The kind of manifest. The default is BenchmarkRun."
+)
 def schema(shell: Shell, kind: str) -> None:
     """Print the JSON Schema of one kind of manifest.
 

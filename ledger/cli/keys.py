@@ -27,13 +27,16 @@ which locks this log out of that witness for good."""
 
 
 @command()
-@click.option("--origin", required=True, help="The ledger's name for good: example.org/kernels.")
+@click.option(
+    "--origin", required=True, help="The ledger's permanent name, such as example.org/kernels."
+)
 @click.option("--name", default="maintainer", help="What to call its first maintainer.")
-@click.option("--url", help="Where it will be served, for permalinks.")
+@click.option("--url", help="Where the ledger will be served. Citations link to it.")
 def init(shell: Shell, origin: str, name: str, url: str | None) -> None:
     """Start a ledger, with you as its maintainer.
 
-    It makes the log key, and your own unless --key names one.
+    It makes the log key, which signs checkpoints. It also makes a key for you, unless you name one
+    with --key.
 
     \b
     kledger init --origin example.org/kernels
@@ -50,8 +53,12 @@ def init(shell: Shell, origin: str, name: str, url: str | None) -> None:
 
 
 @command("new")
-@click.argument("file")
-@click.option("--passphrase", is_flag=True, help="Encrypt it; asks, or takes KLEDGER_PASSPHRASE.")
+@click.argument("file", help="Where to write the private key.")
+@click.option(
+    "--passphrase",
+    is_flag=True,
+    help="Encrypt the key. The passphrase is asked for, or read from KLEDGER_PASSPHRASE.",
+)
 def new(shell: Shell, file: str, passphrase: bool) -> None:
     """Write a new key to FILE and FILE.pub.
 
@@ -72,13 +79,19 @@ def new(shell: Shell, file: str, passphrase: bool) -> None:
 
 
 @command()
-@click.argument("public", metavar="FILE.pub")
+@click.argument(
+    "public", metavar="FILE.pub", help="The public key's file, or its ssh-ed25519 line."
+)
 @click.option(
-    "--role", required=True, type=click.Choice(["maintainer", "importer", "runner", "contributor"])
+    "--role",
+    required=True,
+    type=click.Choice(["maintainer", "importer", "runner", "contributor"]),
+    help="What the key may do: correct and govern, ingest results, record reruns, or "
+    "attest and dispute.",
 )
 @click.option("--name", required=True, help="What to call the key's holder.")
-@click.option("--operator", help="For a runner: who runs it.")
-@click.option("--machine", help="For a runner: what it runs on.")
+@click.option("--operator", help="For a runner, the person or organisation that runs it.")
+@click.option("--machine", help="For a runner, the machine that it runs on.")
 def grant(shell: Shell, public: str, **grant: Any) -> None:
     """Give a key a role.
 
@@ -89,7 +102,7 @@ def grant(shell: Shell, public: str, **grant: Any) -> None:
 
 
 @command()
-@click.argument("public", metavar="FILE.pub|NAME|FINGERPRINT")
+@click.argument("public", metavar="FILE.pub|NAME|FINGERPRINT", help="The key to revoke.")
 @options.reason
 @click.option(
     "--compromised-since",
@@ -101,7 +114,7 @@ def revoke(shell: Shell, public: str, reason: str, compromised_since: int | None
     """Stop a key from ever appending again.
 
     \b
-    kledger key revoke lab-a --reason "The host was broken into" --compromised-since 812
+    kledger key revoke runner-a --reason "The host was broken into" --compromised-since 70
     """
     written = shell.ledger.revoke(public, reason, compromised_since=compromised_since)
     shell.wrote(written, "Revoked")
@@ -110,13 +123,18 @@ def revoke(shell: Shell, public: str, reason: str, compromised_since: int | None
 
 
 @command()
-@click.argument("keys", nargs=-1, metavar="[OLD] NEW.pub")
-@click.option("--log", is_flag=True, help="Hand the log to a new log key.")
+@click.argument(
+    "keys",
+    nargs=-1,
+    metavar="[OLD] NEW.pub",
+    help="The key to replace, by default your own, and the new public key's file.",
+)
+@click.option("--log", is_flag=True, help="Replace the log key, which signs checkpoints.")
 def rotate(shell: Shell, keys: tuple[str, ...], log: bool) -> None:
     """Replace a person's key (by default your own), or the log key.
 
     \b
-    kledger key rotate lab-a new.key.pub
+    kledger key rotate runner-a new.key.pub
     kledger key rotate --log
     """
     if len(keys) not in ((0,) if log else (1, 2)):
@@ -139,7 +157,8 @@ def rotate(shell: Shell, keys: tuple[str, ...], log: bool) -> None:
 def retire(shell: Shell) -> None:
     """Stop signing checkpoints with earlier log keys.
 
-    Run it on every writing host, once the witnesses have the key from `key rotate --log`.
+    After `key rotate --log`, wait until the witnesses accept the new key. Then run this on every
+    host that writes to the ledger.
 
     \b
     kledger key retire
@@ -183,17 +202,23 @@ key = click.Group(
 
 
 @command(reads=True)
-@click.option("--tolerance", metavar="5%|default", help="How far a rerun may differ and agree.")
+@click.option(
+    "--tolerance", metavar="5%|default", help="How far a rerun may differ and still agree."
+)
 @click.option("--protocol", help="Set the tolerance for this protocol only.")
 @click.option("--group", metavar="KEY", help="Set the tolerance for this group only.")
 @click.option(
-    "--attesters", type=click.Choice(["any", "granted"]), help="Who may attest and dispute."
+    "--attesters",
+    type=click.Choice(["any", "granted"]),
+    help="Whether any key may attest and dispute, or only granted ones.",
 )
-@click.option("--url", help="Where the ledger is served, for permalinks; empty for nowhere.")
+@click.option(
+    "--url", help="Where the ledger is served. Citations link to it. An empty URL removes it."
+)
 def policy(
     shell: Shell, tolerance: str | None, protocol: str | None, group: str | None, **rest: Any
 ) -> None:
-    """Show the policy, or change it.
+    """Show or change the policy: tolerances, attesters and URL.
 
     \b
     kledger policy --tolerance 15% --group 835b79dd

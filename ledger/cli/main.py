@@ -23,6 +23,7 @@ SECTIONS = {
         "best": "best",
         "standings": "standings",
         "runs": "runs show history rank records compare cite",
+        "changes": "diff",
         "overview": "log",
     },
     "For kernel authors": {
@@ -30,7 +31,7 @@ SECTIONS = {
         "remarks": "attest dispute withdraw",
         "ingest": "manifest",
     },
-    "For runners": {"reruns": "queue checkout rerun"},
+    "For runners, who repeat measurements": {"reruns": "queue checkout rerun"},
     "For maintainers": {
         "ingest": "ingest",
         "sync": "sync",
@@ -39,10 +40,10 @@ SECTIONS = {
         "keys": "key policy",
         "hosting": "serve publish clone rebuild",
     },
-    "For auditors and exporters": {
+    "For researchers": {"proofs": "export"},
+    "For auditors and witnesses": {
         "audit": "audit checkpoint",
-        "proofs": "prove verify export",
-        "changes": "diff",
+        "proofs": "prove verify",
         "witness": "witness",
     },
 }
@@ -82,7 +83,11 @@ class _Root(click.Group):
 def kledger() -> None:
     """A signed, append-only ledger of GPU-kernel benchmark results.
 
-    RUN is a digest or its start, a KernelIndex id, or a source's id such as submission/21578.
+    Start with `kledger demo`. `kledger COMMAND --help` gives a command's options and examples.
+
+    To name a run, give its digest or the start of that, its KernelIndex id, or its source's id
+    such as submission/21578. The tree size is the number of entries in the log.
+
     Exit codes: 0 done, 1 verification failed, 2 bad input, 3 not allowed, 4 unavailable.
     """
 

@@ -6,29 +6,35 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-import click
-
 from ledger.base import limits
 from ledger.base.errors import BadInput
 from ledger.cli import terminal
+from ledger.cli.headings import under
 
 # Each option that may be repeated: its section of a mapping, its form, and its help.
 _PARTS = {
-    "column": ("columns", "FIELD=COLUMN", "Part of a mapping."),
-    "constant": ("constants", "FIELD=VALUE", "What the file leaves out, such as gpu=H100."),
-    "value": ("values", "COLUMN[=NAME]", "One implementation's column."),
-    "status-word": ("statuses", "WORD=STATUS", "What a table's word means, such as AC=passed."),
-    "only": ("only", "COLUMN=PATTERN", "Take only the rows that fit, such as name=*cuda*."),
-    "split": ("split", "COLUMN=TEMPLATE", "Make columns of a name, such as name={op}_{impl}."),
+    "column": ("columns", "FIELD=COLUMN", "Read a field from this column, such as value=ms."),
+    "constant": ("constants", "FIELD=VALUE", "Give a field that the file lacks, such as gpu=H100."),
+    "value": ("values", "COLUMN[=NAME]", "Read one implementation's values from this column."),
+    "status-word": ("statuses", "WORD=STATUS", "Say what a word means, such as AC=passed."),
+    "only": ("only", "COLUMN=PATTERN", "Take only matching rows, such as name=*cuda*."),
+    "split": ("split", "COLUMN=TEMPLATE", "Split a column, such as name={op}_{impl}."),
 }
+_option = under("Formats and tables")
 _OPTIONS = [
-    click.option("--format", metavar="NAME", help="Such as trace or table, in place of detection."),
-    click.option(
-        "--mapping", metavar="FILE", help="A TOML file that says what a table's columns are."
+    _option(
+        "--format",
+        metavar="NAME",
+        help="Read the files in this format, such as trace or table. By default it is detected.",
     ),
-    click.option("--rows", metavar="PATH", help="Where the rows lie inside a JSON object."),
+    _option("--mapping", metavar="FILE", help="A TOML file that says what a table's columns are."),
+    _option(
+        "--rows",
+        metavar="PATH",
+        help="The path to the rows inside a JSON object, such as data.results.",
+    ),
     *(
-        click.option(f"--{name}", multiple=True, metavar=form, help=words)
+        _option(f"--{name}", multiple=True, metavar=form, help=words)
         for name, (_, form, words) in _PARTS.items()
     ),
 ]

@@ -6,23 +6,43 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 import ledger
+from ledger.cli.headings import under
 
 if TYPE_CHECKING:
     from ledger import Declared, Filters
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_GROUP = "Only this group. Give the start of its id or comparison key."
 LEVEL = click.Choice(["reported", "reproducible", "verified", "replicated"])
+_filter = under("Filters")
+_declaration = under("What the files leave out")
 INDEX = click.IntRange(0, 2**53 - 1)
-reason = click.option("--reason", required=True, metavar="TEXT", help="Why. It is published.")
-limit = click.option("--limit", type=INDEX, metavar="N", help="At most N; 0 for all.")
-vkey = click.option("--vkey", metavar="KEY", help="The log's public key, or a file that holds it.")
-group = click.option("--group", metavar="KEY", help="The start of a comparison key or group id.")
+run = click.argument(
+    "run", help="The run: its digest or the start of that, or its source's id (submission/21578)."
+)
+words = click.argument(
+    "words", nargs=-1, help="What to search for, such as an operation, a size, a dtype or a GPU."
+)
+reason = click.option(
+    "--reason", required=True, metavar="TEXT", help="Why you do this. The text is published."
+)
+limit = click.option("--limit", type=INDEX, metavar="N", help="Show at most N, or all if N is 0.")
+vkey = click.option(
+    "--vkey",
+    metavar="KEY",
+    help="The log's public key, or a file that holds it. `kledger status` prints it.",
+)
+group = click.option("--group", metavar="KEY", help=_GROUP)
 witnesses = click.option(
-    "--witnesses", metavar="FILE", help="A C2SP policy: the witnesses, and how many must cosign."
+    "--witnesses",
+    metavar="FILE",
+    help="A C2SP policy file, which lists the witnesses and how many must cosign.",
 )
 max_age = click.option(
-    "--max-age", metavar="AGE", help="Fail unless the quorum cosigned within it, such as 2h or 7d."
+    "--max-age",
+    metavar="AGE",
+    help="Fail unless the witnesses cosigned this recently, such as 2h or 7d.",
 )
 
 
@@ -36,46 +56,82 @@ def _all(*options: Callable[[F], F]) -> Callable[[F], F]:
 
 
 filters = _all(
-    click.option("--source", help="Such as sol-execbench."),
-    click.option("--gpu", help="Words of its name, such as h100, or an architecture."),
-    click.option("--operation", help="Part of its name, or its digest."),
-    click.option("--project", help="Part of its name."),
-    click.option("--entrant", help="Its whole name, as rankings show it."),
-    click.option("--dtype", help="Of any tensor, such as bf16."),
-    click.option("--axis", multiple=True, metavar="NAME=VALUE", help="Such as M=128. Repeatable."),
-    click.option("--license", help="The implementation's, such as apache."),
-    click.option("--with-source", is_flag=True, help="Only where the code is known."),
-    click.option("--level", type=LEVEL, help="Exactly this level."),
-    click.option("--min-level", type=LEVEL, help="This level or a higher one."),
-    click.option(
-        "--status", help="A run's status, failed, eligible, retracted, superseded or barred."
+    _filter("--source", help="Only this source, such as sol-execbench."),
+    _filter("--gpu", help="Only this GPU or architecture, such as h100 or hopper."),
+    _filter("--operation", help="Only this operation. Give part of its name, or its digest."),
+    _filter("--project", help="Only this project. Give part of its name."),
+    _filter("--entrant", help="Only this entrant. Give its whole name, as rankings show it."),
+    _filter("--dtype", help="Only runs with a tensor of this type, such as bf16."),
+    _filter(
+        "--axis",
+        multiple=True,
+        metavar="NAME=VALUE",
+        help="Only this size, such as M=128. You can repeat it.",
     ),
-    click.option("--submission", help="A source's id."),
-    click.option("--implementation", help="Its name or digest."),
-    click.option("--protocol", help="Part of its name, or its digest."),
-    click.option(
+    _filter("--license", help="Only implementations under this licence, such as apache."),
+    _filter("--with-source", is_flag=True, help="Only runs whose source code is known."),
+    _filter("--level", type=LEVEL, help="Only runs with exactly this evidence level."),
+    _filter("--min-level", type=LEVEL, help="Only runs with this evidence level or a higher one."),
+    _filter(
+        "--status",
+        help="Only runs in this state: passed, failed, eligible, retracted, superseded, "
+        "barred, or one kind of failure such as timeout.",
+    ),
+    _filter("--submission", help="Only runs that have this id at their source, such as 21578."),
+    _filter("--implementation", help="Only this implementation. Give its name or digest."),
+    _filter("--protocol", help="Only this protocol. Give part of its name, or its digest."),
+    _filter(
         "--flag",
         type=click.Choice(["contested", "disputed", "faster_than_bound", "excessive_speedup"]),
+        help="Only runs that have this flag.",
     ),
-    click.option("--file", help="The name or digest of the file that was ingested."),
-    group,
-    click.option("--serving", is_flag=True, help="Serving runs, in place of kernel runs."),
-    click.option("--kernel", is_flag=True, help="Kernel runs only, where words would find both."),
+    _filter("--file", help="Only runs ingested from this file. Give its name or digest."),
+    _filter("--group", metavar="KEY", help=_GROUP),
+    _filter("--serving", is_flag=True, help="Only model-serving runs, in place of kernel runs."),
+    _filter(
+        "--kernel",
+        is_flag=True,
+        help="Only kernel runs. A search by words finds both kinds otherwise.",
+    ),
 )
 
 declarations = _all(
-    click.option("--definition", multiple=True, metavar="PATH", help="Where definitions are."),
-    click.option("--solution", multiple=True, metavar="PATH", help="Where solutions are."),
-    click.option("--timezone", metavar="ZONE", help="Of times that have none. [default: UTC]"),
-    click.option(
+    _declaration(
+        "--definition",
+        multiple=True,
+        metavar="PATH",
+        help="A file or folder of problem definitions that are not near the traces.",
+    ),
+    _declaration(
+        "--solution",
+        multiple=True,
+        metavar="PATH",
+        help="A file or folder of solutions that are not near the traces.",
+    ),
+    _declaration(
+        "--timezone",
+        metavar="ZONE",
+        help="The zone of times that have none, such as Europe/Berlin. [default: UTC]",
+    ),
+    _declaration(
         "--harness",
         type=click.Choice(["sol-execbench", "flashinfer-bench"]),
-        help="Which wrote the traces, where they do not show it.",
+        help="The harness that wrote the traces, if they do not show it.",
     ),
-    click.option("--harness-version", metavar="V", help="Traces do not record it."),
-    click.option("--clocks", type=click.Choice(["locked", "unlocked"]), help="The GPU's clocks."),
-    click.option("--gpu", metavar="NAME", help="The GPU's real name."),
-    click.option("--encoding", metavar="NAME", help="Of the files, such as cp1251 or gbk."),
+    _declaration(
+        "--harness-version", metavar="V", help="The harness's version, which traces do not record."
+    ),
+    _declaration(
+        "--clocks",
+        type=click.Choice(["locked", "unlocked"]),
+        help="Whether the GPU's clocks were locked.",
+    ),
+    _declaration(
+        "--gpu", metavar="NAME", help="The GPU's name, if the files give none or a vague one."
+    ),
+    _declaration(
+        "--encoding", metavar="NAME", help="The files' text encoding, such as cp1251 or gbk."
+    ),
 )
 
 

@@ -21,6 +21,7 @@ def status(shell: Shell, witnesses: str | None) -> None:
     """Show the ledger's name, size, root, public key and witnesses.
 
     \b
+    kledger status
     kledger status --ledger https://kernels.example.org
     """
     shell.witnesses = witnesses
@@ -54,18 +55,29 @@ def print_status(status: "Status") -> None:
 
 
 @command(reads=True)
-@click.option("--type", multiple=True, help="An event type, or part of one. Repeat for any.")
-@click.option("--signer", help="A key's name or fingerprint.")
-@click.option("--run", metavar="RUN")
+@click.option(
+    "--type",
+    multiple=True,
+    help="Only this event type, or those with this in their name. You can repeat it.",
+)
+@click.option("--signer", help="Only entries signed by this key. Give its name or fingerprint.")
+@click.option("--run", metavar="RUN", help="Only entries about this run.")
 @options.group
-@click.option("--since", "start", type=options.INDEX, default=0, metavar="N", help="From entry N.")
+@click.option(
+    "--since", "start", type=options.INDEX, default=0, metavar="N", help="Start at entry N."
+)
 @options.limit
-@click.option("--follow", "-f", is_flag=True, help="Wait for more. With --json, one entry a line.")
+@click.option(
+    "--follow",
+    "-f",
+    is_flag=True,
+    help="Keep printing new entries as they come. With --json, each is one line.",
+)
 def log(shell: Shell, limit: int | None, follow: bool, **filters: Any) -> None:
     """List the latest entries, oldest first.
 
     \b
-    kledger log --type rerun --signer lab-a
+    kledger log --type rerun --signer runner-a
     kledger log --run ec6977c0 --follow
     """
     most = TABLE_ROWS if limit is None and (follow or not shell.json) else limit or None

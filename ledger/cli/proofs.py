@@ -24,16 +24,22 @@ _NO_QUORUM = "the policy says `quorum none`, so this is only the host's word"
 
 
 @command(reads=True)
-@click.argument("run", required=False)
-@click.option("--entry", type=options.INDEX, metavar="N", help="Prove any entry, by its index.")
-@click.option("--out", "-o", "file", metavar="FILE", help="[default: RUN.tlog-proof]")
+@click.argument("run", required=False, help="The run to prove, by its digest or its source's id.")
+@click.option("--entry", type=options.INDEX, metavar="N", help="Prove entry N, in place of a run.")
+@click.option(
+    "--out",
+    "-o",
+    "file",
+    metavar="FILE",
+    help="Where to write the proof. [default: RUN.tlog-proof]",
+)
 @options.witnesses
 def prove(
     shell: Shell, run: str | None, entry: int | None, file: str | None, witnesses: str | None
 ) -> None:
     """Write a proof that a run is in the log.
 
-    Once witnesses have cosigned the run, the proof also shows when it existed by.
+    Once witnesses have cosigned the run, the proof also shows a time by which it existed.
 
     \b
     kledger prove submission/21578 --out run.tlog-proof

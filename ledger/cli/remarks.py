@@ -13,20 +13,32 @@ from ledger.present import words
 if TYPE_CHECKING:
     from projections.answers import Dispute
 
-_entry = click.argument("entry", type=options.INDEX)
+_entry = click.argument(
+    "entry", type=options.INDEX, help="The index of the remark's entry, as `kledger show` lists it."
+)
 
 
 @command(travels=True)
-@click.argument("run")
-@click.option("--type", required=True, type=click.Choice(get_args(AttestationType)))
-@click.option("--note", required=True, metavar="TEXT", help="Up to 2,000 characters.")
-@click.option("--measured", metavar="61us", help="What you measured.")
-@click.option("--environment", metavar="TEXT", help="Where; up to 200 characters.")
+@options.run
+@click.option(
+    "--type",
+    required=True,
+    type=click.Choice(get_args(AttestationType)),
+    help="What kind of note this is.",
+)
+@click.option(
+    "--note", required=True, metavar="TEXT", help="What you found, in up to 2,000 characters."
+)
+@click.option("--measured", metavar="61us", help="The value that you measured, with its unit.")
+@click.option(
+    "--environment", metavar="TEXT", help="Where you measured it, in up to 200 characters."
+)
 @click.option("--url", help="An https link to logs or code.")
 def attest(shell: Shell, run: str, **said: Any) -> None:
     """Add a signed reproduction or note to a run.
 
-    Any key may. It never changes a level or a rank.
+    Any key may attest, unless the policy admits only granted ones. An attestation never changes a
+    level or a rank.
 
     \b
     kledger attest submission/21578 --type reproduced --note "Same on our B200" --measured 61us
@@ -35,8 +47,13 @@ def attest(shell: Shell, run: str, **said: Any) -> None:
 
 
 @command(travels=True)
-@click.argument("run")
-@click.option("--type", required=True, type=click.Choice(get_args(DisputeType)))
+@options.run
+@click.option(
+    "--type",
+    required=True,
+    type=click.Choice(get_args(DisputeType)),
+    help="What kind of problem this is.",
+)
 @options.reason
 @click.option("--url", help="An https link to the evidence.")
 def dispute(shell: Shell, run: str, **said: Any) -> None:
@@ -50,18 +67,23 @@ def dispute(shell: Shell, run: str, **said: Any) -> None:
 
 @command(travels=True)
 @_entry
-@click.option("--reason", default="Withdrawn by its author.", metavar="TEXT")
+@click.option(
+    "--reason",
+    default="Withdrawn by its author.",
+    metavar="TEXT",
+    help="Why you take it back. The text is published.",
+)
 def withdraw(shell: Shell, entry: int, reason: str) -> None:
     """Take back your own attestation or dispute.
 
     \b
-    kledger withdraw 104 --reason "I measured the wrong build"
+    kledger withdraw 105 --reason "I measured the wrong build"
     """
     shell.wrote(shell.signing.withdraw(entry, reason), "Withdrawn")
 
 
 @command(reads=True)
-@click.option("--all", "closed", is_flag=True, help="The closed ones too.")
+@click.option("--all", "closed", is_flag=True, help="Include the closed disputes.")
 @options.filters
 @options.limit
 def disputes(shell: Shell, closed: bool, limit: int | None, **filters: Any) -> None:
@@ -87,11 +109,16 @@ def disputes(shell: Shell, closed: bool, limit: int | None, **filters: Any) -> N
 
 @command()
 @_entry
-@click.option("--outcome", required=True, type=click.Choice(get_args(Outcome)))
+@click.option(
+    "--outcome",
+    required=True,
+    type=click.Choice(get_args(Outcome)),
+    help="Whether the dispute is upheld or rejected.",
+)
 @options.reason
-@click.option("--retract", is_flag=True, help="Retract the run in the same commit.")
+@click.option("--retract", is_flag=True, help="Also retract the disputed run, in the same commit.")
 def resolve(shell: Shell, entry: int, outcome: Outcome, reason: str, retract: bool) -> None:
-    """Close the dispute at ENTRY.
+    """Close a dispute, as upheld or rejected.
 
     \b
     kledger resolve 105 --outcome upheld --reason "Confirmed" --retract
@@ -109,23 +136,33 @@ def hide(shell: Shell, entry: int, reason: str) -> None:
     Its text stays in the log; `erase` removes that.
 
     \b
-    kledger hide 104 --reason Spam
+    kledger hide 101 --reason Spam
     """
     shell.wrote(shell.ledger.hide(entry, reason), "Hidden")
 
 
 @command()
-@click.argument("targets", nargs=-1, required=True, metavar="ENTRY|FIRST-LAST|DIGEST...")
+@click.argument(
+    "targets",
+    nargs=-1,
+    required=True,
+    metavar="ENTRY|FIRST-LAST|DIGEST...",
+    help="What to erase: an entry's index, a range such as 12-40, or a file's digest.",
+)
 @options.reason
-@click.option("--copies", is_flag=True, help="Also the same signer's entries with the same text.")
+@click.option(
+    "--copies",
+    is_flag=True,
+    help="Also erase the same signer's other entries that have the same text.",
+)
 def erase(shell: Shell, targets: tuple[str, ...], reason: str, copies: bool) -> None:
     """Erase an entry's text or files, for good.
 
-    It goes from the store, from every --as-of answer, and from copies at their next update.
-    Signatures, proofs, levels and ranks still hold.
+    It is removed from the ledger and from every --as-of answer. Copies lose it at their next
+    update. Signatures, proofs, levels and ranks still hold.
 
     \b
-    kledger erase 104 --reason "It held a private address"
+    kledger erase 101 --reason "It held a private address"
     """
     written = shell.ledger.erase(targets, reason, copies=copies)
     shell.wrote(written, "Erased")

@@ -26,14 +26,14 @@ _SOURCE = {
 
 
 @command(reads=True)
-@click.argument("words", nargs=-1)
+@options.words
 @options.filters
 @options.limit
 def queue(shell: Shell, limit: int | None, **filters: Any) -> None:
     """List the records that are most worth rerunning.
 
     \b
-    kledger queue --gpu h100
+    kledger queue --gpu b200
     """
     tasks = shell.view.queue(
         options.filters_of(filters), limit=20 if limit is None else limit or 2**31
@@ -59,10 +59,12 @@ def _print_tasks(tasks: list["Task"]) -> None:
 
 
 @command(reads=True)
-@click.argument("run")
-@click.argument("folder")
+@options.run
+@click.argument("folder", help="Where to write the files.")
 def checkout(shell: Shell, run: str, folder: str) -> None:
-    """Write a run's solution, definition and workload.
+    """Write the files that you need to rerun a run.
+
+    These are its solution, definition and workload.
 
     \b
     kledger checkout 1df210b5 work/
@@ -99,11 +101,24 @@ class _WithHarness(Command):
 
 
 @command(cls=_WithHarness, travels=True)
-@click.argument("traces", nargs=-1, metavar="[FILES...] [-- COMMAND...]")
+@click.argument(
+    "traces",
+    nargs=-1,
+    metavar="[FILES...] [-- COMMAND...]",
+    help="Traces or other results files. Or, after --, the harness command to run.",
+)
 @click.option("--run", metavar="RUN", help="The run that was repeated.")
-@click.option("--latency", metavar="61.2us", help="Type a result in, with --run and --gpu.")
-@click.option("--status", help="Type a failure in, such as incorrect_numerical.")
-@click.option("--observed-at", metavar="TIME", help="When a typed result was measured.")
+@click.option(
+    "--latency",
+    metavar="61.2us",
+    help="The time that you measured, if you have no trace. Needs --run and --gpu.",
+)
+@click.option("--status", help="How it failed, if you have no trace, such as incorrect_numerical.")
+@click.option(
+    "--observed-at",
+    metavar="TIME",
+    help="When the --latency or --status was measured. The default is now.",
+)
 @click.option(
     "--timeout",
     type=click.FloatRange(0, 10**7, min_open=True),
@@ -124,7 +139,9 @@ def rerun(
     dry_run: bool,
     **said: Any,
 ) -> None:
-    """Record reruns, with a runner's key.
+    """Record reruns, which confirm or contest a run.
+
+    It needs a runner's key. Give results files, or a harness command to run, or type a result in.
 
     \b
     kledger rerun traces.jsonl

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @command(reads=True)
-@click.argument("words", nargs=-1)
+@options.words
 @options.filters
 @options.limit
 def runs(shell: Shell, limit: int | None, **filters: Any) -> None:
@@ -25,8 +25,8 @@ def runs(shell: Shell, limit: int | None, **filters: Any) -> None:
 
     \b
     kledger runs rmsnorm bf16 --gpu h100 --min-level verified
-    kledger runs gemm M=128 hopper --with-source
-    kledger runs --source sol-execbench --as-of 2026-09-01 --json
+    kledger runs rmsnorm rows=512 hopper --with-source
+    kledger runs --source sol-execbench --as-of 40 --json
     """
     search = options.search_of(filters)
     found = shell.view.runs(search)
@@ -34,7 +34,7 @@ def runs(shell: Shell, limit: int | None, **filters: Any) -> None:
 
 
 @command(reads=True)
-@click.argument("run")
+@options.run
 @options.witnesses
 def show(shell: Shell, run: str, witnesses: str | None) -> None:
     """Show all that the ledger knows of one run.
@@ -61,9 +61,9 @@ def _warn_of_later_changes(shell: Shell, run: str) -> None:
 
 
 @command(reads=True)
-@click.argument("run")
+@options.run
 def history(shell: Shell, run: str) -> None:
-    """Tell a run's story: each change, and its cause.
+    """List each change to a run, and its cause.
 
     \b
     kledger history ec6977c0
@@ -81,25 +81,27 @@ def history(shell: Shell, run: str) -> None:
 
 
 @command(reads=True)
-@click.argument("run", required=False)
+@click.argument("run", required=False, help="Any run of the group. Give this or --group.")
 @options.group
 @click.option(
-    "--by", metavar="FIGURE", help="`measured`, or the source's figure, such as sol_score."
+    "--by",
+    metavar="FIGURE",
+    help="Order the runs by `measured`, or by a source's figure such as sol_score.",
 )
 @options.limit
 def rank(
     shell: Shell, run: str | None, group: str | None, by: str | None, limit: int | None
 ) -> None:
-    """Rank the runs that are comparable with one.
+    """Show the ranking of a group of comparable runs.
 
-    Beside each claim is what the runners measured. `--by measured` orders the runs by that, and
-    leaves their ranks as they are. Failed runs of the same workload, protocol and environment are
-    listed below the ranking.
+    Beside each claimed value is what the runners measured. `--by measured` orders the runs by that,
+    and leaves their ranks as they are. Failed runs of the same workload, protocol and environment
+    are listed below the ranking.
 
     \b
     kledger rank submission/21578 --by sol_score
     kledger rank ec6977c0 --by measured
-    kledger rank --group 835b79dd --observed-before 2026-07-01
+    kledger rank --group 835b79dd --observed-before 2026-08-01
     """
 
     def show(ranking: "Ranking") -> None:
@@ -126,15 +128,21 @@ def rank(
 
 
 @command(reads=True)
-@click.argument("words", nargs=-1)
-@click.option("--history", is_flag=True, help="Every record in turn, not only the standing one.")
-@click.option("--retracted", is_flag=True, help="The history, with leaders since retracted.")
+@options.words
+@click.option(
+    "--history", is_flag=True, help="Show every record in turn, not only the standing one."
+)
+@click.option(
+    "--retracted",
+    is_flag=True,
+    help="Show the history, including leaders that were later retracted.",
+)
 @options.filters
 @options.limit
 def records(
     shell: Shell, history: bool, retracted: bool, limit: int | None, **filters: Any
 ) -> None:
-    """List each group's record, or how it fell over time.
+    """List each group's record, or its records over time.
 
     \b
     kledger records --gpu b200
@@ -146,7 +154,13 @@ def records(
 
 
 @command(reads=True)
-@click.argument("runs", nargs=-1, required=True, metavar="RUN RUN...")
+@click.argument(
+    "runs",
+    nargs=-1,
+    required=True,
+    metavar="RUN RUN...",
+    help="The runs to compare, each by its digest or its source's id.",
+)
 def compare(shell: Shell, runs: tuple[str, ...]) -> None:
     """Compare 2 to 8 runs, and say why they are comparable or not.
 

@@ -11,7 +11,7 @@ import click
 
 import ledger
 from ledger.base.errors import BadInput
-from ledger.cli import tables, terminal
+from ledger.cli import headings, tables, terminal
 from ledger.cli.progress import Meter
 from ledger.present import words
 
@@ -152,11 +152,11 @@ def common_options() -> list[click.Option]:
             "--ledger",
             "location",
             metavar="WHERE",
-            help="A folder, a postgresql:// or https:// URL, or a published copy. "
-            "[env: KLEDGER_LEDGER; default: .kledger]",
+            help="The ledger to use: a folder, a postgresql:// or https:// URL, or a published "
+            "copy. [env: KLEDGER_LEDGER; default: .kledger]",
         ),
-        kept("--key", metavar="FILE", help="The private key that signs. [env: KLEDGER_KEY]"),
-        kept("--json", is_flag=True, help="Print one JSON value."),
+        kept("--key", metavar="FILE", help="The private key to sign with. [env: KLEDGER_KEY]"),
+        kept("--json", is_flag=True, help="Print the answer as one JSON value."),
     ]
 
 
@@ -167,13 +167,14 @@ def writing_options(*, hidden: bool) -> list[click.Option]:
             "--offline",
             is_flag=True,
             hidden=hidden,
-            help="Write without checking where the ledger is published. [env: KLEDGER_OFFLINE=1]",
+            help="Write without first checking the published copy for newer entries. [env: "
+            "KLEDGER_OFFLINE=1]",
         ),
         kept(
             "--confirm-clock",
             is_flag=True,
             hidden=hidden,
-            help="Write though the clock is over a year past the last entry.",
+            help="Write even if the clock is over a year past the last entry.",
         ),
     ]
 
@@ -188,17 +189,38 @@ class Command(click.Command):
         if reads:
             self.params += [
                 kept(
-                    "--as-of", metavar="POINT", help="What the ledger knew at a tree size or time."
+                    "--as-of",
+                    metavar="POINT",
+                    help="Answer as the ledger stood at this tree size or time.",
                 ),
-                kept("--observed-before", metavar="TIME", help="Only what was measured by then."),
-                kept("--trust", metavar="FILE", help="The runners and tolerance that you accept."),
+                kept(
+                    "--observed-before",
+                    metavar="TIME",
+                    help="Count only what was measured before this time.",
+                ),
+                kept(
+                    "--trust",
+                    metavar="FILE",
+                    help="A TOML file of the runners and tolerance that you accept.",
+                ),
             ]
         if travels:
             self.params += [
-                kept("--out", metavar="FILE", help="Sign into a file, for a maintainer to ingest."),
-                kept("--ledger-id", metavar="ID", help="With --out, where no ledger is at hand."),
+                kept(
+                    "--out",
+                    metavar="FILE",
+                    help="Sign into this file, which you send to a maintainer to ingest.",
+                ),
+                kept(
+                    "--ledger-id",
+                    metavar="ID",
+                    help="The ledger's id, for --out when you cannot reach the ledger.",
+                ),
             ]
         self.params += [*common_options(), *writing_options(hidden=True)]
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        headings.write_options(self.get_params(ctx), ctx, formatter)
 
     def invoke(self, ctx: click.Context) -> Any:
         assert self.callback

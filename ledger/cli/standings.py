@@ -13,18 +13,22 @@ if TYPE_CHECKING:
 
 
 @command(reads=True)
-@click.option("--source", required=True, help="Its slug or printed name, such as sol-execbench.")
-@click.option("--gpu", help="Words of its name, such as h100.")
-@click.option("--protocol", help="Part of its name, or its digest.")
+@click.option(
+    "--source", required=True, help="The source's short or printed name, such as sol-execbench."
+)
+@click.option("--gpu", help="Count only the groups on this GPU, such as h100.")
+@click.option("--protocol", help="Count only this protocol. Give part of its name, or its digest.")
 @options.limit
 def standings(
     shell: Shell, source: str, gpu: str | None, protocol: str | None, limit: int | None
 ) -> None:
-    """Show who leads a source, by wins against a rival.
+    """Rank a source's entrants by their wins.
+
+    A win is a first place in a group that has another entrant too.
 
     \b
     kledger standings --source sol-execbench
-    kledger standings --source gpumode-kernelbot --gpu b200
+    kledger standings --source sol-execbench --gpu b200
     """
     found = shell.view.standings(source, gpu=gpu, protocol=protocol)
     on_gpu, under_protocol = gpu and f" on {gpu}", protocol and f" under {protocol}"

@@ -20,18 +20,28 @@ if TYPE_CHECKING:
 
 
 @command(travels=True)
-@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
-@click.option("--source", help="A short name to add to the source that your key gives.")
-@click.option("--skip-invalid", is_flag=True, help="Sign for the good rows, and list the others.")
+@click.argument(
+    "paths",
+    nargs=-1,
+    required=True,
+    metavar="PATH...",
+    help="Your results files, or folders of them.",
+)
+@click.option(
+    "--source",
+    help="A short label for these results. It is added to the source named after your key.",
+)
+@click.option("--skip-invalid", is_flag=True, help="Sign for the valid rows, and list the others.")
 @options.declarations
 @mappings.options
 def submit(shell: Shell, paths: tuple[str, ...], skip_invalid: bool, **said: Any) -> None:
     """Sign your results into one file, for a maintainer.
 
-    Any key may, and the ledger is only read. It takes the files that `ingest` takes, with their
-    definitions and solutions. All that goes into the file becomes public.
+    Any key may submit, and the ledger is not changed. It reads the same files as `ingest`, with
+    their definitions and solutions. Everything in the signed file becomes public.
 
     \b
+    kledger submit traces/ --out mine.json
     kledger submit traces/ --out mine.json --key my.key --ledger https://kernels.example.org
     """
     if not shell.out:

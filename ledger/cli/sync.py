@@ -27,13 +27,17 @@ _FIGURES = ("status", "timing.", "measurements.", "sourceNative.metrics.")
 
 
 @command()
-@click.argument("config", default="sync.toml")
+@click.argument(
+    "config",
+    default="sync.toml",
+    help="The TOML file that lists the sources. The default is sync.toml.",
+)
 @click.option("--dry-run", is_flag=True, help="Fetch and report, and append nothing.")
 def sync(shell: Shell, config: str, dry_run: bool) -> int:
-    """Fetch the sources that a file lists, and append their news.
+    """Fetch the configured sources, and append what is new.
 
     It reports what is new, what each source changed, and what vanished from it. A source that
-    fails does not stop the others, and sets the exit code. CONFIG is sync.toml unless it is given.
+    fails sets the exit code, but does not stop the others.
 
     \b
     kledger sync --dry-run

@@ -10,7 +10,9 @@ from ledger.cli import collect, options, terminal
 from ledger.cli.shell import Command, Shell, ask_passphrase, command
 from ledger.cli.terminal import say
 
-_name = click.option("--name", required=True, help="The witness's, such as example.org/witness.")
+_name = click.option(
+    "--name", required=True, help="The witness's name, such as example.org/witness."
+)
 
 
 class _WithoutLedger(Command):
@@ -59,15 +61,23 @@ def key(shell: Shell, name: str) -> None:
     multiple=True,
     required=True,
     metavar="VKEY...",
-    help="A log's public key, or a file that holds it. One log may have several.",
+    help="The public key of a log to witness, or a file that holds it. Give one or more.",
 )
-@click.argument("more_logs", nargs=-1, metavar="")
-@click.option("--host", default="127.0.0.1", show_default=True)
+@click.argument(
+    "more_logs", nargs=-1, metavar="[VKEY...]", help="Further logs' keys, after the first --log."
+)
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option(
-    "--port", type=click.IntRange(0, 65535), default=7380, show_default=True, help="0 for any."
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=7380,
+    show_default=True,
+    help="The port to listen on, or 0 for any free one.",
 )
 @click.option(
-    "--start-empty", is_flag=True, help="Once, for an existing key that has never cosigned."
+    "--start-empty",
+    is_flag=True,
+    help="Make an empty state for an existing key. Use it only if that key has never cosigned.",
 )
 def serve(
     shell: Shell,
