@@ -23,7 +23,7 @@ def verify(
     witnesses: str | Path | None = None,
     max_age: str | timedelta | None = None,
 ) -> Verified:
-    """Check a proof file or a snapshot folder, offline. Raises VerificationFailed.
+    """Check a proof file, or a snapshot's folder or zip, offline. Raises VerificationFailed.
 
     With `replay`, also compute a snapshot's rows again, from `ledger` or the log packed in it.
     `witnesses` and `max_age` are as for `Ledger.audit`.
@@ -37,6 +37,10 @@ def verify(
 
 
 def cite_snapshot(folder: str | Path) -> "Citation":
+    """Cite a snapshot's folder or zip, by the title, authors and DOI that its exporter signed.
+
+    Raises BadInput if it is no snapshot, and VerificationFailed if its manifest was changed.
+    """
     from ledger.jobs.snapshots.check import cite
 
     return cite(Path(folder))

@@ -286,13 +286,20 @@ class Ledger(Correcting, Governing):
         with_log: bool = False,
         overwrite: bool = False,
         witnesses: str | Path | None = None,
+        title: str | None = None,
+        authors: str | Sequence[str] = (),
+        doi: str | None = None,
     ) -> reports.Snapshot:
         """Write a signed snapshot of one point. It appears whole or not at all.
 
         With `witnesses`, a policy's path, it is tied to a checkpoint that meets that quorum.
+        A `folder` that ends in `.zip` is written as one zip. `title`, `authors` and `doi` are
+        signed, and citations use them. Give a person as "Family, Given".
         """
+        from ledger.jobs.snapshots.credits import checked
         from ledger.jobs.snapshots.export import export
 
+        credits = checked(title, authors, doi)
         opened, key, policy = self._opened, self.key, policy_if_named(witnesses)
         request = (
             opened.view(as_of, observed_before, trust),
@@ -303,7 +310,12 @@ class Ledger(Correcting, Governing):
         )
         return opened.mended(
             lambda: export(
-                opened, *request, with_log=with_log, overwrite=overwrite, witnesses=policy
+                opened,
+                *request,
+                credits=credits,
+                with_log=with_log,
+                overwrite=overwrite,
+                witnesses=policy,
             )
         )
 

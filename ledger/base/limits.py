@@ -25,6 +25,7 @@ REQUEST = 32 * MIB  # events and their blobs, sent to a server
 
 INPUT = 4096 * MIB  # one input file, after decompression
 COMPRESSION_RATIO = 1_000  # applies past DOCUMENT; real exports reach 16
+ZIP_RATIO = 200  # likewise, of a snapshot's zip; Deflate cannot go far past 1,000
 DOCUMENT = 64 * MIB  # a JSON document or row that is read whole, and one line of text
 JSON_WINDOW = 256 * 1024  # characters; an object or list that is longer is kept on disk
 JSON_CONTAINERS = 2_000_000  # in one document; each costs 70 bytes of memory however short

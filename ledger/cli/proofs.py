@@ -90,9 +90,9 @@ def verify(
     witnesses: str | None,
     max_age: str | None,
 ) -> None:
-    """Check a proof or a snapshot, offline.
+    """Check a proof, or a snapshot's folder or zip, offline.
 
-    --replay reads the log packed in the snapshot, or else the ledger.
+    --replay reads the log packed in the snapshot, or else the one at --ledger.
 
     \b
     kledger verify run.tlog-proof --vkey log.vkey --witnesses policy.txt
@@ -126,7 +126,7 @@ def verify(
 
 
 @command(reads=True)
-@click.argument("folder")
+@click.argument("folder", metavar="FOLDER|NAME.zip")
 @click.argument("words", nargs=-1)
 @click.option(
     "--format",
@@ -134,7 +134,16 @@ def verify(
     default="jsonl",
 )
 @click.option("--with-log", is_flag=True, help="Pack the whole log in, for `verify --replay`.")
-@click.option("--overwrite", is_flag=True, help="Replace the snapshot that is in FOLDER.")
+@click.option("--overwrite", is_flag=True, help="Replace the snapshot that is there.")
+@click.option("--title", help="The title by which it is cited.")
+@click.option(
+    "--author",
+    "authors",
+    multiple=True,
+    metavar="NAME",
+    help="'Family, Given', or an organisation. Repeat it for each author.",
+)
+@click.option("--doi", help="The DOI that you reserved for it.")
 @options.witnesses
 @options.filters
 def export(
@@ -143,6 +152,9 @@ def export(
     format: Any,
     with_log: bool,
     overwrite: bool,
+    title: str | None,
+    authors: tuple[str, ...],
+    doi: str | None,
     witnesses: str | None,
     **filters: Any,
 ) -> None:
@@ -152,6 +164,7 @@ def export(
 
     \b
     kledger export snapshot/ --format sqlite --as-of 2026-12-01 --gpu h100
+    kledger export kernels.zip --with-log --title 'H100 kernels' --author 'Example Lab'
     """
 
     def show(snapshot: "Snapshot") -> None:
@@ -175,5 +188,8 @@ def export(
         with_log=with_log,
         overwrite=overwrite,
         witnesses=witnesses,
+        title=title,
+        authors=authors,
+        doi=doi,
     )
     shell.answer(snapshot, show)

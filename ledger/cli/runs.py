@@ -180,6 +180,17 @@ def compare(shell: Shell, runs: tuple[str, ...]) -> None:
     shell.answer(shell.view.compare(*runs), show)
 
 
+def _is_snapshot(target: str) -> bool:
+    try:
+        if not Path(target).is_file():
+            return Path(target, "manifest.sig").exists()
+    except OSError:  # too long for a path
+        return False
+    from ledger.jobs.snapshots.archive import is_zip
+
+    return is_zip(Path(target))
+
+
 @command(reads=True)
 @click.argument("target", metavar="RUN|SNAPSHOT")
 @click.option("--format", type=click.Choice(["text", "markdown", "bibtex"]), default="text")
@@ -195,7 +206,7 @@ def cite(shell: Shell, target: str, format: str, witnesses: str | None) -> None:
         for line in getattr(citation, format).split("\n"):
             say(line)
 
-    is_snapshot = len(target) < 4000 and Path(target, "manifest.sig").exists()
+    is_snapshot = _is_snapshot(target)
     if is_snapshot and witnesses is not None:
         raise click.UsageError("--witnesses dates a run. For a snapshot, give it to `verify`.")
     shell.witnesses = witnesses

@@ -9,6 +9,7 @@ from ledger.base.errors import BadInput, Unavailable
 from ledger.base.progress import Progress
 from ledger.base.text import read_text
 from ledger.home import Home
+from ledger.jobs.snapshots.archive import is_zip
 from ledger.jobs.snapshots.check import verify_snapshot
 from ledger.opened.ledger import OpenLedger
 from ledger.opened.location import Location
@@ -30,10 +31,10 @@ def verify(
     progress: Progress,
 ) -> Verified:
     key = Verifier.parse(vkey) if vkey else None
-    if path.is_dir():
+    if path.is_dir() or is_zip(path):
         return verify_snapshot(path, key, requirement, replay, ledger, progress)
     if replay:
-        raise BadInput(f"--replay is for a snapshot's folder, and {path} is not a folder")
+        raise BadInput(f"--replay is for a snapshot, and {path} is neither a folder nor a zip")
     data = tidied(read_text(path, 4 * limits.MIB).encode())
     try:
         note = ProofFile.parse(data).note

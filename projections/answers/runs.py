@@ -184,3 +184,4 @@ class Citation(Answer):
     observed_before: str | None = None  # the cut-off under which the rank and level hold
     trust: TrustFile | None = None
     existed_by: Witnessed | None = None
+    doi: str | None = None  # of a snapshot

@@ -48,6 +48,11 @@ class Run:
     def retraction(self) -> Mark | None:
         return None if self.untouched else marks.retraction(self.digest, self._lineage_marks)
 
+    @property
+    def retractions(self) -> list[Mark]:
+        """All that are in force, with those that it inherits from its earlier states."""
+        return list(marks.retractions(self.digest, self._lineage_marks)) if self.retraction else []
+
     @cached_property
     def supersession(self) -> Mark | None:
         return None if self.untouched else marks.supersession(self.digest, self.view.marks)

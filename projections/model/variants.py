@@ -14,8 +14,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from ledger.base.canonical import Json, short
-from ledger.manifests.identity import software_of
+from ledger.base.canonical import short
+from projections.model import setup
 from projections.model.subjects import operation_name
 from projections.tables.columns import Ingest
 
@@ -88,40 +88,36 @@ def _by_id(group: str) -> str:
 
 
 def _conditions(view: View, run: Ingest) -> Conditions:
+    facts = setup.of_run(view, run)
     if run.serving:
-        return _serving_conditions(view.body(run.entry)["manifest"]["spec"])
-    protocol, environment = view.manifest(run.protocol), view.manifest(run.environment)
-    hardware = _spec(environment).get("hardware", {})
-    harness = _spec(protocol).get("harness", {})
-    locked = _spec(protocol).get("devicePolicy", {}).get("clocksLocked")
-    scalars = _spec(view.manifest(run.workload)).get("scalars", {})
+        return _serving_conditions(facts)
+    scalars = setup.scalars_in(setup.spec_of(view, run.workload))
     return {
-        "GPU count": _gpus(hardware["count"]) if "count" in hardware else "",
-        "harness": harness.get("name", ""),
+        "GPU count": _gpus(facts.gpu_count) if facts.gpu_count else "",
+        "harness": facts.harness or "",
         **{
             f"software {name}": f"{_spaced(name)} {version}"
-            for name, version in software_of(environment).items()
+            for name, version in facts.software.items()
         },
-        "harness version": f"harness {harness['version']}" if "version" in harness else "",
-        "form factor": hardware.get("formFactor", ""),
-        "clocks": {True: "clocks locked", False: "clocks unlocked", None: ""}[locked],
-        "protocol": _title(view, run.protocol),
-        "environment": _title(view, run.environment),
+        "harness version": f"harness {facts.harness_version}" if facts.harness_version else "",
+        "form factor": facts.form_factor or "",
+        "clocks": {True: "clocks locked", False: "clocks unlocked", None: ""}[facts.clocks_locked],
+        "protocol": setup.title_of(view, run.protocol) or "",
+        "environment": setup.title_of(view, run.environment) or "",
         "metric": _spaced(" ".join(reversed(run.metric.split(":")[:2]))),
-        **{f"scalar {name}": f"{name}={each['value']}" for name, each in scalars.items()},
+        **{f"scalar {name}": f"{name}={value}" for name, value in scalars.items()},
     }
 
 
-def _serving_conditions(spec: Json) -> Conditions:
-    topology, harness = spec["topology"], spec["harness"]
-    nodes = topology["nodeCount"]
+def _serving_conditions(facts: setup.Setup) -> Conditions:
+    nodes = facts.node_count or 1
     return {
-        "GPU count": _gpus(topology["acceleratorsPerNode"] * nodes)
+        "GPU count": _gpus((facts.gpu_count or 1) * nodes)
         + (f" on {nodes} nodes" if nodes > 1 else ""),
-        "quality policy": _spaced(re.sub(r"(?<=\d)_(?=\d)", ".", spec["qualityPolicy"])),
-        "harness": _spaced(f"{harness['name']} {harness['version']}"),
-        "placement": _spaced(spec.get("placement", "")),
-        "interconnect": topology.get("interconnect", ""),
+        "quality policy": _spaced(re.sub(r"(?<=\d)_(?=\d)", ".", facts.quality_policy or "")),
+        "harness": _spaced(f"{facts.harness} {facts.harness_version}"),
+        "placement": _spaced(facts.placement or ""),
+        "interconnect": facts.interconnect or "",
     }
 
 
@@ -131,12 +127,3 @@ def _gpus(count: int) -> str:
 
 def _spaced(token: str) -> str:
     return token.replace("_", " ").replace("cudaToolkit", "CUDA")
-
-
-def _spec(manifest: Json | None) -> Json:
-    return manifest["spec"] if manifest else {}
-
-
-def _title(view: View, digest: str | None) -> str:
-    found = view.registration(digest)
-    return found.title if found else ""

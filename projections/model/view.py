@@ -19,7 +19,7 @@ from ledger.log import Blobs, Log, head_of, read_blob
 from ledger.rules.event_types import EVENT_TYPES, Affects, plain_event
 from ledger.rules.marks import Kind, Mark, is_void
 from ledger.tlog.merkle import root_at
-from projections.model import listings, repeats, variants
+from projections.model import listings, repeats, setup, variants
 from projections.model.bars import Bars
 from projections.model.evidence import Runner
 from projections.model.misses import BeforeFirstEntry
@@ -64,6 +64,7 @@ class View:
         self.registration = remembered(self._registration)
         self.recorded_at = remembered(self._recorded_at)
         self.variants = remembered(partial(variants.of_workload_title, self))
+        self.kernel_setup = remembered(partial(setup.of_kernel, self))
         self._closings_of = remembered(self._closings)
         self._originals: dict[int, int | None] = {}
         self._stored = lru_cache(256)(self._entry)

@@ -91,7 +91,7 @@ def _permalink(
 def citation(
     *,
     title: str,
-    author: str,
+    author: str | list[str],
     date: str,
     detail: str,
     digest: str,
@@ -103,7 +103,12 @@ def citation(
     observed_before: str | None,
     trust: TrustFile | None,
     existed_by: Witnessed | None = None,
+    doi: str | None = None,
 ) -> Citation:
+    """A text in `author` is one name, kept whole. A list has names as `name_parts` reads them."""
+    names = [[author]] if isinstance(author, str) else [name_parts(name) for name in author]
+    author = "; ".join(", ".join(parts) for parts in names)
+    doi_url = f"https://doi.org/{doi}" if doi else None
     url = _permalink(site, path, size, observed_before, trust) if site else None
     if existed_by:
         detail += f". Existed by {witnessed.existed_by(existed_by)}"
@@ -113,10 +118,11 @@ def citation(
     name = f"[{markdown(title)}](<{url}>)" if url else f"*{markdown(title)}*"
     fields = {
         "title": f"{{{_tex(title)}}}",
-        "author": f"{{{_tex(author)}}}",
+        "author": " and ".join(map(_tex_name, names)),
         "year": date[:4],
         "howpublished": _tex(f"kernel-ledger {origin}, tree size {size}"),
         "note": _tex(f"{detail}. {digest}, root {root}"),
+        **({"doi": doi} if doi else {}),
         **({"url": url} if url else {}),
     }
     lines = "".join(f"  {field} = {{{value}}},\n" for field, value in fields.items())
@@ -129,12 +135,25 @@ def citation(
         observed_before=observed_before,
         trust=trust,
         existed_by=existed_by,
+        doi=doi,
         text=f"{author} ({date}). {title}. {detail}. {digest}. In {origin} at tree size {size}, "
-        f"root {root}." + (f" {url}" if url else ""),
+        f"root {root}." + "".join(f" {link}" for link in (doi_url, url) if link),
         markdown=f"{markdown(author)} ({date}). {name}. {markdown(detail)}. `{digest}`. "
-        f"In {markdown(origin)} at tree size {size}, root `{root}`.",
+        f"In {markdown(origin)} at tree size {size}, root `{root}`."
+        + (f" <{doi_url}>" if doi_url else ""),
         bibtex=f"@misc{{kledger-{short(digest)},\n{lines}}}",
     )
+
+
+def name_parts(name: str) -> list[str]:
+    """A person's family and given names, from "Family, Given". Any other name is one part."""
+    parts = [part.strip() for part in name.split(",")]
+    return parts if len(parts) == 2 and all(parts) else [name]
+
+
+def _tex_name(parts: list[str]) -> str:
+    """Braces keep BibTeX from splitting a name at `and`, or reading a word as a particle."""
+    return ", ".join(f"{{{_tex(_one_line(part))}}}" for part in parts)
 
 
 def markdown(text: str) -> str:

@@ -1,4 +1,7 @@
-"""What a manifest says that people search by: sizes, dtypes, family, language and licence."""
+"""What a manifest says that people search by: sizes, dtypes, family, language and licence.
+
+Snapshots hold these too, and must replay in every release. So a trait keeps its values for good.
+"""
 
 from typing import NamedTuple
 

@@ -13,6 +13,7 @@ from ledger.base.files import file_digest
 from ledger.jobs.snapshots import formats
 from ledger.jobs.snapshots.export import _envelope
 from ledger.jobs.snapshots.formats import FORMATS
+from ledger.jobs.snapshots.tables import LATEST, LAYOUTS
 from tests.support import ORIGIN, lines_of, run_document, run_of, runs, write_lines
 from tests.support.commands import spawn
 
@@ -48,7 +49,7 @@ def test_only_a_replay_catches_an_exporter_who_alters_rows(story, told, format):
     found = verify("snapshot", vkey=story.vkey)
     assert (found.exporter, "--replay" in found.does_not_prove) == (told.key.fingerprint, True)
     assert verify("snapshot", vkey=story.vkey, replay=True).replayed
-    files = FORMATS[format].files
+    files = formats.files_of(format, LAYOUTS[LATEST])
     alter_a_row(path := Path("snapshot", files.get("runs") or files["manifests"]))
     with pytest.raises(VerificationFailed, match=f"{path.name} was changed"):
         verify("snapshot")
@@ -116,6 +117,8 @@ def test_sqlite_has_foreign_keys_and_search(told):
         assert {row[2] for row in db.execute("PRAGMA foreign_key_list(runs)")} == {
             "groups",
             "sources",
+            "implementations",
+            "governance",
         }
         assert list(db.execute("PRAGMA foreign_key_check")) == []
         assert list(db.execute("SELECT count(*) FROM runs_fts('triton')")) == [(3,)]

@@ -12,18 +12,19 @@ from typing import NamedTuple
 
 from ledger.base import limits
 from ledger.base.canonical import Json, digest_bytes
-from ledger.base.errors import BadInput, TooNew, VerificationFailed
+from ledger.base.errors import BadInput, TooNew, Unavailable, VerificationFailed
 from ledger.base.files import file_digest, read_small
 from ledger.base.model import validated
 from ledger.base.progress import Progress
 from ledger.base.strict import load_json, unb64
 from ledger.base.text import read_text
 from ledger.home import Home
-from ledger.jobs.snapshots import cover, resaved
+from ledger.jobs.snapshots import archive, citing, cover, resaved
 from ledger.jobs.snapshots.cover import SnapshotManifest
 from ledger.jobs.snapshots.export import describe, write_data
 from ledger.jobs.snapshots.formats import FORMATS
-from ledger.jobs.snapshots.rows import ERASABLE, Selection
+from ledger.jobs.snapshots.selection import Selection
+from ledger.jobs.snapshots.tables import LAYOUTS
 from ledger.opened import trust_file
 from ledger.opened.ledger import OpenLedger
 from ledger.opened.location import Location
@@ -39,7 +40,6 @@ from ledger.tlog.checkpoint import Checkpoint
 from projections.answers import Citation
 from projections.model.standard import Standard
 from projections.model.view import View
-from projections.queries.cite import citation
 from projections.queries.search import Filters
 
 _COVER = 4 * limits.MIB
@@ -52,6 +52,20 @@ class _Replayed(NamedTuple):
 
 
 def verify_snapshot(
+    path: Path,
+    key: Verifier | None,
+    requirement: Requirement | None,
+    replay: bool,
+    ledger: str | Path | None,
+    progress: Progress,
+) -> Verified:
+    """`path` is a snapshot's folder or zip."""
+    needs_log = replay and not ledger
+    with archive.as_folder(path, lambda name: needs_log or name != cover.LOG) as folder:
+        return _verify_folder(folder, key, requirement, replay, ledger, progress)
+
+
+def _verify_folder(
     folder: Path,
     key: Verifier | None,
     requirement: Requirement | None,
@@ -70,7 +84,7 @@ def verify_snapshot(
     _check_files(folder, manifest)
     witnessed, existed_by = requirement.of_proof(note, "snapshot") if requirement else (None, None)
     packed = not ledger and (folder / cover.LOG).is_dir()
-    source = Location(folder / cover.LOG if packed else ledger) if replay else None
+    source = _log_for(folder, manifest, packed, ledger) if replay else None
     erased, outdated = _replay(folder, manifest, source, progress) if source else _Replayed()
     spared = f"the text of {erased} of its remarks, which was erased since" if erased else None
     gave = "release 1.0 computed from the log" if outdated else "the log gives"
@@ -100,25 +114,33 @@ def verify_snapshot(
     )
 
 
-def cite(folder: Path) -> Citation:
-    manifest, digest, exporter = _opened(folder)
-    chosen = "".join(f"; {name} {value}" for name, value in manifest.filters.items())
-    if manifest.observed_before:
-        chosen += f"; only what was measured before {manifest.observed_before}"
-    site = manifest.policy.get("url")
-    return citation(
-        title=f"Snapshot of {manifest.origin}",
-        author=manifest.origin,
-        date=manifest.recorded_at[:10],
-        detail=f"Format {manifest.format}{chosen}; exported by key {exporter}",
-        digest=digest,
-        origin=manifest.origin,
-        size=manifest.size,
-        root=manifest.root,
-        site=site if isinstance(site, str) else None,
-        path="/",
-        observed_before=manifest.observed_before,
-        trust=manifest.trust_file,
+def cite(path: Path) -> Citation:
+    with archive.as_folder(path, lambda name: name in (cover.MANIFEST, cover.SIGNATURE)) as folder:
+        return citing.cite(*_opened(folder))
+
+
+def _log_for(
+    folder: Path, manifest: SnapshotManifest, packed: bool, ledger: str | Path | None
+) -> Location:
+    """Raises Unavailable if none is packed or named, and the usual ledger is not the one."""
+    if packed or ledger:
+        return Location(folder / cover.LOG if packed else ledger)
+    usual = Location(None)
+    try:
+        with closing(usual.open()) as log:
+            origin = Checkpoint.claimed_by(log.checkpoint()).origin
+        if origin == manifest.origin:
+            return usual
+        found = f"{usual.label} is another ledger"
+    except Unavailable:
+        if not usual.folder or usual.folder.exists():
+            raise
+        found = f"there is no ledger at {usual.label}"
+    example = f", such as --ledger {manifest.site}" if manifest.site else ""
+    raise Unavailable(
+        f"a replay needs the log of {manifest.origin}, with at least {manifest.size} entries. "
+        f"{folder} has no packed log, and {found}. Give that ledger's URL, folder or published "
+        f"copy with --ledger{example}. Or ask for an export made with --with-log"
     )
 
 
@@ -150,13 +172,13 @@ def _opened(folder: Path) -> tuple[SnapshotManifest, str, str]:
             raise BadInput(f"{cover.MANIFEST} is not what its exporter signed{hint}")
         match document := load_json(data):
             case {"snapshot": int(version), "format": str(format)}:
-                if version != cover.VERSION or format not in FORMATS:
+                if version not in LAYOUTS or format not in FORMATS:
                     raise TooNew(f"snapshot version {version} in format {format[:20]!r}")
         return validated(SnapshotManifest, document), digest_bytes(data), fingerprint(signer)
 
 
 def _check_files(folder: Path, manifest: SnapshotManifest) -> None:
-    if set(manifest.files) != {*FORMATS[manifest.format].files.values(), cover.README}:
+    if set(manifest.files) != cover.listed_files(manifest.snapshot, manifest.format):
         raise VerificationFailed(f"{folder}: the manifest does not list its format's files")
     for name, digest in manifest.files.items():
         if not (folder / name).is_file():
@@ -164,7 +186,7 @@ def _check_files(folder: Path, manifest: SnapshotManifest) -> None:
         if file_digest(folder / name) != digest:
             hint = resaved.hint(folder / name, digest)
             raise VerificationFailed(f"{folder / name} was changed after it was exported{hint}")
-    listed = {*manifest.files, cover.MANIFEST, cover.SIGNATURE, cover.PROOF, cover.LOG}
+    listed = {*manifest.files, *cover.UNLISTED}
     for path in sorted(folder.iterdir()):
         if path.name not in listed and not path.name.startswith("."):
             raise VerificationFailed(f"{path} is not part of the snapshot")
@@ -194,8 +216,8 @@ def _replay_in_any_release(
 ) -> _Replayed:
     """Release 1.0 gave some levels that are corrected now, and its snapshots must still verify.
 
-    A snapshot does not name its release, and could lie if it did. So where today's rows differ,
-    all of it is held against 1.0's instead, and the reader is told what is outdated.
+    So where one of layout 1 differs from today's rows, all of it is held against 1.0's instead,
+    and the reader is told what is outdated.
     """
     if manifest.trust:  # which 1.0 did not have
         with _blaming(folder):
@@ -204,6 +226,8 @@ def _replay_in_any_release(
     try:
         return _Replayed(_export_again(folder, manifest, opened, view))
     except VerificationFailed as today:
+        if manifest.snapshot > 1:
+            raise
         then = view.under(Standard(as_release_1_0=True))
         with suppress(VerificationFailed):
             spared = _export_again(folder, manifest, opened, then)
@@ -217,21 +241,24 @@ def _export_again(folder: Path, manifest: SnapshotManifest, opened: OpenLedger, 
         with _blaming(folder):
             filters = validated(Filters, manifest.filters)
             selection = Selection(view, filters, opened.progress)
-            rows = write_data(Path(name), selection, manifest.format)
-        spared = _compare_rows(folder, Path(name), manifest.format, view)
-    for field, value in describe(opened, view, filters, manifest.format, rows):
+            rows = write_data(Path(name), selection, manifest.format, manifest.snapshot)
+        spared = _compare_rows(folder, Path(name), manifest, view)
+    given = manifest.format, rows, manifest.snapshot, manifest.credits
+    for field, value in describe(opened, view, filters, *given):
         if field != "files" and value != getattr(manifest, field):
             raise VerificationFailed(f"the manifest's {field} is not what the log gives")
     return spared
 
 
-def _compare_rows(folder: Path, replayed: Path, format: str, view: View) -> int:
+def _compare_rows(folder: Path, replayed: Path, manifest: SnapshotManifest, view: View) -> int:
     """Returns how many rows differ only in text that was erased after the snapshot's point."""
-    files, _, read = FORMATS[format]
+    read, layout = FORMATS[manifest.format].read, manifest.layout
     spared = 0
-    for table, name in files.items():
+    for table, name in manifest.data_files.items():
+        columns = layout[table].columns if table in layout else ()
+        erasable = {column.name for column in columns if column.erasable}
         with _blaming(folder / name):
-            pairs = zip_longest(read(folder / name, table), read(replayed / name, table))
+            pairs = zip_longest(*(read(each / name, layout, table) for each in (folder, replayed)))
             for number, (held, wanted) in enumerate(pairs, 1):
                 if repr(held) == repr(wanted):  # by which true is not 1
                     continue
@@ -240,7 +267,7 @@ def _compare_rows(folder: Path, replayed: Path, format: str, view: View) -> int:
                         f"row {number} of {table} is {'missing' if wanted else 'not in the log'}"
                     )
                 is_spared = _erased_since(view, wanted)
-                if fault := _fault(held, wanted, ERASABLE if is_spared else ()):
+                if fault := _fault(held, wanted, erasable if is_spared else ()):
                     raise BadInput(f"row {number} of {table} {fault}")
                 spared += is_spared
     return spared

@@ -1,17 +1,22 @@
-"""What lies beside a snapshot's data: its signed manifest, its proof and its README."""
+"""A snapshot's signed manifest, and the names of the files that lie beside its data."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
 
 from ledger.base.model import Count, Digest, Natural, Strict
-from projections.answers import Source, TrustFile
-from projections.queries import level_words
-from projections.queries.cite import markdown
+from ledger.jobs.snapshots import formats
+from ledger.jobs.snapshots.credits import DOI_PATTERN, Credits
+from ledger.jobs.snapshots.schema import Layout
+from ledger.jobs.snapshots.tables import LATEST, LAYOUTS
+from projections.answers import TrustFile
 
-MANIFEST, SIGNATURE, PROOF, README = "manifest.json", "manifest.sig", "proof.json", "README.md"
-LOG = "log"
+MANIFEST, SIGNATURE, PROOF, LOG = "manifest.json", "manifest.sig", "proof.json", "log"
+README, PACKAGE, CITATION = "README.md", "datapackage.json", "CITATION.cff"
+DATASETTE = "metadata.json"
+UNLISTED = (MANIFEST, SIGNATURE, PROOF, LOG)
+"""What the manifest gives no digest of."""
 PAYLOAD_TYPE = "application/vnd.kernel-ledger.snapshot+json"
-VERSION = 1
 
 
 class RecordedTrust(Strict):
@@ -23,7 +28,7 @@ class RecordedTrust(Strict):
 
 
 class SnapshotManifest(Strict):
-    snapshot: Literal[1]
+    snapshot: Literal[1, 2]  # its layout
     origin: str
     ledger: Digest
     vkey: str  # the first log key
@@ -34,68 +39,47 @@ class SnapshotManifest(Strict):
     filters: dict[str, str]
     observed_before: str | None = None
     trust: RecordedTrust | None = None
+    title: str | None = None
+    authors: list[str] | None = None
+    doi: Annotated[str, Field(pattern=DOI_PATTERN)] | None = None
     format: str
     rows: dict[str, Natural]
     files: dict[str, Digest]
 
     @property
+    def layout(self) -> Layout:
+        return LAYOUTS[self.snapshot]
+
+    @property
+    def data_files(self) -> dict[str, str]:
+        return formats.files_of(self.format, self.layout)
+
+    @property
     def trust_file(self) -> TrustFile | None:
         return TrustFile(**dict(self.trust)) if self.trust else None
 
+    @property
+    def credits(self) -> Credits:
+        return Credits(self.title, self.authors, self.doi)
 
-def readme(
-    manifest: SnapshotManifest, runs: int, sources: Iterable[Source], doubted: Mapping[str, str]
-) -> str:
-    filters = manifest.filters | {"observed before": manifest.observed_before}
-    chosen = "; ".join(f"{name} {markdown(value)}" for name, value in filters.items() if value)
-    lines = [
-        f"# {markdown(manifest.origin)} at tree size {manifest.size}",
-        "",
-        f"A kernel-ledger snapshot of {runs:,} runs, as the ledger knew them at "
-        f"{manifest.recorded_at}. Its root is `{manifest.root}`.",
-        "",
-        f"Filters: {chosen or 'none'}. Ranks and records are those of each whole group.",
-        "",
-        *_trust_lines(manifest.trust_file),
-        *_doubt_lines(doubted),
-        "## Check it",
-        "",
-        "Get the log's public key from the ledger's maintainers, not from this folder. Then:",
-        "",
-        "    kledger verify . --vkey KEY             # the files, the signature and the root",
-        "    kledger verify . --vkey KEY --replay    # also that no row is missing or altered",
-        "",
-        "## Sources",
-        "",
-        "Each source's terms govern its results.",
-        "",
-        "| Source | Credit | Licence | Terms |",
-        "|---|---|---|---|",
-    ]
-    for source in sorted(sources, key=lambda source: source.source):
-        name = source.name + (f" ({source.url})" if source.url else "")
-        cells = name, source.credit or source.name, source.licence or "not stated", source.terms
-        lines.append("| " + " | ".join(markdown(cell or "") for cell in cells) + " |")
-    return "\n".join(lines) + "\n"
+    @property
+    def shown_title(self) -> str:
+        return self.title or f"Snapshot of {self.origin}"
+
+    @property
+    def site(self) -> str | None:
+        url = self.policy.get("url")
+        return url if isinstance(url, str) else None
 
 
-def _trust_lines(trust: TrustFile | None) -> list[str]:
-    if not trust:
-        return []
-    asked = markdown(level_words.trust(trust, in_full=True))
-    return [f"Levels and flags follow the exporter's trust file: {asked}.", ""]
+def listed_files(version: int, format: str) -> set[str]:
+    """Those that the manifest of such a snapshot gives a digest of."""
+    names = {*formats.files_of(format, LAYOUTS[version]).values(), README}
+    if version > 1:
+        names |= {PACKAGE, CITATION, DATASETTE} if format == "sqlite" else {PACKAGE, CITATION}
+    return names
 
 
-def _doubt_lines(doubted: Mapping[str, str]) -> list[str]:
-    if not doubted:
-        return []
-    return [
-        "## Levels to read with care",
-        "",
-        "The column `evidence` gives these levels without what the ledger says beside them.",
-        "",
-        "| Run | Level |",
-        "|---|---|",
-        *(f"| `{run}` | {level} |" for run, level in sorted(doubted.items())),
-        "",
-    ]
+def own_names() -> set[str]:
+    """All that a snapshot's folder may hold, in any layout and format."""
+    return set(UNLISTED).union(*(listed_files(LATEST, format) for format in formats.FORMATS))
