@@ -56,6 +56,10 @@ class Governance:
         self._concerned |= self._subjects & {run.digest, run.row.protocol}
         if self._has_erasures:
             self._erasures |= texts.erasures_for(self._view, run.digest)
+            for mark in run.retractions:  # which may be inherited, and name another run
+                self._erasures.add(
+                    self._view.erasure(self._view.body(mark.entry)["text"]["digest"])
+                )
 
     def rows(self) -> Iterator[Json]:
         """In log order. Ask once all the runs were shown."""

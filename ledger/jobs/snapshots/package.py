@@ -67,14 +67,16 @@ def _resource(manifest: SnapshotManifest, name: str, file: str) -> Json:
         return {"name": name, "path": file, "description": formats.FORMATS[format].notes} | about
     table = manifest.layout[name]
     columns = formats.members_of(table) if format == "jsonl" else list(table.columns)
+    # Frictionless opens a database only by URL, and takes empty JSON Lines for a fault. Of a
+    # "file" it checks just the digest.
+    is_opaque = format == "sqlite" or (format == "jsonl" and not manifest.rows[name])
     references = [
         {"fields": [column], "reference": {"resource": other, "fields": [key]}}
         for column, other, key in foreign_keys(table, manifest.layout)
     ]
     return present(
         name=name,
-        # Frictionless opens a database only by URL, so there it checks just the file's digest.
-        type="file" if format == "sqlite" else "table",
+        type="file" if is_opaque else "table",
         description=table.description,
         path=file,
         format=format,
@@ -90,7 +92,7 @@ def _resource(manifest: SnapshotManifest, name: str, file: str) -> Json:
 
 
 def _dialect(format: str, table: str, columns: list[Column]) -> Json | None:
-    """JSON Lines name their keys, since an empty file has no header to show them."""
+    """Frictionless would sort the keys of JSON Lines, unless it is given their order."""
     if format == "jsonl":
         return {"json": {"keyed": True, "keys": [column.name for column in columns]}}
     return {"sql": {"table": table}} if format == "sqlite" else None
