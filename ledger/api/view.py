@@ -110,13 +110,16 @@ class LedgerView:
         return people.keys(self._view)
 
     @_mended
-    def runs(self, filters: Filters | None = None) -> Iterator[answers.RunSummary]:
+    def runs(
+        self, filters: Filters | None = None, *, literal: bool = False
+    ) -> Iterator[answers.RunSummary]:
         """The matching runs. The group with the newest run comes first, each group in rank order.
 
         Args:
             filters: Which runs to give. The default is all of them.
+            literal: Give only runs whose names hold the words, as `retract --search` does.
         """
-        found = select(self._view, filters or Filters())
+        found = understand(self._view, filters or Filters(), literal=literal).groups()
         return _started(group.summary(run) for group, runs in found for run in runs)
 
     @_mended

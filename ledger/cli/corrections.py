@@ -27,7 +27,7 @@ _runs = click.argument(
     help="The runs, each by its digest or its source's id. Give runs or filters.",
 )
 _search = click.option(
-    "--search", "words", metavar="WORDS", help="Choose runs by words, as `kledger runs` does."
+    "--search", "words", metavar="WORDS", help="Choose the runs whose names hold these words."
 )
 _dry_run = click.option(
     "--dry-run", is_flag=True, help="Show the runs that this would affect, and change nothing."
@@ -215,11 +215,18 @@ def _found(shell: Shell, runs: tuple[str, ...], filters: dict[str, Any]) -> Iter
     if runs:
         return map(shell.view.show, runs)
     chosen = options.filters_of(filters)
-    if chosen.words:
-        query = shell.view.understand(chosen)
-        refuse_corrections(query.terms)
-        terminal.warn(reading(query))
-    return shell.view.runs(chosen)
+    if not chosen.words:
+        return shell.view.runs(chosen)
+    query = shell.view.understand(chosen)
+    refuse_corrections(query.terms)
+    terminal.warn(reading(query))
+    named = list(shell.view.runs(chosen, literal=True))
+    if others := sum(1 for _ in shell.view.runs(chosen)) - len(named):
+        terminal.warn(
+            f"Left out: {count(others, 'run')} that a search finds, but whose names lack these "
+            "words. To select by meaning, use filters such as --dtype, --axis and --gpu."
+        )
+    return named
 
 
 def _only_show(

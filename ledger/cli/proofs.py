@@ -14,6 +14,7 @@ from ledger.cli import options, terminal
 from ledger.cli.shell import Shell, command
 from ledger.cli.terminal import say
 from ledger.present import words
+from ledger.present.query import reading
 from ledger.present.witnesses import existed_by, proof_facts
 
 if TYPE_CHECKING:
@@ -178,13 +179,16 @@ def export(
         if said := shell.ledger.view(witnesses=witnesses).status().witnessed:
             say(f"Or export the part that is witnessed, with --as-of {said.size}.")
 
+    chosen = options.filters_of(filters, kind=None)
+    if chosen.words:
+        terminal.warn(reading(shell.view.understand(chosen)))
     snapshot = shell.ledger.export(
         folder,
         format=format,
         as_of=shell.as_of,
         observed_before=shell.observed_before,
         trust=shell.trust,
-        filters=options.filters_of(filters, kind=None),
+        filters=chosen,
         with_log=with_log,
         overwrite=overwrite,
         witnesses=witnesses,

@@ -33,7 +33,11 @@ def term(each: QueryTerm) -> str:
 
 
 def reading(query: Query) -> str:
-    return f"Read as: {' · '.join(map(term, query.terms))}."
+    return f"Read as: {' · '.join(map(term, query.terms))}. {left_out(query)}".strip()
+
+
+def left_out(query: Query) -> str:
+    return f"Left out: {', '.join(query.ignored)}." if query.ignored else ""
 
 
 def corrections(query: Query) -> list[str]:

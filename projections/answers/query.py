@@ -26,3 +26,4 @@ class Obstacle(Answer):
 class Query(Answer):
     terms: list[QueryTerm]
     emptied_by: list[Obstacle] = []
+    ignored: list[str] = []  # words that only make a sentence of the others, such as `for`

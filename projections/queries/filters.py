@@ -12,8 +12,8 @@ from projections.model.evidence import Level
 
 Flag = Literal["contested", "disputed", "faster_than_bound", "excessive_speedup"]
 
-NUMBER = r"(?:[0-9]{1,3}(?:,[0-9]{3}){1,5}|[0-9]{1,18})(?![0-9])"
-"""A whole number, with or without commas between its thousands."""
+NUMBER = r"(?:[0-9]{1,9}[kK]|[0-9]{1,3}(?:,[0-9]{3}){1,5}|[0-9]{1,18})(?![0-9])"
+"""A whole number, written as `32768`, `32,768` or `32k`."""
 _AXIS = re.compile(rf"([^=]+)=\s*(-?{NUMBER})(?:\s*$|\s*[\s,;]\s*(?![0-9]+(?:$|[\s,])))")
 
 
@@ -92,6 +92,9 @@ def default_kind(words: object, entrant: object) -> str | None:
 
 
 def whole_number(text: str) -> int:
+    """A `k` is 1,024, as in the sizes of tensors."""
+    if text[-1] in "kK":
+        return int(text[:-1]) * 1024
     return int(text.replace(",", ""))
 
 

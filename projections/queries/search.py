@@ -1,6 +1,6 @@
 """Selecting runs. Groups come newest first, and each group's runs by rank."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 
@@ -21,18 +21,25 @@ _COUNTED = 500  # runs, to say what a search would find without one of its terms
 _EXAMINED = 2000  # ingests, likewise: the explanation must not cost a scan of the ledger
 
 
-def understand(view: View, filters: Filters) -> "Search":
-    """Read the words and the other filters. Raises BadInput."""
-    reader = release_1_0 if view.standard.as_release_1_0 else word_terms
-    named = list(filter_terms.terms_of(view, filters))
-    return Search(view, [*reader.terms_of(view, filters.words or ""), *named])
+def understand(view: View, filters: Filters, *, literal: bool = False) -> "Search":
+    """Read the words and the other filters. Raises BadInput.
+
+    With `literal`, each word must also start a word of a name, as it had to in release 1.0.
+    """
+    named, text = list(filter_terms.terms_of(view, filters)), filters.words or ""
+    if view.standard.as_release_1_0:
+        return Search(view, [*release_1_0.terms_of(view, text), *named])
+    words, ignored = word_terms.terms_of(view, text)
+    if literal:
+        words += release_1_0.terms_of(view, text)
+    return Search(view, [*words, *named], ignored)
 
 
 class Search:
     """The terms that a run must all meet. One of its ingests must meet those about rows."""
 
-    def __init__(self, view: View, terms: list[Term]) -> None:
-        self.view, self._terms = view, terms
+    def __init__(self, view: View, terms: list[Term], ignored: Sequence[str] = ()) -> None:
+        self.view, self._terms, self._ignored = view, terms, list(ignored)
         # A GPU is quick to test and to look up, and then bounds what the words may cost.
         gpu_first = sorted(terms, key=lambda term: term.reading.kind != "gpu")
         self._tests = [term.test for term in gpu_first]
@@ -93,7 +100,8 @@ class Search:
     def query(self, *, found: bool | None = None) -> Query:
         """How it was read, and why it is empty if it is. `found` saves asking whether it is."""
         found = found or any(self.runs())
-        return Query(terms=self.terms, emptied_by=[] if found else self._obstacles())
+        obstacles = [] if found else self._obstacles()
+        return Query(terms=self.terms, emptied_by=obstacles, ignored=self._ignored)
 
     def _obstacles(self) -> list[Obstacle]:
         """The terms that match nothing by themselves, or else each whose loss would give runs."""

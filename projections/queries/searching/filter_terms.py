@@ -35,7 +35,7 @@ def terms_of(view: View, filters: Filters) -> Iterator[Term]:
         if name == "dtype":
             value = vocabulary.dtype_named(value) or value
         reading = QueryTerm(kind=name, value=value, typed=given, filter=name)
-        yield Term(reading, _TESTS[name](view, value))
+        yield Term(reading, test_of(view, name, value))
     axes = [pair for text in filters.axis or () for pair in axes_in(text)]
     if len(axes) > _MOST_AXES:
         raise BadInput(f"axis: a search takes at most {_MOST_AXES}")
@@ -43,7 +43,27 @@ def terms_of(view: View, filters: Filters) -> Iterator[Term]:
         yield axis_term(view, name, size, typed=f"{name}={size}", filter="axis")
 
 
+def test_of(view: View, filter: str, value: str) -> Test:
+    return _TESTS[filter](view, value)
+
+
+def whole_operation(view: View, name: str) -> Test | None:
+    """The runs of the operation that has just this name. None if no run's operation has it."""
+    condition = subjects.of_operation(name)
+
+    def holds(row: Ingest) -> bool:
+        return subjects.operation_name(view, row) == name
+
+    sql = f"SELECT * FROM ingests WHERE ({condition.sql}) AND +entry < ?"
+    rows = map(Ingest._make, view.db.stream(sql, (*condition.parameters, view.size)))
+    if not any(map(holds, rows)):
+        return None
+    return Test(holds, lambda finder: finder.ingests(condition.sql, *condition.parameters))
+
+
 def axis_term(view: View, name: str, size: int, *, typed: str, filter: str) -> Term:
+    if name.endswith(("<", ">", "!")):
+        raise BadInput(f"{name}={size}: an axis takes one size, not a range")
     value = f"{as_written(distinct_token(name))}={size}"
     reading = QueryTerm(kind="axis", value=value, typed=typed, filter=filter)
     shortened = filter == "words" and len(name) > 2  # `k` is not short for `top_k`

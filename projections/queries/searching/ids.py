@@ -36,7 +36,7 @@ def entry_named(view: View, word: str) -> Test | None:
 def submission_named(view: View, word: str) -> Test | None:
     """A source and its id, such as `sol-execbench:submission/21578`. The id alone is a name."""
     source, _, external_id = word.partition(":")
-    if not _has(view, "external_id = ? AND source = ?", external_id, source):
+    if not has_ingest(view, "external_id = ? AND source = ?", external_id, source):
         return None
     return Test(
         holds=lambda row: (row.source, row.external_id) == (source, external_id),
@@ -45,9 +45,7 @@ def submission_named(view: View, word: str) -> Test | None:
 
 
 def id_named(view: View, word: str) -> Test | None:
-    """The start of a digest or of a KernelIndex id, or a page's address that ends in one."""
-    if "://" in word:
-        word = re.split(r"[?#]", word)[0].rstrip("/").rpartition("/")[2]
+    """The start of a digest or of a KernelIndex id."""
     if len(word) < _SHORTEST:
         return None
     span = digest_range(word)
@@ -80,7 +78,7 @@ def _digests(view: View, span: tuple[str, str]) -> Test | None:
     tests = [
         column_between(column, span)
         for column in _DIGEST_COLUMNS
-        if _has(view, f"{column} BETWEEN ? AND ?", *span)
+        if has_ingest(view, f"{column} BETWEEN ? AND ?", *span)
     ]
     for manifest in view.registrations("digest BETWEEN ? AND ?", span):
         if manifest.kind == "BenchmarkProtocol":
@@ -97,11 +95,11 @@ def _digests(view: View, span: tuple[str, str]) -> Test | None:
 
 def _catalog_id(view: View, word: str) -> Test | None:
     span = word, word + "~"
-    if _CATALOG_ID.fullmatch(word) and _has(view, "catalog_id BETWEEN ? AND ?", *span):
+    if _CATALOG_ID.fullmatch(word) and has_ingest(view, "catalog_id BETWEEN ? AND ?", *span):
         return column_between("catalog_id", span)
     return None
 
 
-def _has(view: View, where: str, *parameters: str) -> bool:
+def has_ingest(view: View, where: str, *parameters: str) -> bool:
     sql = f"SELECT 1 FROM ingests WHERE {where} AND +entry < ? LIMIT 1"
     return bool(view.query(sql, (*parameters, view.size)))

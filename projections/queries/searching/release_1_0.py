@@ -1,4 +1,7 @@
-"""Words as release 1.0 read them. Its snapshots record their words, and must still verify."""
+"""Words as release 1.0 read them. Its snapshots record their words, and must still verify.
+
+Corrections are held to this reading too, so that a script written for it signs no more than it did.
+"""
 
 import re
 from typing import Any

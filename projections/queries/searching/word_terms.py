@@ -4,39 +4,53 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-from ledger.base.errors import BadInput
+from ledger.manifests.gpus import names_gpu
 from projections.answers import QueryTerm
 from projections.model import subjects
+from projections.model.evidence import LEVELS
 from projections.model.view import View
-from projections.queries.filters import NUMBER, whole_number
-from projections.queries.searching import ids, traits, typos, vocabulary
-from projections.queries.searching.filter_terms import axis_term
+from projections.queries.searching import addresses, ids, splitting, traits, typos, vocabulary
+from projections.queries.searching.filter_terms import axis_term, test_of
 from projections.queries.searching.finder import AMONG, hits, is_indexed, listed
 from projections.queries.searching.phrases import Phrases, can_join, phrase, spellings, tokens
 from projections.queries.searching.term import Term, Test, both, either
 from projections.tables.columns import NAMES_AN_OPERATION
 
-MOST_WORDS = 16
-_TIMES = r"\s*[x×*]\s*"
-_SHAPE = rf"{NUMBER}(?:{_TIMES}{NUMBER})+"
-_AXIS = rf"(?P<name>[^\s=,]+)\s*=\s*(?P<size>-?{NUMBER})"
-# These may have spaces in them. Anything else ends at a space.
-_WORD = re.compile(
-    rf"{_AXIS}(?=$|\s|[,;](?![0-9]))|(?:{_SHAPE}|entry\s+[0-9]+)(?=$|[\s,;])|[^\s,;]\S*", re.I
-)
 _GPU_MODEL = re.compile(r"(?!hbm|gddr|sxm|x[0-9])[a-z]+[0-9]+[a-z]?")
+_GEFORCE = re.compile(r"([gr]tx) ?([0-9]{4})")
+_LABELLED = re.compile(rf"(?:{'|'.join(vocabulary.LABELS)})[=:](\w.*)", re.IGNORECASE)
 _SAMPLE = 300  # manifests, among which to look for an operation of that name
 
 
-def terms_of(view: View, text: str) -> list[Term]:
-    """Raises BadInput."""
-    words = [match[0] for match in _WORD.finditer(text)]
-    if len(words) > MOST_WORDS:
-        raise BadInput(f"a search takes at most {MOST_WORDS} words")
-    words = [word for word in words if tokens(word)]
+def terms_of(view: View, text: str) -> tuple[list[Term], list[str]]:
+    """The terms, and the words that were left out as fillers. Raises BadInput."""
+    words = [word for word in splitting.words_in(text) if tokens(word)]
     if text.strip() and not words:
-        return [_punctuation(text.strip())]
-    return list(_Reader(view).read_all(words))
+        return [_punctuation(text.strip())], []
+    fillers = _fillers(view, words)
+    reader = _Reader(view, fillers)
+    return list(reader.read_all(words)), reader.left_out
+
+
+def _fillers(view: View, words: list[str]) -> set[int]:
+    """The places of the words that only make a sentence of the others. An entrant's name is none.
+
+    `a` is one only at the start or after another, since in `card a` it tells names apart.
+    """
+    places: set[int] = set()
+    for at, word in enumerate(words):
+        plain = word.lower().rstrip("?.,")
+        is_article = plain == "a" and (at == 0 or at - 1 in places)
+        if (plain in vocabulary.FILLERS or is_article) and not _is_an_entrant(view, word):
+            places.add(at)
+    if len(places) == len(words) or (places and _is_an_entrant(view, " ".join(words))):
+        return set()
+    return places
+
+
+def _is_an_entrant(view: View, name: str) -> bool:
+    condition = subjects.of_entrant(name)
+    return ids.has_ingest(view, condition.sql, *condition.parameters)
 
 
 def _punctuation(text: str) -> Term:
@@ -53,17 +67,24 @@ def _term(kind: str, value: str, typed: str, test: Test) -> Term:
 
 
 class _Reader:
-    def __init__(self, view: View) -> None:
-        self._view = view
+    def __init__(self, view: View, fillers: set[int]) -> None:
+        self._view, self._fillers = view, fillers
+        self.left_out: list[str] = []
 
     def read_all(self, words: list[str]) -> Iterator[Term]:
-        while words:
-            if several := self._source(words) or self._parted(words):
+        at = 0
+        while at < len(words):
+            word, used = words[at], 1
+            # `kernel bot` may be one word, but `attention kernel` is not.
+            pair = [word] if at + 1 in self._fillers else words[at : at + 2]
+            if several := self._source(words[at:]) or self._geforce(pair) or self._parted(pair):
                 term, used = several
+                yield term
+            elif at in self._fillers:
+                self.left_out.append(word)
             else:
-                term, used = self._read(words[0]) or self._unknown(words[0]), 1
-            yield term
-            words = words[used:]
+                yield self._read(word) or self._unknown(word)
+            at += used
 
     def _source(self, words: list[str]) -> tuple[Term, int] | None:
         """A source's printed name of several words, such as `GPU MODE KernelBot`."""
@@ -74,9 +95,18 @@ class _Reader:
                 return _term("source", name, typed, self._in_names(typed)), count
         return None
 
-    def _parted(self, words: list[str]) -> tuple[Term, int] | None:
+    def _geforce(self, pair: list[str]) -> tuple[Term, int] | None:
+        """`RTX 4090` or `rtx4090`, whose number is no size."""
+        for count in (1, 2):
+            typed = " ".join(pair[:count])
+            if match := _GEFORCE.fullmatch(phrase(typed)):
+                model = " ".join(match.groups())
+                test = either(self._on_gpu(model), self._on_gpu("".join(match.groups())))
+                return _term("gpu", model.upper(), typed, test), count
+        return None
+
+    def _parted(self, pair: list[str]) -> tuple[Term, int] | None:
         """Two words that names also write as one, such as `rms norm`."""
-        pair = words[:2]
         if len(pair) < 2 or not all(word.isalnum() for word in pair) or not can_join(*pair):
             return None
         joined, typed = "".join(tokens("".join(pair))), " ".join(pair)
@@ -89,23 +119,26 @@ class _Reader:
 
     def _read(self, word: str) -> Term | None:
         """None for a word that means nothing here and is in no name."""
+        if "://" in word:
+            return addresses.term_of(self._view, word) or self._as_a_name(word)
         return self._id(word) or self._size(word) or self._known(word) or self._name(word)
 
     def _size(self, word: str) -> Term | None:
         view = self._view
-        if axis := re.fullmatch(_AXIS, word):
-            size = whole_number(axis["size"])
-            return axis_term(view, axis["name"], size, typed=word, filter="words")
-        if re.fullmatch(_SHAPE, word, re.I):
-            sizes = [whole_number(size) for size in re.split(_TIMES, word.lower())]
+        if axis := splitting.axis_in(word):
+            term = axis_term(view, *axis, typed=word, filter="words")
+            if "=" in word and phrase(word)[-1].isdigit():
+                return term
+            # A name may spell it as it was typed: `seq_len=32k`, or `user: 44`.
+            return term._replace(test=either(term.test, self._in_names(word)))
+        if sizes := splitting.shape_in(word):
             written = "x".join(map(str, sizes))
             test = either(traits.shape(view, sizes), self._in_names(written), self._in_names(word))
             return _term("shape", written, word, test)
-        if re.fullmatch(NUMBER, word):
+        if (size := splitting.number_in(word)) is not None:
             if ids.may_be_a_digest(word) and not is_indexed(view, spellings(word)):
                 return None
-            size = whole_number(word)
-            named = [self._in_names(each) for each in dict.fromkeys((word, word.replace(",", "")))]
+            named = [self._in_names(each) for each in dict.fromkeys((word, str(size)))]
             return _term("number", str(size), word, either(traits.any_axis(view, size), *named))
         return None
 
@@ -165,11 +198,23 @@ class _Reader:
         return _term(kind, word, word, traits.in_names(self._view, phrases))
 
     def _unknown(self, word: str) -> Term:
-        if test := ids.comparison_key_named(self._view, word):
+        """The readings of a word that no name holds."""
+        view, name = self._view, phrase(word)
+        if test := ids.comparison_key_named(view, word):
             return _term("id", word, word, test)
-        if (meant := typos.corrected(self._view, word)) and (term := self._read(meant)):
-            reading = term.reading.model_copy(update={"typed": word, "corrected": True})
-            return Term(reading, term.test)
+        if name in LEVELS:
+            return _term("min_level", name, word, test_of(view, "min_level", name))
+        if any(names_gpu(word, product) for product in subjects.gpus(view)):
+            return _term("gpu", word, word, traits.gpu(view, word))  # `A100-80GB` skips `SXM4`
+        if (labelled := _LABELLED.fullmatch(word)) and tokens(labelled[1]):
+            term = self._read(labelled[1]) or self._as_a_name(labelled[1])
+            return Term(term.reading.model_copy(update={"typed": word}), term.test)
+        if (meant := typos.corrected(view, word)) and (corrected := self._read(meant)):
+            reading = corrected.reading.model_copy(update={"typed": word, "corrected": True})
+            return Term(reading, corrected.test)
+        return self._as_a_name(word)
+
+    def _as_a_name(self, word: str) -> Term:
         return _term("name", word, word, self._in_names(word))
 
     def _in_names(self, word: str) -> Test:

@@ -1,0 +1,35 @@
+"""A pasted address of a page, on this site or another that uses the same ids."""
+
+import re
+from urllib.parse import unquote
+
+from projections.answers import QueryTerm
+from projections.model.view import View
+from projections.queries.searching import filter_terms, ids
+from projections.queries.searching.term import Term, Test
+
+_PATH = re.compile(r"://[^/?#]*([^?#]*)")
+_NAMED_PAGE = re.compile(r"/(operation|gpu|entrant)s/(.+)")
+_ENTRY_PAGE = re.compile(r"/log/([0-9]+)$")
+
+
+def term_of(view: View, address: str) -> Term | None:
+    """None if the address names nothing that a ledger knows."""
+
+    def term(kind: str, value: str, test: Test | None) -> Term | None:
+        return Term(QueryTerm(kind=kind, value=value, typed=address), test) if test else None
+
+    path = _PATH.findall(address)[0]
+    if page := _NAMED_PAGE.search(path):
+        kind, name = page[1], unquote(page[2])
+        if kind == "operation":
+            return term(kind, name, filter_terms.whole_operation(view, name))
+        return term(kind, name, filter_terms.test_of(view, kind, name))
+    if page := _ENTRY_PAGE.search(path):
+        entry = f"entry {page[1]}"
+        return term("id", entry, ids.entry_named(view, entry))
+    # A run's id is last in its page's path, and last but one in that of its history.
+    for part in map(unquote, reversed(path.rstrip("/").split("/")[-2:])):
+        if test := ids.id_named(view, part) or ids.comparison_key_named(view, part):
+            return term("id", part, test)
+    return None
