@@ -33,11 +33,11 @@ def best(shell: Shell, limit: int | None, **filters: Any) -> None:
     kledger best gemm --axis M=128 --axis N=4096 --license apache
     """
     most = _GROUPS if limit is None and not shell.json else limit or None
-    shell.answer(shell.view.best(options.search_of(filters), limit=most), _print)
+    shell.answer(shell.view.best(options.filters_of(filters, kind=None), limit=most), _print)
 
 
 def _print(found: "Best") -> None:
-    if any(term.kind != "kind" for term in found.query.terms):
+    if found.query.terms:
         for line in (*query.corrections(found.query), query.reading(found.query)):
             say(line)
     for sentence in best_words.verdict(found):

@@ -158,7 +158,7 @@ def verdict(best: answers.Best) -> list[str]:
         )
     if best.nearest:
         said.append(
-            ("" if said else "That size was not measured. ")
+            ("" if said else "No run that meets the other terms has that size. ")
             + "These are the nearest measured cases. Nothing is interpolated: a kernel's speed, "
             "and which kernel leads, can change abruptly with the size."
         )

@@ -82,6 +82,10 @@ def render(request: Request, read: Reading, template: str, **context: Any) -> HT
         given = {name: value for name, value in (point | parameters).items() if value}
         return f"{path}?{urlencode(given, doseq=True)}" if given else path
 
+    def feed(**filters: str) -> str:
+        """Fixed at an earlier point, a feed would never bring news."""
+        return link("/feed.xml", as_of=None, observed_before=None, **filters)
+
     def here(**changes: Any) -> str:
         kept = [(name, value) for name, value in query if value and name not in changes]
         return "?" + urlencode(kept + [item for item in changes.items() if item[1]])
@@ -100,6 +104,7 @@ def render(request: Request, read: Reading, template: str, **context: Any) -> HT
             query=query,
             asked=request.query_params,
             link=link,
+            feed=feed,
             here=here,
             **context,
         )

@@ -29,6 +29,12 @@ def digest_range(name: str) -> tuple[str, str] | None:
     return (f"sha256:{found[1]}", f"sha256:{found[1]}g") if found else None
 
 
+def at_this_point(view: View) -> str:
+    """For saying that something is missing, since at another point it may not be."""
+    cut_off = "" if view.before is None else " among those observed by then"
+    return f"at tree size {view.size}{cut_off}"
+
+
 def find_run(view: View, name: str) -> Run:
     """By a digest or its prefix, a KernelIndex id, or a source's id. Raises BadInput."""
     if is_digest(name) and (run := Run.find(view, name)):
@@ -53,8 +59,7 @@ def runs_named(view: View, name: str) -> list[Run]:
     runs = [run for digest in digests[:200] if (run := Run.find(view, digest))]
     if not runs:
         raise NoSuchRun(
-            f"no run matches {name!r} at tree size {view.size}"
-            + ("" if view.before is None else " among those observed by then"),
+            f"no run matches {name!r} {at_this_point(view)}",
             name,
             command_advice="`kledger runs WORD` searches",
         )

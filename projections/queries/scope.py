@@ -12,9 +12,10 @@ _FEW = 12_000  # ingests
 
 
 class Scope:
-    def __init__(self, view: View, filters: Filters) -> None:
+    def __init__(self, view: View, filters: Filters, *, whole_operation: bool = False) -> None:
         self.view = view
-        self._search = understand(view, filters)
+        search = understand(view, filters)
+        self._search = search.with_whole_operation() if whole_operation else search
         self.is_everything = not self._search.terms
 
     def holds(self, *versions: Run | None) -> bool:

@@ -57,6 +57,17 @@ class Search:
     def without(self, *dropped: QueryTerm) -> "Search":
         return Search(self.view, [term for term in self._terms if term.reading not in dropped])
 
+    def with_whole_operation(self) -> "Search":
+        """Where the filter `operation` is an operation's whole name, it selects no longer name."""
+
+        def narrowed(term: Term) -> Term:
+            if term.reading.filter != "operation":
+                return term
+            whole = filter_terms.whole_operation(self.view, term.reading.value)
+            return term._replace(test=whole or term.test)
+
+        return Search(self.view, list(map(narrowed, self._terms)), self._ignored)
+
     def matches(self, run: Run) -> bool:
         return any(map(self._holds, run.ingests)) and all(
             test.holds_for_run(run) for test in self._tests if test.holds_for_run

@@ -12,6 +12,7 @@ from projections.model.run import Run
 from projections.model.scoreboard import SCORE, SCORE_UNITS, Figure, scoreboard
 from projections.model.subjects import Condition
 from projections.model.view import View
+from projections.queries.lookup import at_this_point
 from projections.queries.search import Filters, understand
 
 
@@ -95,8 +96,8 @@ def find_source(view: View, name: str) -> str:
         raise BadInput(f"source: {name!r} is the name of {' and '.join(named)}; give one of these")
     if not named:
         known = [slug if text == slug else f"{slug} ({text})" for slug, text in printed.items()]
-        there_are = f"there are {', '.join(known)}" if known else "no source has a run yet"
-        raise NotFound(f"source: no run is from {name!r}; {there_are}")
+        there_are = f"there are {', '.join(known)}" if known else "no source has one"
+        raise NotFound(f"source: no run is from {name!r} {at_this_point(view)}; {there_are}")
     return named[0]
 
 

@@ -228,3 +228,13 @@ def test_a_licence_or_a_source_narrows_which_run_is_best(book):
     licensed = best(book).exact[0].licensed
     assert (licensed.gap, licensed.code.repository) == (3, named["repository"])
     assert [term.value for term in best(book, license="gpl").unmet] == ["gpl"]
+
+
+def test_the_command_adds_no_limit_to_kernel_runs_that_python_lacks(grid, kledger):
+    found = kledger.json("best", "--gpu", "h100", "--ledger", location_of(grid))
+    assert found["query"] == best(grid, gpu="h100").query.model_dump()
+
+
+def test_a_size_that_only_others_measured_is_not_called_unmeasured(grid, kledger):
+    asked = "best", "M=256", "N=512", "--entrant", "other", "--ledger", location_of(grid)
+    assert "No run that meets the other terms has that size." in kledger(*asked).out

@@ -117,6 +117,14 @@ def test_a_gpu_or_protocol_narrows_the_groups(book):
         assert (ada.entrant, ada.coverage.groups) == ("ada", 1)
 
 
+def test_a_source_with_no_run_at_an_earlier_point_is_not_called_empty_today(book):
+    enter(book, entry("ada", 10))
+    with pytest.raises(NotFound, match="at tree size 1"):
+        book.view(1).standings("board")
+    with pytest.raises(NotFound, match="among those observed by then"):
+        book.view(observed_before="2001-01-01").standings("board")
+
+
 def test_a_source_is_named_by_slug_or_in_print(story, kledger):
     asked = ("standings", "--ledger", story.location, "--source")
     [row] = kledger.json(*asked, "nvidia sol-execbench")

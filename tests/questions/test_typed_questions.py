@@ -1,10 +1,11 @@
 """Questions as people type and paste them."""
 
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
 
-from ledger import BadInput, Filters, Ledger
+from ledger import BadInput, Declared, Filters, Ledger
 from ledger.base.canonical import digest
 from tests.support import granted
 from tests.support.kernels import write_kernels
@@ -45,6 +46,7 @@ def reading(view, words):
         ("gemm M=128?", "gemm M=128"),
         ("gemm 4096?", "gemm 4096"),
         ("m: 128; n: 4096", "m=128 n=4096"),
+        ("gemm M 128 n 4096", "gemm M=128 N=4096"),
         ("gemm [128,4096]", "gemm 128x4096"),
         ("(1280, 512)", "1280x512"),
         ("dtype=bfloat16 gpu:b200", "bf16 b200"),
@@ -73,6 +75,17 @@ def test_a_filler_counts_where_it_is_all_or_names_an_entrant(book):
     assert entrants("card a") == ["card a"]
     assert entrants("kernel bot") == ["kernelbot"]
     assert entrants('scan "the"') == ["the kernel shop"]
+
+
+def test_an_axis_may_be_named_in_two_words(book):
+    Path("a.csv").write_text("batch_size,len,us\n8,64,1\n64,8,1\n")
+    columns = {"axes": ["batch_size", "len"], "value": "us"}
+    named = {"operation": "scan", "implementation": "a", "gpu": "H100"}
+    constants = named | {"unit": "us", "observed_at": "2026-01-01"}
+    book.ingest("a.csv", declared=Declared(mapping={"columns": columns, "constants": constants}))
+    assert reading(book.view(), "scan batch size 64") == "operation scan, axis batch_size=64"
+    assert found(book.view(), "batch size 64") == found(book.view(), axis="len=8") != set()
+    assert reading(book.view(), "scan size 64") == "operation scan, number 64"
 
 
 def test_a_filter_takes_a_size_in_k(view):

@@ -85,6 +85,30 @@ def test_an_operations_page_has_its_own_groups_and_no_longer_names(site):
     assert web.get("/operations/sca").status_code == 404
 
 
+def test_an_operations_whole_name_selects_no_longer_one_for_best_or_the_feed(site):
+    web, _, _ = site
+
+    def operations(name):
+        groups = web.get("/api/v1/best", params={"operation": name}).json()["exact"]
+        return {group["operation"] for group in groups}
+
+    assert operations("scan") == {"scan"}
+    assert operations("sca") == {"scan", "scan_backward"}
+    assert "scan_backward" not in web.get("/feed.xml?operation=scan").text
+    assert "scan_backward" in web.get("/feed.xml?operation=sca").text
+    assert "scan_backward" in web.get("/api/v1/runs?operation=scan").text  # as in release 1.0
+
+
+@pytest.mark.parametrize("path", ["/operations/scan", "/entrants/a", "/gpus/H100", "/disputes"])
+def test_a_feed_is_followed_from_now_on_under_the_readers_trust(site, path):
+    web, _, first = site
+    point = {"as_of": first, "observed_before": "2026-06-01", "trust": "typed = false"}
+    links = re.findall(r'href="(/feed.xml[^"]*)', web.get(path, params=point).text)
+    assert links
+    assert not [link for link in links if "as_of" in link or "observed_before" in link]
+    assert all("trust=" in link for link in links)
+
+
 @pytest.mark.parametrize("name", [*ODD_NAMES, "unspecified op"])
 def test_any_name_has_a_page_with_or_without_a_specification(site, name):
     web, _, _ = site

@@ -8,7 +8,7 @@ from ledger.server.address import address_of
 from ledger.server.dead_ends import keeps_form
 from ledger.server.host import Read
 from ledger.server.paging import Paged
-from ledger.server.params import Filtered, Index
+from ledger.server.params import FilteredOfAnyKind, Index
 from ledger.server.render import render
 from projections import answers
 
@@ -23,14 +23,16 @@ class BestPage(answers.Best):
 
 @router.get("/best")
 @keeps_form("best.html", "Find the fastest kernel")
-def best_page(request: Request, read: Read, filters: Filtered, skip: Index = 0) -> Response:
+def best_page(
+    request: Request, read: Read, filters: FilteredOfAnyKind, skip: Index = 0
+) -> Response:
     found = read.answers().best(filters, limit=_GROUPS, offset=skip)
     site = address_of(request, read.latest.policy.get("url"))
     return render(request, read, "best.html", best=found, site=shlex.quote(site))
 
 
 @api.get("/best")
-def best(read: Read, filters: Filtered, window: Paged) -> BestPage:
+def best(read: Read, filters: FilteredOfAnyKind, window: Paged) -> BestPage:
     """The fastest runs of each matching group. For a size that was not measured, the nearest."""
     view = read.answers(window.size)
     found = view.best(filters, limit=window.limit, offset=window.offset)

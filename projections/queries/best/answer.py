@@ -23,7 +23,7 @@ _DEMANDS = ("min_level", "level", "license", "with_source")
 
 def best(view: View, filters: Filters, limit: int | None = None, offset: int = 0) -> Best:
     """`offset` is the `next_offset` of the page before."""
-    search = understand(view, filters)
+    search = understand(view, filters).with_whole_operation()
     matches = _Matches(search)
     exact, next_offset = _page(matches.choices(offset), limit)
     is_exact = bool(exact or next_offset is not None or (offset and _has_a_choice(search)))

@@ -50,7 +50,7 @@ def news(
     for topic in topics:
         if topic not in TOPICS:
             raise BadInput(f"topic: expected one of {', '.join(TOPICS)}; found {topic!r}")
-    finder = _Finder(Scope(view, filters), start, limit)
+    finder = _Finder(Scope(view, filters, whole_operation=True), start, limit)
     found: list[NewsItem] = []
     for topic in TOPICS:
         if (topic in topics or not topics) and start < view.size:

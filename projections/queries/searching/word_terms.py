@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+import orjson
+
 from ledger.manifests.gpus import names_gpu
 from projections.answers import QueryTerm
 from projections.model import subjects
@@ -19,7 +21,7 @@ from projections.tables.columns import NAMES_AN_OPERATION
 _GPU_MODEL = re.compile(r"(?!hbm|gddr|sxm|x[0-9])[a-z]+[0-9]+[a-z]?")
 _GEFORCE = re.compile(r"([gr]tx) ?([0-9]{4})")
 _LABELLED = re.compile(rf"(?:{'|'.join(vocabulary.LABELS)})[=:](\w.*)", re.IGNORECASE)
-_SAMPLE = 300  # manifests, among which to look for an operation of that name
+_SAMPLE = 300  # manifests, among which to look for an operation or an axis of some name
 
 
 def terms_of(view: View, text: str) -> tuple[list[Term], list[str]]:
@@ -77,7 +79,9 @@ class _Reader:
             word, used = words[at], 1
             # `kernel bot` may be one word, but `attention kernel` is not.
             pair = [word] if at + 1 in self._fillers else words[at : at + 2]
-            if several := self._source(words[at:]) or self._geforce(pair) or self._parted(pair):
+            rest = words[at:]
+            several = self._source(rest) or self._axis_and_size(rest)
+            if several := several or self._geforce(pair) or self._parted(pair):
                 term, used = several
                 yield term
             elif at in self._fillers:
@@ -94,6 +98,22 @@ class _Reader:
             if count > 1 and tokens(typed) == tokens(name):
                 return _term("source", name, typed, self._in_names(typed)), count
         return None
+
+    def _axis_and_size(self, words: list[str]) -> tuple[Term, int] | None:
+        """`M 128` or `batch size 64`, where the ledger has such an axis. `H 100` is a GPU."""
+        for count in (2, 3):
+            size = splitting.number_in(words[count - 1]) if count <= len(words) else None
+            name, typed = "_".join(words[: count - 1]).lower(), " ".join(words[:count])
+            if size is not None and self._has_axis(name) and not self._is_gpu(f"{name}{size}"):
+                term = axis_term(self._view, name, size, typed=typed, filter="words")
+                return term._replace(test=either(term.test, self._in_names(typed))), count
+        return None
+
+    def _has_axis(self, name: str) -> bool:
+        """The index also finds `size` in `batch_size`, so its first hits are checked."""
+        found = hits(self._view, "manifests", f'axes: "{phrase(name)}"', _SAMPLE)
+        manifests = self._view.registrations(f"entry {AMONG}", [listed(found)])
+        return any(name in orjson.loads(each.axes or "{}") for each in manifests)
 
     def _geforce(self, pair: list[str]) -> tuple[Term, int] | None:
         """`RTX 4090` or `rtx4090`, whose number is no size."""
