@@ -85,13 +85,6 @@ _SAME_OPERATION = (
 _OTHER_OPERATIONS = ("rmsnorm", "layernorm", "softmax", "moe", "mlp", "sampling", "quantization")
 OPERATIONS = {*_OTHER_OPERATIONS, *(name for names in _SAME_OPERATION for name in names)}
 
-_FILLERS = (
-    "which what what's whats is are the an fastest best fast kernel kernels gpu shape size "
-    "on for of in at with using and"
-)
-FILLERS = set(_FILLERS.split())
-"""What a question holds beside its subject, as in `fastest attention kernel for B200`."""
-
 LABELS = ("dtype", "gpu", "arch", "op", "operation", "language", "license", "licence")
 """What people write before a word that needs no label, as in `dtype=bf16`."""
 

@@ -12,6 +12,7 @@ from projections.model import subjects
 from projections.model.evidence import LEVELS
 from projections.model.view import View
 from projections.queries.searching import addresses, ids, splitting, traits, typos, vocabulary
+from projections.queries.searching.fillers import fillers_among
 from projections.queries.searching.filter_terms import axis_term, test_of
 from projections.queries.searching.finder import AMONG, hits, is_indexed, listed
 from projections.queries.searching.phrases import Phrases, can_join, phrase, spellings, tokens
@@ -29,30 +30,8 @@ def terms_of(view: View, text: str) -> tuple[list[Term], list[str]]:
     words = [word for word in splitting.words_in(text) if tokens(word)]
     if text.strip() and not words:
         return [_punctuation(text.strip())], []
-    fillers = _fillers(view, words)
-    reader = _Reader(view, fillers)
+    reader = _Reader(view, fillers_among(view, words))
     return list(reader.read_all(words)), reader.left_out
-
-
-def _fillers(view: View, words: list[str]) -> set[int]:
-    """The places of the words that only make a sentence of the others. An entrant's name is none.
-
-    `a` is one only at the start or after another, since in `card a` it tells names apart.
-    """
-    places: set[int] = set()
-    for at, word in enumerate(words):
-        plain = word.lower().rstrip("?.,")
-        is_article = plain == "a" and (at == 0 or at - 1 in places)
-        if (plain in vocabulary.FILLERS or is_article) and not _is_an_entrant(view, word):
-            places.add(at)
-    if len(places) == len(words) or (places and _is_an_entrant(view, " ".join(words))):
-        return set()
-    return places
-
-
-def _is_an_entrant(view: View, name: str) -> bool:
-    condition = subjects.of_entrant(name)
-    return ids.has_ingest(view, condition.sql, *condition.parameters)
 
 
 def _punctuation(text: str) -> Term:
@@ -77,11 +56,7 @@ class _Reader:
         at = 0
         while at < len(words):
             word, used = words[at], 1
-            # `kernel bot` may be one word, but `attention kernel` is not.
-            pair = [word] if at + 1 in self._fillers else words[at : at + 2]
-            rest = words[at:]
-            several = self._source(rest) or self._axis_and_size(rest)
-            if several := several or self._geforce(pair) or self._parted(pair):
+            if several := self._several(words, at):
                 term, used = several
                 yield term
             elif at in self._fillers:
@@ -89,6 +64,18 @@ class _Reader:
             else:
                 yield self._read(word) or self._unknown(word)
             at += used
+
+    def _several(self, words: list[str], at: int) -> tuple[Term, int] | None:
+        """A term that may take more than one word from this place on, and how many it took."""
+        rest = words[at:]
+        # `kernel bot` may be one word, but `attention kernel` is not.
+        pair = rest[:1] if at + 1 in self._fillers else rest[:2]
+        return (
+            self._source(rest)
+            or self._axis_and_size(rest)
+            or self._geforce(pair)
+            or self._parted(pair)
+        )
 
     def _source(self, words: list[str]) -> tuple[Term, int] | None:
         """A source's printed name of several words, such as `GPU MODE KernelBot`."""
