@@ -102,11 +102,11 @@ def _entrant(view: View, name: str) -> Test:
 
 
 def _part_of(column: str, name: str) -> Test:
-    return Test(
-        holds=lambda row: _lower(name) in _lower(getattr(row, column) or ""),
-        find=lambda finder: finder.ingests(f"instr(lower({column}), lower(?))", name),
-        scans=True,
-    )
+    def find(finder: Finder) -> set[int]:
+        likely = finder.perhaps_containing("ingests", column, name)
+        return finder.ingests(f"{likely} AND instr(lower({column}), lower(?))", name)
+
+    return Test(lambda row: _lower(name) in _lower(getattr(row, column) or ""), find, scans=True)
 
 
 def _lower(text: str) -> bytes:
@@ -123,13 +123,18 @@ def _manifest(
     def holds(row: Ingest) -> bool:
         if not (found := of(row)) or found.kind not in kinds:
             return False
-        return _lower(name) in _lower(found.title + found.names) or low <= found.digest <= high
+        is_named = any(_lower(name) in _lower(text) for text in (found.title, found.names))
+        return is_named or low <= found.digest <= high
 
-    where = (
-        f"kind IN ({', '.join('?' * len(kinds))}) "
-        "AND (instr(lower(title || names), lower(?)) OR +digest BETWEEN ? AND ?)"
-    )
-    return Test(holds, lambda finder: finder.of_manifests(where, *kinds, name, low, high), True)
+    def find(finder: Finder) -> set[int]:
+        of_kind = f"kind IN ({', '.join('?' * len(kinds))})"
+        likely = finder.perhaps_containing("manifests", "title names", name)
+        named = "instr(lower(title), lower(?)) OR instr(lower(names), lower(?))"
+        by_name = finder.of_manifests(f"{likely} AND {of_kind} AND ({named})", *kinds, name, name)
+        by_digest = finder.of_manifests(f"digest BETWEEN ? AND ? AND +{of_kind}", low, high, *kinds)
+        return by_name | by_digest
+
+    return Test(holds, find, scans=True)
 
 
 def _operation(view: View, name: str) -> Test:
@@ -159,16 +164,20 @@ def _file(view: View, name: str) -> Test:
     return either(named, column_between("file", digest_range(name), scans=True))
 
 
-def _of_evidence(word: str, holds: Callable[[Run], bool]) -> Test:
-    def rerun(finder: Finder) -> set[int]:
-        return finder.of_subjects(Type.RERUN)
-
-    return Test(find=rerun if word in _NEED_A_RERUN else None, holds_for_run=holds)
+def _of_evidence(view: View, word: str, holds: Callable[[Run], bool]) -> Test:
+    if word not in _NEED_A_RERUN:
+        return Test(holds_for_run=holds)
+    reruns = f"subject = run AND type = '{Type.RERUN}' AND +entries.entry < {view.size}"
+    return Test(
+        find=lambda finder: finder.of_subjects(Type.RERUN),
+        holds_for_run=holds,
+        sieve=f"EXISTS (SELECT 1 FROM entries WHERE {reruns})",
+    )
 
 
 def _min_level(view: View, level: str) -> Test:
     enough = LEVELS[LEVELS.index(level) :]
-    return _of_evidence(level, lambda run: run.level in enough)
+    return _of_evidence(view, level, lambda run: run.level in enough)
 
 
 def _status(view: View, given: str) -> Test:
@@ -209,9 +218,9 @@ _TESTS: dict[str, Callable[[View, str], Test]] = {
     "protocol": _protocol,
     "file": _file,
     "group": lambda view, name: column_among("grp", {find_group(view, name)}),
-    "level": lambda view, level: _of_evidence(level, lambda run: run.level == level),
+    "level": lambda view, level: _of_evidence(view, level, lambda run: run.level == level),
     "min_level": _min_level,
-    "flag": lambda view, flag: _of_evidence(flag, lambda run: flag in run.flags),
+    "flag": lambda view, flag: _of_evidence(view, flag, lambda run: flag in run.flags),
     "status": _status,
     "dtype": lambda view, name: traits.dtype(view, _in_words("dtype", name)),
     "license": lambda view, name: traits.of_implementation(

@@ -1,12 +1,13 @@
 """Looking ingests up through the indexes, at a cost that is bounded beforehand."""
 
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import orjson
 
 from projections.model.view import View
-from projections.queries.searching.phrases import Phrases
+from projections.queries.searching.phrases import Phrases, surely_within
 
 AMONG = "IN (SELECT value FROM json_each(?))"
 _NAMED_BY_RUNS = ("workload", "implementation", "environment", "model")
@@ -59,6 +60,19 @@ class Finder:
         for query in phrases.queries():
             found |= set(self._hits("ingests", query)) | self.in_manifests(query)
         return found
+
+    def perhaps_containing(self, table: str, columns: str, text: str) -> str:
+        """A condition on a table, met at least where one of these columns contains the text.
+
+        It is a list of entries if the full-text index can give a short one. Otherwise it is always
+        met, and the table must be scanned.
+        """
+        if words := surely_within(text):
+            with suppress(TooMany):
+                queries = Phrases(starts=(words,)).queries()
+                entries = {e for q in queries for e in self._hits(table, f"{{{columns}}}: {q}")}
+                return f"entry IN ({', '.join(map(str, entries))})"
+        return "TRUE"
 
     def in_manifests(self, query: str) -> set[int]:
         return self.of_manifests(f"entry {AMONG}", listed(self._hits("manifests", query)))

@@ -60,6 +60,15 @@ def phrase(text: str) -> str:
     return " ".join(tokens(text))
 
 
+def surely_within(text: str) -> str:
+    """A phrase of every name that contains the text; its last token may go on. It may be empty.
+
+    The first token is left out, since it may be the end of a longer one: `norm_h51` is a part of
+    `rmsnorm_h512`, which has `h512` but no `norm`. Only ASCII is sure to be cut alike in both.
+    """
+    return " ".join(tokens(text)[1:]) if text.isascii() else ""
+
+
 def spellings(word: str) -> Phrases:
     """A word as typed, with two of its tokens joined, and with one cut in two.
 

@@ -3,6 +3,7 @@
 If some term has few ingests, they are looked up and the other terms are tested on them. If every
 term has many, matches are probably common, so the newest ingests are tested one by one. Should the
 reader want more than those gave, both limits grow, and a term may then count as having few.
+A term with a sieve has SQLite drop rows on the way, so more entries are read in each step.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -41,11 +42,13 @@ def rows(view: View, entries: Iterable[int]) -> Iterator[Ingest]:
 def newest_first(view: View, tests: Sequence[Test]) -> Iterator[Ingest]:
     """Every ingest that may pass the tests, where none of them has as few as `FEW`."""
     stop, most = view.size, FEW
-    sql = "SELECT * FROM ingests WHERE entry >= ? AND entry < ? AND +observed < ? ORDER BY 1 DESC"
+    sieves = [test.sieve for test in tests if test.sieve]
+    where = " AND ".join(["entry >= ? AND entry < ? AND +observed < ?", *sieves])
+    sql = f"SELECT * FROM ingests WHERE {where} ORDER BY 1 DESC"
     while True:
-        found = view.db.stream(sql, (stop - most, stop, view.observed_limit))
-        yield from map(Ingest._make, found)
-        stop, most = stop - most, most * _GROWTH
+        start = stop - (most * _GROWTH if sieves else most)
+        yield from map(Ingest._make, view.db.stream(sql, (start, stop, view.observed_limit)))
+        stop, most = start, most * _GROWTH
         if stop <= 0:
             return
         if (entries := look_up(view, tests, most)) is not None:

@@ -16,6 +16,7 @@ class Test(NamedTuple):
     find: Callable[[Finder], set[int]] | None = None
     scans: bool = False  # whether `find` has no index to use
     holds_for_run: Callable[[Run], object] | None = None  # for what no row says, such as a level
+    sieve: str | None = None  # SQL that passes the rows of `ingests` that `find` would find
 
 
 class Term(NamedTuple):
