@@ -1,7 +1,6 @@
 """From the names that people type to runs, groups, keys, protocols and files."""
 
 import re
-from contextlib import suppress
 
 import orjson
 
@@ -10,7 +9,7 @@ from ledger.base.errors import BadInput, NotFound
 from ledger.base.units import format_quantity
 from ledger.events.types import Type
 from ledger.signing.public import fingerprint
-from projections.model.group import comparison_key
+from projections.model import group_keys
 from projections.model.misses import Ambiguous, AmbiguousGroup, NoSuchGroup, NoSuchRun
 from projections.model.run import Run
 from projections.model.view import View
@@ -95,7 +94,7 @@ def find_group(view: View, name: str) -> str:
         raise BadInput(f"{name!r} is not the start of a group's id: give 4 hex digits or more")
     found = {str(group) for (group,) in view.query(_GROUPS_BETWEEN, span) if _counts(view, group)}
     if not found or len(span[0]) < len("sha256:") + 12:  # a longer prefix cannot fit both
-        found |= _by_key(view, span)
+        found |= {group for group in group_keys.groups_between(view, *span) if _counts(view, group)}
     if not found:
         raise NoSuchGroup(
             f"no group's key starts with {name!r} at tree size {view.size}",
@@ -150,23 +149,6 @@ def files_between(view: View, span: tuple[str, str]) -> set[str]:
     """The captured files whose digests lie in a `digest_range`."""
     captures = view.select_events("subject BETWEEN ? AND ? AND +type = ?", (*span, Type.CAPTURED))
     return {event.subject for event in captures}
-
-
-def _by_key(view: View, span: tuple[str, str]) -> set[str]:
-    """Keys join a run to its workload, so no row holds them. This computes one for each group."""
-    sql = (
-        "SELECT * FROM ingests WHERE entry IN "
-        "(SELECT min(entry) FROM ingests GROUP BY grp) AND +entry < ?"
-    )
-    found = set()
-    for row in map(Ingest._make, view.db.stream(sql, (view.size,))):
-        key = comparison_key(view, row)
-        if key is None:
-            with suppress(KeyError):
-                key = view.body(row.entry)["stated"]["comparisonKey"]
-        if key and span[0] <= key < span[1] and _counts(view, row.grp):
-            found.add(row.grp)
-    return found
 
 
 def _counts(view: View, group_id: str) -> bool:
