@@ -20,7 +20,8 @@ count voided entries too, which had their effect until they were voided. They ma
 and never too little.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import orjson
@@ -36,6 +37,8 @@ _ABOUT_A_RUN = [
     for kind, row in EVENT_TYPES.items()
     if row.affects in (Affects.STANDING, Affects.EVIDENCE, Affects.REMARKS)
 ]
+
+_RUNS_A_READ = 200
 
 _LISTED = "SELECT value AS run FROM json_each(?1)"
 _OF_GROUP = "SELECT run FROM ingests WHERE grp = ?1"
@@ -193,11 +196,13 @@ def runs_with(view: View, kind: Type) -> list[str]:
     return [run for (run,) in view.query(sql, (kind, view.size))]
 
 
-def rerun_among(view: View, runs: Iterable[str]) -> list[str]:
-    """Those of these runs that a rerun names, in the same order."""
+def rerun_among(view: View, runs: Iterable[str]) -> Iterator[str]:
+    """Those of these runs that a rerun names, in the same order. They are looked up as needed."""
     named = "SELECT 1 FROM entries WHERE subject = value AND type = ?2 AND +entry < ?3"
     sql = f"SELECT value FROM json_each(?1) WHERE EXISTS ({named}) ORDER BY key"
-    return [run for (run,) in view.query(sql, (_json(runs), Type.RERUN, view.size))]
+    unread = iter(runs)
+    while some := list(islice(unread, _RUNS_A_READ)):
+        yield from (run for (run,) in view.query(sql, (_json(some), Type.RERUN, view.size)))
 
 
 def groups_barred(view: View, start: int) -> set[str]:

@@ -128,6 +128,7 @@ _SECOND_OF_MINUTE = "({} % 60000 + 60000) % 60000 / 1000"
 INGEST_SECOND = _SECOND_OF_MINUTE.format("observed")
 RERUN_SECOND = _SECOND_OF_MINUTE.format("json_extract(body, '$.observed')")
 RERUN_NS = "json_extract(body, '$.ns')"
-# Indexed too, and to be spelled just so. `model.subjects` says what they mean for a run.
+# Indexed too, and to be spelled just so. `model.subjects` says what it means for a run.
 ENTRANT = "coalesce(solution, project, title)"
-NAMES_AN_OPERATION = "kind IN ('OperationSpec', 'ModelRevision')"
+# The `+` keeps SQLite from reading every operation in place of looking one up by its title.
+NAMES_AN_OPERATION = "+kind IN ('OperationSpec', 'ModelRevision')"

@@ -25,7 +25,7 @@ from projections.tables.columns import TABLES, Rows
 from projections.tables.file import ProjectionFile
 from projections.tables.rows import rows_of
 
-VERSION = 10
+VERSION = 11
 """Raise it whenever the tables or their rows change."""
 
 

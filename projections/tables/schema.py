@@ -10,7 +10,6 @@ import sqlite_utils
 from projections.tables.columns import (
     ENTRANT,
     INGEST_SECOND,
-    NAMES_AN_OPERATION,
     RERUN_NS,
     RERUN_SECOND,
     TABLES,
@@ -34,7 +33,7 @@ _INDEXES = (
     ("manifests", ["kind"]),
     ("manifests", ["title"]),
 )
-# Partial, since the first column is null in most rows.
+# Partial, since the column that is named last is null in most rows.
 _SPARSE_INDEXES = (
     ("entries", "subject, type", "subject"),
     ("entries", "type", "subject"),
@@ -53,6 +52,7 @@ _SPARSE_INDEXES = (
     ("manifests", "gpu", "gpu"),
     ("ingests", "code", "code"),
     ("manifests", "code", "code"),
+    ("manifests", "digest", "license"),
 )
 
 
@@ -88,9 +88,6 @@ class Tables:
                 f"CREATE INDEX sparse_{number} ON {name} ({columns}) WHERE {known} IS NOT NULL"
             )
         self._db.execute(f"CREATE INDEX ingests_by_entrant ON ingests ({ENTRANT})")
-        self._db.execute(
-            f"CREATE INDEX operations_by_title ON manifests (title) WHERE {NAMES_AN_OPERATION}"
-        )
         for name, searched in SEARCHED.items():
             self._db.table(name).enable_fts(searched)
 

@@ -236,7 +236,7 @@ class _Reader:
 
     def _names_an_operation(self, phrases: Phrases) -> bool:
         """It decides only what the term is called."""
-        where = f"entry {AMONG} AND +{NAMES_AN_OPERATION}"
+        where = f"entry {AMONG} AND {NAMES_AN_OPERATION}"
         for query in phrases.queries():
             if found := hits(self._view, "manifests", query, _SAMPLE):
                 return bool(self._view.registrations(where, [listed(found)]))
