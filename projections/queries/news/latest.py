@@ -13,7 +13,7 @@ from typing import get_args
 from ledger.base.errors import BadInput
 from ledger.events.types import Type
 from projections.answers import News, NewsItem, Topic
-from projections.model import beside_level, reach
+from projections.model import beside_level
 from projections.model.commits import Commit, Commits
 from projections.model.holder import front_of
 from projections.model.run import Run
@@ -94,7 +94,7 @@ class _Finder:
             case "firsts":
                 return [suspects.openers()]
             case "records":
-                corrected = suspects.corrected(*reach.CORRECTIONS, rivals=True)
+                corrected = suspects.corrected_contenders()
                 return [suspects.challengers(), corrected, *suspects.swept(rivals=True)]
             case "levels":
                 return [suspects.reruns(), suspects.late_manifests(), *suspects.swept(levels=True)]
@@ -117,8 +117,10 @@ class _Finder:
         """Each commit with each run or group that it may have changed."""
         seen = set()
         for suspect in suspects:
+            if not suspect.run:
+                continue
             pair = self._commits.of(suspect.entry), subject_of(suspect)
-            if suspect.run and pair not in seen:
+            if pair not in seen:
                 seen.add(pair)
                 yield pair
 

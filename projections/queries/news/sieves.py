@@ -39,6 +39,8 @@ CHALLENGERS = f"""
     WHERE {_TIME_OF.format(_FIRST_OF_GROUP)} < {_TIME_OF.format("i.entry")}
     AND NOT ({_SURELY_BEATEN})
 """
+# Nor does a correction of such a run move the record. ?1 is the run; its first ingest decides.
+IS_SURELY_BEATEN = f"SELECT {_SURELY_BEATEN} FROM ingests i WHERE run = ?1 ORDER BY entry LIMIT 1"
 OPENERS = f"SELECT entry, run, grp {_LISTED} WHERE entry = {_FIRST_OF_GROUP}"
 SUCCESSORS = f"""
     SELECT i.entry {_LISTED} CROSS JOIN entries link ON other = run

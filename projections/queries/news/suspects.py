@@ -43,8 +43,14 @@ class Suspects:
 
     def challengers(self) -> Iterator[Suspect]:
         """The ingests that may have taken the record of a group from an earlier commit."""
-        stolen_keys = listed(self._view.compromised)
-        return self._sifted(sieves.CHALLENGERS, self._view.observed_limit, stolen_keys)
+        return self._sifted(sieves.CHALLENGERS, *self._who_counts)
+
+    def corrected_contenders(self) -> Iterator[Suspect]:
+        """The corrections that may have moved a record. The others come with no run."""
+        for suspect in self.corrected(*reach.CORRECTIONS, rivals=True):
+            asked = suspect.run, *self._who_counts
+            [(is_beaten,)] = self._view.query(sieves.IS_SURELY_BEATEN, asked)
+            yield Suspect(suspect.entry, "", "") if is_beaten else suspect
 
     def openers(self) -> Iterator[Suspect]:
         """The first ingest of each group."""
@@ -97,6 +103,11 @@ class Suspects:
         if rivals:
             return f"grp {AMONG} AND", [listed(scope.groups or ())]
         return f"entry {AMONG} AND", [listed(scope.ingests)]
+
+    @cached_property
+    def _who_counts(self) -> tuple[int, str]:
+        """What the sieves need to know of a faster run: the cut-off, and the compromised keys."""
+        return self._view.observed_limit, listed(self._view.compromised)
 
     @cached_property
     def _latest_ingests(self) -> list[int]:
