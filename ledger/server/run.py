@@ -10,6 +10,7 @@ from ledger.opened.location import Location
 from ledger.server.allowance import Allowance
 from ledger.server.app import create_app
 from ledger.server.collecting import collecting
+from ledger.server.counting import counting_ahead
 from ledger.server.host import Host
 from ledger.server.listening import http_server, listening, stop_on_signals, url_of
 from ledger.witnessing.policy import Policy
@@ -37,7 +38,7 @@ def serve(
         server = http_server(create_app(host, Allowance(hourly)), listener, proxies)
         stop_on_signals(server)
         asking = collecting(opened, witnesses, witness_interval) if witnesses else nullcontext()
-        with asking, host.following():
+        with asking, host.following(), counting_ahead(host):
             ready(url_of(address[0], listener), host.appender() is not None)
             gc.freeze()  # what is loaded by now stays, so the collector need not look at it again
             server.run([listener])

@@ -12,6 +12,8 @@ from projections.model import beside_level
 from projections.model.view import View
 from projections.queries import bars, freshness, people
 
+_COUNTS = "+{0}.entry < ?1 AND +{0}.entry NOT IN (SELECT value FROM json_each(?2))"
+
 
 def status(view: View, witnessed: Witnessed | None = None, alarm: str | None = None) -> Status:
     counting = "+entry < ? AND +entry NOT IN (SELECT value FROM json_each(?))"
@@ -21,7 +23,6 @@ def status(view: View, witnessed: Witnessed | None = None, alarm: str | None = N
         f"WHERE observed < ? AND {counting} GROUP BY serving"
     )
     counted = {s: (r, g) for s, r, g in view.query(sql, (view.observed_limit, *bounds))}
-    reruns, attestations = reruns_and_attestations(view, bounds[1])
     verifiers = log_keys(view)
     return Status(
         origin=view.created.body["origin"],
@@ -34,8 +35,8 @@ def status(view: View, witnessed: Witnessed | None = None, alarm: str | None = N
         runs=counted.get(0, (0, 0))[0],
         serving_runs=counted.get(1, (0, 0))[0],
         groups=sum(groups for _, groups in counted.values()),
-        reruns=reruns,
-        attestations=attestations,
+        reruns=count_reruns(view, bounds[1]),
+        attestations=_count_attestations(view, bounds[1]),
         open_disputes=len(people.dispute_events(view)),
         clock_warning=times.clock_warning(view.recorded_at(view.size - 1)),
         url=view.policy.get("url"),
@@ -46,29 +47,39 @@ def status(view: View, witnessed: Witnessed | None = None, alarm: str | None = N
     )
 
 
-def reruns_and_attestations(view: View, voided: str) -> tuple[int, int]:
-    """Those that the runs' own pages list. `voided` is a JSON list of entries."""
-    counts = "+{0}.entry < ?1 AND +{0}.entry NOT IN (SELECT value FROM json_each(?2))".format
-    of_type = f"FROM entries e WHERE type = ?4 AND subject IS NOT NULL AND {counts('e')}"
-    # Nothing else can take a run out of a view, so most views need not look the runs up.
-    if view.compromised or view.before is not None:
-        of_type += (
-            " AND EXISTS (SELECT 1 FROM ingests i "
-            f"WHERE run = e.subject AND +observed < ?3 AND {counts('i')})"
-        )
+def count_reruns(view: View, voided: str, start: int = 0) -> int:
+    """From entry `start` on. `voided` is a JSON list of entries."""
+    in_time = "min(json_extract(body, '$.observed'), at) < ?3"
+    return _count_events(
+        view, Type.RERUN, voided, start, "TRUE" if view.before is None else in_time
+    )
+
+
+def _count_attestations(view: View, voided: str) -> int:
     closed = (
         "SELECT json_extract(body, '$.entry') FROM entries c WHERE subject IS NOT NULL "
-        f"AND type IN ('{Type.WITHDRAWN}', '{Type.HIDDEN}') AND {counts('c')}"
+        f"AND type IN ('{Type.WITHDRAWN}', '{Type.HIDDEN}') AND {_COUNTS.format('c')}"
     )
-    reruns = f"SELECT count(*) {of_type}"
-    if view.before is not None:
-        reruns += " AND min(json_extract(body, '$.observed'), at) < ?3"
-    attestations = f"SELECT count(*) {of_type} AND +entry NOT IN ({closed})"
-    bounds = view.size, voided, view.observed_limit
-    return (
-        view.query(reruns, (*bounds, Type.RERUN))[0][0],
-        view.query(attestations, (*bounds, Type.ATTESTED))[0][0],
+    return _count_events(view, Type.ATTESTED, voided, 0, f"+entry NOT IN ({closed})")
+
+
+def _count_events(view: View, kind: Type, voided: str, start: int, condition: str) -> int:
+    """Those that the runs' own pages list."""
+    sql = (
+        "SELECT count(*) FROM entries e WHERE type = ?4 AND subject IS NOT NULL AND entry >= ?5 "
+        f"AND {_COUNTS.format('e')} AND {condition}"
     )
+    if hides_runs(view):
+        sql += (
+            " AND EXISTS (SELECT 1 FROM ingests i "
+            f"WHERE run = e.subject AND +observed < ?3 AND {_COUNTS.format('i')})"
+        )
+    return int(view.query(sql, (view.size, voided, view.observed_limit, kind, start))[0][0])
+
+
+def hides_runs(view: View) -> bool:
+    """Nothing else can take a run out of a view, so most views need not look the runs up."""
+    return bool(view.compromised) or view.before is not None
 
 
 def log_keys(view: View) -> list[Verifier]:

@@ -7,6 +7,7 @@ import pytest
 from ledger import BadInput, Declared, NotAllowed, NotFound
 from ledger.manifests.identity import manifest_digest
 from projections.model import scoreboard
+from projections.queries.totals import afresh as totals_afresh
 from projections.queries.totals import totals
 from tests.history.test_ranking import interval
 from tests.support import granted, run_document, write_lines
@@ -213,4 +214,5 @@ def test_what_is_carried_from_entry_to_entry_is_what_a_fresh_count_gives(book, m
         }
         status, by_source = view.status(), Counter(s for of in sources.values() for s in of)
         assert totals(view._view) == (status.runs, status.groups, status.reruns, by_source)
+        assert totals_afresh(view._view) == totals(view._view)
     assert len(counted) < len(sizes) / 3
