@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from benchmarks import bulk, generate, load, shapes
-from benchmarks.measure import IMPORTS, KLEDGER, git_rates, medians
+from benchmarks import bulk, generate, load, questions, shapes
+from benchmarks.measure import IMPORTS, KLEDGER, git_rates, medians, print_row
 
 _MILLION = 1_000_000  # measured once; smaller ledgers are measured three times
 
@@ -26,7 +26,7 @@ def main(full: bool, catalog: Path | None) -> None:
         for setting in ("KLEDGER_KEY", "PYTHONDONTWRITEBYTECODE"):  # an install has its bytecode
             os.environ.pop(setting, None)
         columns = "Seconds", "Events/s", "Ratio", "S or V", "MB", "Main process"
-        _row("Ledger", "Command", *columns, head=True)
+        print_row("Ledger", "Command", *columns, head=True)
         if catalog:
             _bulk("catalog", bulk.measure(catalog, None, work, 3), work / "ingested")
         built = {size: generate.build(work / str(size), size) for size in sizes}
@@ -39,33 +39,36 @@ def main(full: bool, catalog: Path | None) -> None:
             _bulk(f"{size:,}", figures[size], work / str(size))
         small, large = sizes[0], sizes[-1]
         if full:
-            _row("Cost per event, 1,000,000 events to 100,000", "Ratio", head=True)
+            print_row("Cost per event, 1,000,000 events to 100,000", "Ratio", head=True)
             for command, at_large in figures[large].items():
-                _row(command, f"{figures[100_000][command].ratio / at_large.ratio:.2f}")
+                print_row(command, f"{figures[100_000][command].ratio / at_large.ratio:.2f}")
         _lookups({size: (work / str(size), built[size]) for size in (small, large)})
-        _row("Shape", "Command", "CPU ms at a tenth", "CPU ms", "Ratio", head=True)
+        questions.report(work / str(small), work / str(large))
+        print_row("Shape", "Command", "CPU ms at a tenth", "CPU ms", "Ratio", head=True)
         for shape, command, tenth, whole in shapes.measure(work):
-            _row(shape, command, f"{tenth * 1e3:.0f}", f"{whole * 1e3:.0f}", f"{whole / tenth:.1f}")
+            print_row(
+                shape, command, f"{tenth * 1e3:.0f}", f"{whole * 1e3:.0f}", f"{whole / tenth:.1f}"
+            )
         found = load.rates(work / str(large), built[large], 10 if full else 3)
-        _row(f"HTTP, {large:,} events", "Requests/s", "Ratio", head=True)
+        print_row(f"HTTP, {large:,} events", "Requests/s", "Ratio", head=True)
         for kind, label in (
             ("empty", "an empty route"),
             ("page", "a run page in the largest group"),
             ("pages", "1,000 different run pages"),
             ("attest", "attesting"),
         ):
-            _row(label, f"{found[kind]:,.0f}", f"{found[kind] / found['empty']:.2f}")
+            print_row(label, f"{found[kind]:,.0f}", f"{found[kind] / found['empty']:.2f}")
     if shutil.which("git") and shutil.which("ssh-keygen"):
-        _row("One SSH-signed git commit a result", "Results/s", head=True)
+        print_row("One SSH-signed git commit a result", "Results/s", head=True)
         for label, rate in zip(
             ("writing", "verifying"), git_rates(300 if full else 100), strict=True
         ):
-            _row(label, f"{rate:,.0f}")
+            print_row(label, f"{rate:,.0f}")
 
 
 def _bulk(label: str, figures: dict[str, bulk.Figures], folder: Path) -> None:
     for command, found in figures.items():
-        _row(
+        print_row(
             label,
             command,
             f"{found.seconds:.1f}",
@@ -75,7 +78,9 @@ def _bulk(label: str, figures: dict[str, bulk.Figures], folder: Path) -> None:
             f"{found.megabytes:.0f}",
             f"{found.main_share:.0%}",
         )
-    _row(label, "log on disk", "", "", f"{bulk.bytes_an_event(folder):,.0f} B an event", "", "", "")
+    print_row(
+        label, "log on disk", "", "", f"{bulk.bytes_an_event(folder):,.0f} B an event", "", "", ""
+    )
 
 
 def _lookups(ledgers: dict[int, tuple[Path, generate.Built]]) -> None:
@@ -98,22 +103,17 @@ def _lookups(ledgers: dict[int, tuple[Path, generate.Built]]) -> None:
     }
     seconds = medians({**lines, "imports": IMPORTS}, 7)
     small, large = ledgers
-    _row("In the largest group", f"ms at {small:,}", f"ms at {large:,}", "Ratio", head=True)
+    print_row("In the largest group", f"ms at {small:,}", f"ms at {large:,}", "Ratio", head=True)
     for name in commands:
         before, after = seconds[f"{name} {small}"], seconds[f"{name} {large}"]
-        _row(name, f"{before * 1e3:.0f}", f"{after * 1e3:.0f}", f"{after / before:.2f}")
+        print_row(name, f"{before * 1e3:.0f}", f"{after * 1e3:.0f}", f"{after / before:.2f}")
     imports, show = seconds["imports"], seconds[f"show {large}"]
-    _row(
+    print_row(
         f"show, to importing the libraries ({imports * 1e3:.0f} ms)",
         "",
         "",
         f"{show / imports:.2f}",
     )
-
-
-def _row(*cells: str, head: bool = False) -> None:
-    line = f"| {' | '.join(cells)} |"
-    click.echo(f"\n{line}\n|{'---|' * len(cells)}" if head else line)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """A seeded ledger of any size, shaped like the KernelIndex catalog.
 
 As there, over half of the events register manifests, most groups hold a few runs, and some hold
-hundreds. One group holds a tenth of the events' number, up to 10,000 runs.
+hundreds. One group holds a tenth of the events' number, up to 10,000 runs. The source `board` has
+about as many, in ordinary groups, and all the other runs are from the source `generated`.
 """
 
 import random
@@ -18,6 +19,9 @@ from ledger.events.types import Type
 from ledger.manifests.identity import API_VERSION, manifest_digest
 from ledger.opened.writer import Draft, EventWriter, reasoned
 
+BOARD = "board"
+
+_MAIN_SOURCE = "generated"
 _ROUNDS = 10
 _REMARKS = {Type.RERUN: 0.04, Type.ATTESTED: 0.03, Type.RETRACTED: 0.01}  # shares of all events
 _GPUS = ("NVIDIA B200", "NVIDIA H100 80GB HBM3", "NVIDIA A100", "AMD Instinct MI300X")
@@ -40,7 +44,7 @@ class Catalog:
     def __init__(self, events: int, seed: int = 1) -> None:
         self.random = random.Random(seed)
         self._crowding = min(10_000, events // 10) / events
-        self._serial = self._events = self._crowded = 0
+        self._serial = self._events = self._crowded = self._on_board = 0
         measurement = {"timer": "cupti", "primaryStatistic": "mean", "warmupIterations": 10}
         self._protocol = _manifest(
             "BenchmarkProtocol",
@@ -73,16 +77,23 @@ class Catalog:
             self._events += 1
             yield (workload := self._new_workload(operation))
             place = workload, self.random.choice(self._environments)
-            for _ in range(
-                min(400, int(self.random.paretovariate(1.1)), (stop - self._events) // 2)
-            ):
-                yield from self._run(*place)
+            runs = min(400, int(self.random.paretovariate(1.1)), (stop - self._events) // 2)
+            source = self._source_of(runs)
+            for _ in range(runs):
+                yield from self._run(*place, source)
             while self._crowded < self._events * self._crowding:
                 self._crowded += 1
-                yield from self._run(*self._crowd)
+                yield from self._run(*self._crowd, _MAIN_SOURCE)
 
     def is_crowded(self, run: Json) -> bool:
         return bool(run["spec"]["workloadDigest"] == manifest_digest(self._crowd[0]))
+
+    def _source_of(self, runs: int) -> str:
+        """Of a new group. The board takes it whenever it has fallen behind its share."""
+        if self._on_board >= self._events * self._crowding:
+            return _MAIN_SOURCE
+        self._on_board += runs
+        return BOARD
 
     def _next(self) -> int:
         self._serial += 1
@@ -119,7 +130,7 @@ class Catalog:
             },
         )
 
-    def _run(self, workload: Json, environment: Json) -> Iterator[Json]:
+    def _run(self, workload: Json, environment: Json, source: str) -> Iterator[Json]:
         n, chance = self._next(), self.random
         team, latency = f"team {chance.randrange(900)}", chance.randrange(5_000, 2_000_000)
         implementation = _manifest(
@@ -144,7 +155,7 @@ class Catalog:
             "status": "passed" if chance.random() < 0.99 else "incorrect_numerical",
             "timing": {"primaryStatistic": "mean", "latencyNs": {"mean": latency}},
             "sourceNative": {
-                "source": "generated",
+                "source": source,
                 "benchmark": name,
                 "externalId": str(n),
                 "metrics": figures,

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from itertools import cycle, repeat
 from pathlib import Path
 
+import httpx
 import orjson
 
 from benchmarks.generate import Built
@@ -48,6 +49,8 @@ def rates(folder: Path, built: Built, seconds: float) -> dict[str, float]:
         "--json",
     ]
     with _server(serve) as port:
+        # This page waits for what a large ledger's server counts as it starts.
+        httpx.get(f"http://127.0.0.1:{port}/gpus/B200", timeout=None, trust_env=False)
         for name, pages in (("page", [built.crowded]), ("pages", built.runs)):
             requests = cycle([_get(f"/runs/{run}") for run in pages])
             asyncio.run(_rate(port, requests, 0.5))

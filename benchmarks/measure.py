@@ -1,6 +1,7 @@
 """Timing whole commands, and the baselines that they are compared with."""
 
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+import click
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from ledger.events.entry import PAYLOAD_TYPE
@@ -32,10 +34,12 @@ class Cost(NamedTuple):
     seconds: float
     megabytes: float  # the peak of the summed resident memory of all its processes
     main_share: float  # of the CPU time of all its processes
+    cpu_seconds: float
 
 
 def cost(command: Sequence[object]) -> Cost:
     started, peak, ended = time.perf_counter(), [0], threading.Event()
+    used_before = _cpu_of_children()
     process = subprocess.Popen(
         [*map(str, command)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
     )
@@ -52,7 +56,7 @@ def cost(command: Sequence[object]) -> Cost:
     ended.set()
     if process.returncode:
         raise SystemExit(f"{command} failed: {errors.decode()}")
-    return Cost(seconds, max(peak, default=0) / 1e6, main_share)
+    return Cost(seconds, max(peak, default=0) / 1e6, main_share, _cpu_of_children() - used_before)
 
 
 def medians(commands: dict[str, Sequence[object]], times: int) -> dict[str, float]:
@@ -108,6 +112,17 @@ def git_rates(commits: int) -> tuple[float, float]:
 
         git("init", "-q", "-b", "main")
         return commits / _seconds(write), commits / _seconds(verify)
+
+
+def print_row(*cells: str, head: bool = False) -> None:
+    """Of a Markdown table."""
+    line = f"| {' | '.join(cells)} |"
+    click.echo(f"\n{line}\n|{'---|' * len(cells)}" if head else line)
+
+
+def _cpu_of_children() -> float:
+    used = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return used.ru_utime + used.ru_stime
 
 
 def _seconds(work: Callable[[], object]) -> float:
