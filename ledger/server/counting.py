@@ -1,4 +1,4 @@
-"""Counting a large ledger's totals and standings as the server starts, ahead of its visitors.
+"""Counting a large ledger's totals, standings and comparison keys as the server starts.
 
 They are counted once and then carried forward. A visitor who asks meanwhile waits for this count.
 """
@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from ledger.base.errors import LedgerError
 from ledger.server.host import Host
 from ledger.server.stopping import Stopped, stopping_when
+from projections.model.group_keys import keys_and_groups
 from projections.model.scoreboard import scoreboard
 from projections.model.view import View
 from projections.queries.standings import sources
@@ -22,6 +23,7 @@ def count(view: View) -> None:
     totals(view)
     for source in sources(view):
         scoreboard(view, source)
+    keys_and_groups(view)
 
 
 @contextmanager

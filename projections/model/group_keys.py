@@ -1,7 +1,7 @@
 """Finding groups by their comparison keys.
 
-A key joins a run to its workload, so no row holds it. One is computed for every group, the first
-time that a key is asked for, and the list is then carried forward.
+A key joins a run to its workload, so no row holds it. One is computed for every group once, and
+the list is then carried forward.
 """
 
 from bisect import bisect_left
@@ -34,7 +34,11 @@ class _Keys(NamedTuple):
 
 def groups_between(view: View, low: str, high: str) -> set[str]:
     """The groups whose keys lie from `low` up to `high`, even if the view hides all their runs."""
+    pairs = keys_and_groups(view)
+    return {group for _, group in pairs[bisect_left(pairs, (low,)) : bisect_left(pairs, (high,))]}
 
+
+def keys_and_groups(view: View) -> list[tuple[str, str]]:
     def forward(earlier: _Keys, start: int) -> _Keys | None:
         sql = "SELECT digest FROM manifests WHERE entry >= ? AND entry < ?"
         if any(digest in earlier.awaited for (digest,) in view.query(sql, (start, view.size))):
@@ -44,8 +48,7 @@ def groups_between(view: View, low: str, high: str) -> set[str]:
             return earlier
         return _Keys(sorted(earlier.pairs + new.pairs), earlier.awaited | new.awaited)
 
-    pairs = carried(view, "comparison keys", lambda: _keys_from(view, 0), forward).pairs
-    return {group for _, group in pairs[bisect_left(pairs, (low,)) : bisect_left(pairs, (high,))]}
+    return carried(view, "comparison keys", lambda: _keys_from(view, 0), forward).pairs
 
 
 def _keys_from(view: View, start: int) -> _Keys:
