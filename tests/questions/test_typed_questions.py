@@ -130,9 +130,17 @@ def test_the_address_of_a_page_finds_what_the_page_shows(view, written):
         "gpus/NVIDIA%20B200": found(view, gpu="b200"),
         "entrants/entrant%201#runs": found(view, entrant="entrant 1"),
         "elsewhere?page=2": set(),
+        "gpus/%20": set(),
     }.items():
         assert found(view, f"https://example.org/kernels/{path}") == expected, path
     assert reading(view, "https://example.org/?page=2") == "name https://example.org/?page=2"
+
+
+def test_a_runs_address_may_end_in_its_sources_id(story):
+    with Ledger(story.location) as opened:
+        view = opened.view()
+        address = "https://example.org/runs/submission/21578"
+        assert found(view, address) == found(view, submission="21578") != set()
 
 
 def test_a_correction_takes_no_run_that_its_words_do_not_name(book, kledger):

@@ -10,6 +10,7 @@ from projections.queries.searching.term import Term, Test
 
 _PATH = re.compile(r"://[^/?#]*([^?#]*)")
 _NAMED_PAGE = re.compile(r"/(operation|gpu|entrant)s/(.+)")
+_SUBMISSION_PAGE = re.compile(r"/runs/(submission/[^/]+)")
 _ENTRY_PAGE = re.compile(r"/log/([0-9]+)$")
 
 
@@ -19,17 +20,19 @@ def term_of(view: View, address: str) -> Term | None:
     def term(kind: str, value: str, test: Test | None) -> Term | None:
         return Term(QueryTerm(kind=kind, value=value, typed=address), test) if test else None
 
-    path = _PATH.findall(address)[0]
-    if page := _NAMED_PAGE.search(path):
-        kind, name = page[1], unquote(page[2])
+    path = unquote(_PATH.findall(address)[0])
+    if (page := _NAMED_PAGE.search(path)) and page[2].strip():
+        kind, name = page[1], page[2]
         if kind == "operation":
             return term(kind, name, filter_terms.whole_operation(view, name))
         return term(kind, name, filter_terms.test_of(view, kind, name))
+    if page := _SUBMISSION_PAGE.search(path):
+        return term("id", page[1], filter_terms.test_of(view, "submission", page[1]))
     if page := _ENTRY_PAGE.search(path):
         entry = f"entry {page[1]}"
         return term("id", entry, ids.entry_named(view, entry))
     # A run's id is last in its page's path, and last but one in that of its history.
-    for part in map(unquote, reversed(path.rstrip("/").split("/")[-2:])):
+    for part in reversed(path.rstrip("/").split("/")[-2:]):
         if test := ids.id_named(view, part) or ids.comparison_key_named(view, part):
             return term("id", part, test)
     return None
