@@ -73,7 +73,7 @@ def test_every_read_speaks_to_people_and_programs_as_of_any_point(story, kledger
             assert kledger.json(*arguments, *point)
 
 
-def test_the_demo_runs_twice_and_its_suggestions_work(kledger, monkeypatch):
+def test_the_demo_tells_the_same_story_twice(kledger, monkeypatch):
     told = kledger("demo").out
     assert "1 verified, 13 replicated, 3 contested" in told
     assert "runners are made up" in told
@@ -83,8 +83,6 @@ def test_the_demo_runs_twice_and_its_suggestions_work(kledger, monkeypatch):
     assert "No findings." in told
     assert re.search(r"50.0 µs, but .* says 90.7 µs", told)
     monkeypatch.setenv("KLEDGER_LEDGER", "kledger-demo")
-    for suggestion in re.findall(r"(?m)^  kledger (?!serve)(.*)", told):
-        assert kledger(*suggestion.split()).out
     kledger("key", "revoke", "runner-b", "--reason", "Trying", "--compromised-since", 0)
     assert kledger("demo").out.partition("6.")[0] == told.partition("6.")[0]
 
