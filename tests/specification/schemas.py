@@ -25,10 +25,20 @@ def text_blob():
     return schema
 
 
+def with_marks_as_numbers(schema):
+    """To Python 1 equals True, so the models have always taken it, and the rules must go on."""
+    for member in schema["properties"].values():
+        if member.get("const") is True:
+            del member["const"], member["type"]
+            member["enum"] = [True, 1]
+    return schema
+
+
 def files():
     """The text of each schema, by its path in the folder."""
     schemas = {"statement.json": signed_form(Statement), "text.json": text_blob()}
-    schemas |= {f"events/{name}.json": signed_form(row.body) for name, row in EVENT_TYPES.items()}
+    for name, row in EVENT_TYPES.items():
+        schemas[f"events/{name}.json"] = with_marks_as_numbers(signed_form(row.body))
     schemas |= {f"manifests/{kind}.json": signed_form(model) for kind, model in KINDS.items()}
     dialect = {"$schema": WithoutNulls.schema_dialect}
     return {path: json.dumps(dialect | schema, indent=1) + "\n" for path, schema in schemas.items()}

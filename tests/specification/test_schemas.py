@@ -89,12 +89,6 @@ def ingest_of(value=1, **members):
     return json.loads(canonical(body | {"run": manifest_digest(body["manifest"])} | members))
 
 
-def test_a_mark_may_be_the_number_one():
-    body = ingest_of(provisional=1, disqualified=1)
-    assert validated(Ingested, body).provisional
-    assert not validator("events/run-ingested").is_valid(body)
-
-
 def test_a_whole_number_in_a_manifest_is_exactly_a_double():
     validated(Ingested, ingest_of(1000000000000000000))
     with pytest.raises(BadInput, match="not in normal form"):

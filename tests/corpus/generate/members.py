@@ -173,8 +173,8 @@ member("resolved.outcome", e.resolve().saying, ["rejected"], ["open"])
 member("reinstated.undo", e.reinstate().saying, bad=["erasure"])
 member("traced.matchedBy", e.traced, ["name"], ["digest"])
 member("typed.status", e.typed, ["timeout"], ["valid"])
-member("ingested.provisional", e.ingest, [True], [False])
-member("ingested.disqualified", e.ingest, [True], [False])
+member("ingested.provisional", e.ingest, [True, 1], [False])
+member("ingested.disqualified", e.ingest, [True, 1], [False])
 
 rule("A stated comparison key has 8 to 64 hex digits, and `published` starts with a date.")
 member(

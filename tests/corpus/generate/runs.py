@@ -72,6 +72,7 @@ valid(
     e.ingest(A, source="beta", project="1"),
     e.ingest(A, project="1"),
 )
+valid("ingest-with-mark-respelled", e.ingest(A, disqualified=True), e.ingest(A, disqualified=1))
 valid("ingest-after-voiding", VOID_C, e.ingest(C), e.attest(C))
 invalid("ingest-repeated", KNOWN, e.ingest(A, e.MAINTAINER))
 invalid("ingest-with-known-claims", KNOWN, *ONE_BY_ONE, e.ingest(A, **CLAIMS))
