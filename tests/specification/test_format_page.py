@@ -44,7 +44,9 @@ def test_the_table_has_the_members_of_the_schema(kind):
         member = schema["properties"][name]
         if length := re.fullmatch(r"string\((\d+)\)", described):
             assert member["maxLength"] == int(length[1])
-        if "enum" in member:
+        if described == "mark":
+            assert member["enum"] == [True, 1]
+        elif "enum" in member:
             assert re.findall(r"`(\w+)`", described) == member["enum"]
 
 
