@@ -88,5 +88,6 @@ def clock_warning(latest: int) -> str | None:
         return None
     return (
         f"the last entry is dated {iso(latest)}, ahead of this host's clock. New entries get that "
-        "time too, so --as-of TIME leaves them out until then; give it a tree size instead"
+        "date too, so --as-of with an earlier time leaves them out. Give --as-of a tree size "
+        "instead"
     )

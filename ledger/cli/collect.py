@@ -61,7 +61,10 @@ def dismiss(shell: Shell) -> None:
         for alarm in done.dismissed:
             say(f"Dismissed: {alarm}.")
         if done.dismissed:
-            terminal.warn("Writes go on. The same claim raises no new alarm; any other does.")
+            terminal.warn(
+                "Writes are allowed again. The same claim will not raise a new alarm, but a "
+                "different one will."
+            )
         else:
             say("There is no alarm.")
 

@@ -58,10 +58,12 @@ def retract(
         chosen = [run for run in _found(shell, runs, filters) if "RETRACTED" not in run.reasons]
         action = f"retract {count(len(chosen), 'run')}"
         if dry_run:
-            _only_show(shell, chosen, action, "standing run matches")
+            _only_show(shell, chosen, action, "unretracted run matches")
             return
         if not chosen:
-            raise BadInput("no run that still stands matches these filters")
+            raise BadInput(
+                "no run matches these filters, apart from any that are already retracted"
+            )
         _show_and_ask(chosen, action, "retracted", yes=yes)
         runs = tuple(run.digest for run in chosen)
     written = shell.ledger.retract(runs, reason)

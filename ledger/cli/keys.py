@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 _AFTER_ROTATION = """\
 Auditors keep the key they have. Copy the new one to every writing host.
 The old key signs checkpoints too, until you run `kledger key retire`.
-While a witness still accepts the old key, a thief of that key can have a fork cosigned,
-which locks this log out of that witness for good."""
+As long as a witness accepts the old key, anyone who steals it can have a fork cosigned.
+That would lock this log out of that witness for good."""
 
 
 @command()
@@ -225,14 +225,16 @@ def policy(
     kledger policy --attesters granted
     """
     if (protocol or group) and tolerance is None:
-        raise click.UsageError("--protocol and --group say where a --tolerance applies.")
+        raise click.UsageError("--protocol and --group need a --tolerance to set.")
     if tolerance is None and all(value is None for value in rest.values()):
         shell.answer(
             shell.view.policy(), lambda found: terminal.facts(words.policy(found), indent=0)
         )
         return
     if shell.as_of:
-        raise click.UsageError("The policy can be shown --as-of a point, but changed only now.")
+        raise click.UsageError(
+            "The policy cannot be changed at an earlier point. Leave out --as-of."
+        )
     fraction = None if tolerance in (None, "default") else parse_tolerance(tolerance or "")
     written = shell.ledger.set_policy(
         tolerance=None if protocol or group else 0.05 if tolerance == "default" else fraction,

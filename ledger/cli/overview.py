@@ -86,7 +86,7 @@ def log(shell: Shell, limit: int | None, follow: bool, **filters: Any) -> None:
         shell.listing(entries, 0, tables.entries, "entry matches")
         return
     if shell.as_of:
-        raise BadInput("--follow waits for new entries, so it cannot be --as-of an earlier point")
+        raise BadInput("--follow waits for new entries, so it cannot be used with --as-of")
     view, shell.answered = shell.view, True
     while True:
         for entry in entries:

@@ -208,7 +208,9 @@ def cite(shell: Shell, target: str, format: str, witnesses: str | None) -> None:
 
     is_snapshot = _is_snapshot(target)
     if is_snapshot and witnesses is not None:
-        raise click.UsageError("--witnesses dates a run. For a snapshot, give it to `verify`.")
+        raise click.UsageError(
+            "--witnesses applies only when you cite a run. For a snapshot, give it to `verify`."
+        )
     shell.witnesses = witnesses
     if is_snapshot:
         shell.answer(ledger.cite_snapshot(target), show)

@@ -120,7 +120,9 @@ class Shell:
             for receipt in [r for r in written.receipts if r.outcome != "appended"][:5]:
                 terminal.say(f"Not appended: {receipt.note or f'it is entry {receipt.index}'}.")
             if written.unvoided:
-                terminal.say("These entries of that key still stand; correct them with new events:")
+                terminal.say(
+                    "These entries by that key cannot be voided. Correct them with new events:"
+                )
                 tables.entries(map(self.ledger.view().entry, written.unvoided[:TABLE_ROWS]))
 
         self.answer(written, show)

@@ -125,7 +125,7 @@ def verified(envelope: Any) -> Submission:
     """Raises BadInput that names the cause."""
     kind, data, signatures = dsse.unpack(envelope)
     if kind != PAYLOAD_TYPE:
-        raise BadInput(f"this is no submission: its payload type is {kind[:100]!r}")
+        raise BadInput(f"this is not a submission: its payload type is {kind[:100]!r}")
     try:
         members = load_json(data)
         signer = members.get("signer") if isinstance(members, dict) else None
@@ -149,7 +149,9 @@ def verified(envelope: Any) -> Submission:
 def kept(file: bytes) -> Submission:
     """The submission in a ledger's blob. Raises BadInput unless it is in its one spelling."""
     if (found := verified(load_json(file))).file != file:
-        raise BadInput("the file holds more than its author signed, or is spelled otherwise")
+        raise BadInput(
+            "the file holds more than its author signed, or was rewritten in another form"
+        )
     return found
 
 

@@ -60,8 +60,8 @@ def require_writer(opened: OpenLedger) -> None:
             Appender(opened.store, opened.home).log_key(opened.store.facts())
             return
     raise NotAllowed(
-        "witnesses are asked from where the ledger is written, with its database and its log key "
-        "at hand. Other copies get cosignatures from their source"
+        "witnesses can be asked only from a host that has the ledger's database and its log key. "
+        "Other copies get their cosignatures from the ledger that they copy"
     )
 
 

@@ -24,8 +24,8 @@ def erase(
     others = entries_with_the_same_note(view, set(digests))
     if copies and any(view.erasure(digest) for digest in digests):
         warn(
-            "a text that was erased before cannot be compared, so its copies cannot be found. "
-            "Name an entry that still holds it"
+            "this text was already erased, so its copies cannot be found. Name an entry that "
+            "still holds it"
         )
     if copies:
         digests += [digest for entry in others for digest in _blobs(view, entry)]

@@ -36,7 +36,8 @@ def create(
     """Without `key`, the first maintainer gets a new one, which then signs by default."""
     if location.folder and home.data.resolve().is_relative_to(location.folder):
         raise BadInput(
-            "private keys never live in the ledger's folder; move KLEDGER_HOME out of it"
+            "KLEDGER_HOME is inside the ledger's folder, where private keys must not be kept; set "
+            "it to another folder"
         )
     maintainer, log_key = key or Key(), Key()
     policy = DEFAULT_POLICY | present(url=url)
@@ -90,7 +91,9 @@ def revoke(
 def replace_key(view: View, writer: EventWriter, old: str, new: str) -> Written:
     """One commit grants the new key what the old one had, and revokes the old."""
     if not (held := view.grant(old)):
-        raise NotFound("that key has no grant to hand on; see `kledger key list`")
+        raise NotFound(
+            "that key has no grant, so there is nothing to replace; see `kledger key list`"
+        )
     if old == new:
         raise BadInput("the new key is the old key")
     grant = {field: held.get(field) for field in ("role", "name", "operator", "machine")}

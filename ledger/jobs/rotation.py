@@ -18,7 +18,9 @@ def rotate_log_key(opened: OpenLedger, writer: EventWriter) -> Rotated:
     """The handover names its place in the log, so it is signed again if that is taken."""
     appender, store, new = opened.sink, opened.store, Key()
     if not isinstance(appender, Appender):
-        raise NotAllowed("the log key is rotated where it is kept, not through a server")
+        raise NotAllowed(
+            "the log key cannot be rotated through a server; run this on a host that has the key"
+        )
     authorise(store.facts(), writer.key.public, Type.ROTATED)
     appender.log_key(store.facts())
     new.save(opened.home.keys(opened.id).log_key(new.public))

@@ -55,7 +55,7 @@ class Mirror:
                 )
                 if for_write:
                     raise Unavailable(f"{doubt}; no write through it can be trusted")
-                warn(f"{doubt}; answering from the {_size(held):,} that were verified")
+                warn(f"{doubt}; answering from the {_size(held):,} entries that were verified")
                 return
             trust = trust_in(location, home, memory)
             try:

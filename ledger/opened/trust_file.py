@@ -60,7 +60,7 @@ def surprises(view: View) -> Iterator[str]:
         return
     runners = {key.fingerprint: key for key in people.keys(view) if key.role == "runner"}
     for unknown in sorted(listed - runners.keys()):
-        yield f"the trust file lists {unknown}, which is no runner's key in this ledger"
+        yield f"the trust file lists {unknown}, which is not a runner's key in this ledger"
     retired: set[Runner] = {
         view.runner(key.key).normalised()
         for name, key in runners.items()
@@ -77,7 +77,7 @@ def surprises(view: View) -> Iterator[str]:
 def _standard(document: Mapping[str, Any], label: str) -> Standard:
     try:
         if unknown := [key for key in document if key not in _File.model_fields]:
-            raise BadInput(f"{unknown[0]}: unknown key; there are runners, tolerance and typed")
+            raise BadInput(f"{unknown[0]}: unknown key; the keys are runners, tolerance and typed")
         file = validated(_File, dict(document))
         return Standard(
             runners=None if file.runners is None else frozenset(_fingerprints(file.runners)),
@@ -105,6 +105,6 @@ def _fingerprints(runners: list[str]) -> Iterator[str]:
         except BadInput:
             raise BadInput(
                 f"runners[{position}]: expected a whole fingerprint (SHA256:…) or an Ed25519 "
-                "public key, as the ledger's list of keys has them. A name will not do, since "
-                "a maintainer can give it to any key"
+                "public key. A name is not accepted, since a maintainer can give any name to any "
+                "key. The ledger's list of keys has the fingerprints"
             ) from None

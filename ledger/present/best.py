@@ -138,8 +138,8 @@ def why_several(differ_in: list[answers.Aspect]) -> str:
     if not differ_in:
         return ""
     return (
-        f"These groups differ in {_listed([_ASPECTS[aspect] for aspect in differ_in])}. "
-        "Each is ranked on its own, and their order is no ranking."
+        f"These groups differ in {_listed([_ASPECTS[aspect] for aspect in differ_in])}. Each is "
+        "ranked on its own, so their order here does not say which is faster."
     )
 
 

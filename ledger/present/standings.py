@@ -12,8 +12,8 @@ def coverage(covered: Coverage) -> str:
         return f"Counted over {groups}. None holds more than one entrant, so nobody has a win."
     verb = "holds" if covered.rivalled == 1 else "hold"
     return (
-        f"Counted over {groups}. {covered.rivalled:,} of them {verb} more than one entrant, "
-        "and only there can a win be had."
+        f"Counted over {groups}. {covered.rivalled:,} of them {verb} more than one entrant. Wins "
+        "count only in those."
     )
 
 
@@ -24,7 +24,10 @@ def formula(covered: Coverage | None = None) -> list[tuple[str, str]]:
         ("with a rival", "Those in which another entrant has a ranked run too."),
         (
             "wins",
-            "First places in groups with a rival. A tie is a win for each. Wins set the place.",
+            (
+                "First places in groups with a rival. A tie is a win for each. Entrants are ranked "
+                "by their wins."
+            ),
         ),
         ("verified", "Wins by a run that is verified or replicated."),
         ("flagged", "Wins by a run that has a flag, such as disputed or faster than the bound."),
@@ -32,7 +35,8 @@ def formula(covered: Coverage | None = None) -> list[tuple[str, str]]:
     if covered is None or covered.score:
         mean = (
             "The source's own SOL score of the entrant's best run in each group, averaged over "
-            "the groups that it entered. Entrants enter different groups, so it sets no place."
+            "the groups that it entered. Entrants enter different groups, so it does not affect "
+            "their places."
         )
         columns.append(("mean score", mean))
     return columns

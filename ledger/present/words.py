@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 KEY_TRUST = {
     "given": "as given",
     "pinned": "pinned by an earlier audit",
-    "first_use": "taken on first use, and pinned now; check it with the maintainers",
+    "first_use": "taken on first use, and remembered for later; check it with the maintainers",
     "ledger": "taken from the ledger; give --vkey to trust only your own copy",
     "unchecked": "taken from the snapshot itself, so anyone could have made it; give --vkey",
 }

@@ -149,8 +149,8 @@ class Web:
             if response.has_redirect_location:
                 target = quoted(response.headers["Location"])
                 return Unavailable(
-                    f"{label} has moved to {target}, which is not followed. Only reads are "
-                    f"redirected, at most {_REDIRECTS} times, and never away from https"
+                    f"{label} has moved to {target}, which is not followed. Redirects are followed "
+                    f"only for reads, at most {_REDIRECTS} times, and never away from https"
                 )
             detail = None
             with suppress(ValueError, LookupError, TypeError):

@@ -100,7 +100,8 @@ class HttpSink:
         ours = {r.index for r in receipts if r.index is not None and r.index >= before.size}
         if after.size - before.size > len(ours):
             raise Unavailable(
-                f"{doubt}. That cannot be confirmed, since other entries came in between; try again"
+                f"{doubt}. That cannot be confirmed, since other entries were appended meanwhile; "
+                "try again"
             )
         raise VerificationFailed(f"{doubt}. Its own log shows otherwise")
 

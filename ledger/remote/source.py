@@ -43,7 +43,9 @@ def check_url(text: str) -> str:
     except (httpx.InvalidURL, ValueError):
         raise ValueError("this is not a URL") from None
     if url.userinfo:
-        raise ValueError("a URL is published, so it may hold no password; use token_env")
+        raise ValueError(
+            "URLs are published in the ledger, so they must not hold a password; use token_env"
+        )
     if not has_host or url.scheme not in ("http", "https"):
         raise ValueError("this is not an https:// URL")
     if url.scheme == "http" and not _is_loopback(url):

@@ -66,7 +66,9 @@ class Submission(NamedTuple):
                 if held > self.size:
                     return Disagrees(held)
                 old = held
-        raise Unavailable(f"it answered 409 {_TRIES} times, though given the size that it named")
+        raise Unavailable(
+            f"it answered 409 {_TRIES} times, even when it was sent the tree size that it asked for"
+        )
 
 
 def latest_cosigned(url: str, origin: str, seconds: float) -> bytes:

@@ -66,7 +66,7 @@ def _copy(
         if head.size > start:
             store_checkpoint(store, note)
         if not start and isinstance(log, Store) and not _has_same_facts(log, store):
-            _warn_of("its facts are not those that its entries give")
+            _warn_of("its stored facts do not match its entries")
     if copier.erased:
         store.recorder.scrub()
     return Copy(head, keys[0], head.size - start, copier.copied)
@@ -85,8 +85,8 @@ def store_checkpoint(store: Store, note: bytes) -> None:
 
 def _warn_of(damage: str) -> None:
     warn(
-        f"the source is damaged ({damage}). The entries that were copied give the signed root, "
-        "so the copy is sound; use it in the source's place"
+        f"the source is damaged ({damage}). The copied entries match the signed root, so the copy "
+        "is sound. Use it in place of the source"
     )
 
 

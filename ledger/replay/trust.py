@@ -68,8 +68,9 @@ class Trust:
         for note, signers, which in self._binding(keys, head, last_signed):
             if not any(is_signed_by(note, key) for key in signers):
                 raise Conflict(
-                    f"the checkpoint {which} is not signed by this log's keys: it is another "
-                    "ledger's, or this log is a fork or rollback that lacks a key rotation",
+                    f"the checkpoint {which} is not signed by this log's keys: either it is "
+                    "another ledger's, or this log was forked or rolled back to before a key "
+                    "rotation",
                     note,
                 )
             require_extension(head, note, which, read)
@@ -114,8 +115,9 @@ def require_extension(head: Checkpoint, note: bytes, which: str, read: ReadHashe
     if earlier.size > head.size:
         raise Conflict(
             f"rollback: the log has {head.size} entries, but the checkpoint {which} has "
-            f"{earlier.size}, so the log is older, or was rolled back: entry {head.size} and all "
-            "after it are gone. From a URL, a stale cache looks the same",
+            f"{earlier.size}. This is an older copy, or the log was rolled back: entry {head.size} "
+            "and all after it are gone. If you read it from a URL, the cause may also be a stale "
+            "cache",
             note,
         )
     if not provably_extends(head, earlier, read):

@@ -107,8 +107,8 @@ def check_disclosure(facts: Facts, event: Proposal, *, sent: bool) -> None:
         return
     if facts.blob(digest := event.body["blob"]["digest"]):
         raise NotAllowed(
-            f"blob {short(digest)} is private; only a maintainer, or a signer who sends its bytes, "
-            "may make it public"
+            f"blob {short(digest)} is private. Only a maintainer, or someone who sends the file "
+            "itself, may make it public"
         )
 
 
@@ -143,8 +143,8 @@ def _check_successor(facts: Facts, run: str, by: str, origin_of: Callable[[str],
     is_accused = any(mark.source is None for mark in marks.retractions(run, facts.marks))
     if is_accused or not (came_as_successor or old.workload == new.workload):
         raise Overreach(
-            f"run {short(by)} is not a later state of the result {short(run)}, so only a "
-            "maintainer may supersede the one by the other, with `kledger supersede`"
+            f"run {short(by)} is not a later state of the result {short(run)}. Only a maintainer "
+            "may replace it, with `kledger supersede`"
         )
 
 
@@ -153,8 +153,8 @@ def check_clock(now: int, latest: int) -> None:
     if now - latest > limits.CLOCK_JUMP_DAYS * times.DAY:
         raise NotAllowed(
             f"this host's clock says {times.iso(now)}, over a year after the last entry's "
-            f"{times.iso(latest)}. No later entry could be dated earlier. If the clock is right, "
-            "repeat the command with --confirm-clock"
+            f"{times.iso(latest)}. Times in the log never go back, so a wrong date would affect "
+            "every later entry. If the clock is right, repeat the command with --confirm-clock"
         )
 
 
@@ -169,7 +169,10 @@ def check_plan(kinds: Iterable[Type], since: Iterable[Entry]) -> None:
     for entry in since if watched else ():
         kind = plain_event(entry).type
         if EVENT_TYPES[kind].affects in watched:
-            raise Outdated(f"entry {entry.position} ({kind}) came in between; try again")
+            raise Outdated(
+                f"entry {entry.position} ({kind}) was appended while this write was being "
+                "prepared; try again"
+            )
 
 
 def _rests_on(kind: Type) -> frozenset[Affects]:

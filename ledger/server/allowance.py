@@ -16,7 +16,7 @@ Payer = tuple[str, str]
 class TooMany(Unavailable):
     def __init__(self, kind: str, seconds: int) -> None:
         super().__init__(
-            f"this {kind} has had its share of events from ungranted keys; try again in "
+            f"this {kind} has reached its hourly limit of events from ungranted keys; try again in "
             f"{seconds} seconds, or ask a maintainer for the role contributor"
         )
         self.seconds = seconds

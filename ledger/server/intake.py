@@ -83,7 +83,7 @@ class CommitQueue:
 
     def _appender(self) -> Appender:
         if not (appender := self._host.appender()):
-            raise NotAllowed("this server is a read-only mirror; write to the ledger's own")
+            raise NotAllowed("this server is a read-only mirror; write to the ledger's own server")
         return appender
 
     def _accept(self, batch: list[Upload | Admitted]) -> list[_Outcome]:

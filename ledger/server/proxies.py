@@ -19,7 +19,9 @@ def trusted(proxies: Sequence[str], family: socket.AddressFamily) -> list[str]:
     # A proxy further out may be of the other family, but the nearest one has to connect.
     version = 6 if family == socket.AF_INET6 else 4
     if networks and all(network.version != version for network in networks):
-        raise BadInput(f"--proxy names no IPv{version} address, and --host listens on no other")
+        raise BadInput(
+            f"--host listens only on IPv{version}, but --proxy names no IPv{version} address"
+        )
     return [*map(str, networks)]
 
 

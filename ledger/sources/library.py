@@ -80,8 +80,8 @@ class Library:
         for index in self._indexes(near):
             if len(found := index.get(name, [])) > 1:
                 raise BadInput(
-                    f"{found[0].label} and {found[1].label} are different {name[0]}s "
-                    f"of one name, {name[-1]!r}; choose with --{name[0]}"
+                    f"{found[0].label} and {found[1].label} are different {name[0]}s with the same "
+                    f"name, {name[-1]!r}; choose with --{name[0]}"
                 )
             if found:
                 return found[0]

@@ -57,9 +57,9 @@ _DESCRIPTION = {
     "credit": "MLPerf™ Inference results by MLCommons; MLPerf™ is a trademark of MLCommons",
 }
 _OWN_PROBLEM = Notice(
-    "the ledger lacks KernelIndex's model or workload for some rows, so those have a model and "
-    "workload of their own, and other digests than KernelIndex's. If you ingest its catalog "
-    "export, the same results in it supersede them"
+    "the ledger lacks KernelIndex's model or workload for some rows, so those rows get their own, "
+    "and their digests differ from KernelIndex's. If you ingest its catalog export later, the "
+    "same results in it supersede them"
 )
 
 

@@ -39,7 +39,7 @@ def declared_in(record: bytes) -> Declared:
     except ValidationError as error:
         raise explained(error) from None
     if unknown := members.keys() - members_of(declared).keys():
-        raise BadInput(f"{min(unknown)!r} is no declaration that this release knows")
+        raise BadInput(f"{min(unknown)!r} is not a declaration that this release knows")
     return declared
 
 

@@ -37,9 +37,10 @@ class Alarm(NamedTuple):
         return (
             f"writes are stopped since {times.iso(self.raised_at)}: the witness {self.name} "
             f"{self.cause}. If it is right, this ledger is an old backup, or its log key has "
-            "signed elsewhere, and appending would fork the log. Then clone the witnessed entries "
-            "onto it, unless that is done, and run `kledger witness collect`. Only if the witness "
-            'is wrong, run `kledger witness dismiss`. See "An alarm" in docs/witnesses.md'
+            "signed elsewhere, and appending would fork the log. In that case, clone the "
+            "witnessed entries onto this ledger if you have not yet, and run `kledger witness "
+            'collect`. Only if the witness is wrong, run `kledger witness dismiss`. See "An '
+            'alarm" in docs/witnesses.md'
         )
 
 

@@ -189,7 +189,7 @@ class Appender:
             if not head.extends(last, head.proven(store.hashes)):
                 raise NotAllowed(
                     f"this copy (size {head.size}) does not extend the checkpoint of size "
-                    f"{last.size} that its log key last signed: it is an old backup, or has "
+                    f"{last.size} that its log key last signed. It is an old backup, or has "
                     "diverged. Appending would fork the log. Use a copy that holds those entries, "
                     "or start a new ledger"
                 )

@@ -86,8 +86,8 @@ class SqliteRecorder(LedgerTables, SQLiteApplicationRecorder):
         if self._scrub_due.exists():
             warn(
                 f"what was erased is no longer served, but the files in {self._path.parent} still "
-                "hold it, most likely because a long read is under way. It goes when the ledger "
-                "is next written or closed after that; running `kledger status` on it is enough"
+                "hold it, most likely because a long read is under way. Once that read has ended, "
+                "run `kledger status` on the ledger to remove it. The next write removes it too"
             )
 
     def close(self) -> None:

@@ -89,8 +89,8 @@ class ReadOnlyRecorder(SqliteRecorder):
         began = getattr(self._reading, "stamp", None)
         if began and began != self._stamp_now():
             raise Unavailable(
-                f"{self._path} changed while it was read, which only a user who can write its "
-                "folder can prevent; try again"
+                f"{self._path} changed while it was read; try again. To prevent this, read it as a "
+                "user who can write its folder"
             ) from None
 
     def _stamp_now(self) -> _Stamp | None:

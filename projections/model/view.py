@@ -93,10 +93,7 @@ class View:
             point = int(point)
         if isinstance(point, int):
             if not 0 < point <= self.size:
-                raise BadInput(
-                    f"there is no point {point}: tree sizes run from 1, just after entry 0, "
-                    f"to {self.size}"
-                )
+                raise BadInput(f"there is no point {point}: tree sizes run from 1 to {self.size}")
             return point
         size = bisect_right(range(self.size), times.meant_by(point), key=self.recorded_at)
         if not size:

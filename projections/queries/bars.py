@@ -26,7 +26,10 @@ class Span(NamedTuple):
     def asked(cls, start: Time | None, until: Time | None) -> "Span":
         span = cls(*(None if end is None else times.meant_by(end) for end in (start, until)))
         if span.start is not None and span.until is not None and span.start >= span.until:
-            raise BadInput(f"the span from {start} until {until} is empty; it excludes its end")
+            raise BadInput(
+                f"the span from {start} until {until} is empty; its end must be later than its "
+                "start"
+            )
         return span
 
 
@@ -78,8 +81,8 @@ def to_lift(view: View, protocol: str, span: Span) -> list[Bar]:
     if not chosen:
         lines = "".join(f"\n  entry {bar.entry}: {bar.span_in_words()}" for bar in bars)
         raise NotFound(
-            "no bar has just this span. A bar is lifted whole, so give the span of one of these, "
-            f"or no span to lift them all:{lines}"
+            "no bar has exactly this span, and part of a bar cannot be lifted. Give no span to "
+            f"lift them all, or the span of one of these:{lines}"
         )
     return chosen
 

@@ -100,7 +100,10 @@ def _by_figure(runs: list[RunSummary], by: str) -> list[RunSummary]:
     """Ranked by one of the source's own figures. Runs that lack it, or are ineligible, go last."""
     figures = {n for run in runs for n, v in run.source_metrics.items() if isinstance(v, float)}
     if by not in figures:
-        raise BadInput(f"no run here has {by!r}; they have: {', '.join(sorted(figures)) or 'none'}")
+        raise BadInput(
+            f"no run in this group has a figure called {by!r}; they have: "
+            f"{', '.join(sorted(figures)) or 'none'}"
+        )
     better = -1 if by.endswith(_HIGHER_IS_BETTER) else direction(by.rpartition("_")[2])
     if better is None:
         raise BadInput(f"the ledger does not know whether more or less {by} is better")

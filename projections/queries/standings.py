@@ -96,8 +96,8 @@ def find_source(view: View, name: str) -> str:
         raise BadInput(f"source: {name!r} is the name of {' and '.join(named)}; give one of these")
     if not named:
         known = [slug if text == slug else f"{slug} ({text})" for slug, text in printed.items()]
-        there_are = f"there are {', '.join(known)}" if known else "no source has one"
-        raise NotFound(f"source: no run is from {name!r} {at_this_point(view)}; {there_are}")
+        choices = f"the sources are {', '.join(known)}" if known else "no source has one"
+        raise NotFound(f"source: no run is from {name!r} {at_this_point(view)}; {choices}")
     return named[0]
 
 

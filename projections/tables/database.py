@@ -162,7 +162,7 @@ def _project(page: _Page) -> Rows:
         tree.append(entry.leaf())
     if tree.root() != root:
         raise VerificationFailed(
-            f"entries {entries[0].position} to {tree.size - 1} are not those that the tree holds; "
-            "`kledger audit` names the one"
+            f"entries {entries[0].position} to {tree.size - 1} do not match the tree's hashes; "
+            "`kledger audit` finds the damaged entry"
         )
     return rows_of(entries)

@@ -39,7 +39,7 @@ def test_a_digest_alone_does_not_publish_a_private_file(book, importer):
     book.ingest(FIRST)
     blob = blob_ref(FIRST.read_bytes(), "public")
     body = {"blob": blob, "name": "mine", "kind": "input"}
-    with pytest.raises(NotAllowed, match="a signer who sends its bytes"):
+    with pytest.raises(NotAllowed, match="someone who sends the file itself"):
         importer._writer().commit([Draft(Type.CAPTURED, body)])
     assert book.publish("site").blobs == 0
     importer._writer().commit([Draft(Type.CAPTURED, body, {blob["digest"]: FIRST})])

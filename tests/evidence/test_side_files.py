@@ -60,7 +60,7 @@ def test_only_the_same_side_file_verifies(book, runner):
 def test_two_solutions_that_differ_only_in_a_side_file_are_not_one(book):
     beside("all/a")
     beside("all/b", code="other")
-    with pytest.raises(BadInput, match="different solutions of one name"):
+    with pytest.raises(BadInput, match="different solutions with the same name"):
         book.ingest("all")
 
 

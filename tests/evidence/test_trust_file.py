@@ -160,7 +160,7 @@ def test_a_rotated_key_counts_only_once_the_reader_lists_it(measured, caplog):
     assert counts(measured.view(trust={"runners": [old.key.public]})) == (0, 0, 1)
     assert f"now has the key {fingerprint(new.public)}" in caplog.text
     measured.view(trust={"runners": [Key().public]})
-    assert "no runner's key in this ledger" in caplog.text
+    assert "not a runner's key in this ledger" in caplog.text
 
 
 @pytest.mark.parametrize(

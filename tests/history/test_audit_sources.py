@@ -220,7 +220,7 @@ def test_a_trace_that_is_declared_to_be_something_else_is_unchecked(book):
     trace(book, [1], "other.jsonl", declared=Declared(harness="flashinfer-bench"))
     table, harness = (each.reason for each in audited(book).sources.reasons)
     assert "then gives another value" in table
-    assert "its line is sol-execbench's" in harness
+    assert "was written by sol-execbench" in harness
 
 
 def test_one_row_vouches_for_one_run_of_a_group(book):

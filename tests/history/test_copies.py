@@ -77,5 +77,5 @@ def test_a_clone_restores_a_ledger_that_can_be_written_again(measured, location)
     with Ledger(location) as restored:
         restored.reinstate(run_of(measured, "torch_eager"), "Right")
         assert restored.audit().ok
-    with pytest.raises(VerificationFailed, match="older, or was rolled back"):
+    with pytest.raises(VerificationFailed, match="or the log was rolled back"):
         clone(".kledger", location)

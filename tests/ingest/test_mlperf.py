@@ -48,7 +48,7 @@ def test_a_row_keeps_its_whole_systems_rate(book):
     assert spec["caveats"] == ["Availability: preview"]
     assert spec["sourceNative"]["externalId"] == "v5.1/5.1-9001"
     said = " ".join(report.files[0].notices)
-    assert "which is 16" in said and "of their own" in said
+    assert "which is 16" in said and "get their own" in said
 
 
 def test_every_row_is_a_run_a_skip_or_a_refusal(book):

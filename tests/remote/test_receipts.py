@@ -108,7 +108,7 @@ def test_honest_races_and_mixed_receipts(measured, relay):
         # Neither the log before nor the log after shows that the answer was true.
         relay.before = lambda: measured.retract(third, "Sooner")
         relay.after = lambda: measured.reinstate(third, "Later")
-        with pytest.raises(Unavailable, match="other entries came in between"):
+        with pytest.raises(Unavailable, match="other entries were appended meanwhile"):
             remote.retract(third, "Between")
 
         # The signer is revoked by the very commit in which its grant was not needed.

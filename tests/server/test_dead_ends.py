@@ -76,7 +76,13 @@ def offers_of(page):
         ("/log?before=-1", 400, "Place in the list: it should be greater", "without", "/log"),
         ("/log?signer=nobody", 404, "no key in this ledger matches", "without", "/log"),
         ("/keys?trust=runners=['ann']", 400, "Trust file: runners[0]", "without", "/keys"),
-        ("/groups/{group}?by=speed", 400, "Order: no run here", "without", "/groups/{group}"),
+        (
+            "/groups/{group}?by=speed",
+            400,
+            "Order: no run in this group",
+            "without",
+            "/groups/{group}",
+        ),
         ("/groups/{group}?as_of=2", 404, "you are at tree size 2", "present", "/groups/{group}"),
         (
             "/groups/{group}?observed_before=2026-01-20",

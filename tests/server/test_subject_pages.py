@@ -124,7 +124,7 @@ def test_standings_list_every_entrant_once_and_say_how_they_are_counted(site):
 def test_standings_offer_the_sources_for_none_or_a_mistyped_one(site):
     assert links(site.get("/standings"), "/standings") == ["/standings?source=board"]
     assert 'href="/standings?source=board"' in text_of(site.get("/standings?source=bord"), 404)
-    assert "there are board" in site.get("/api/v1/standings?source=bord").json()["detail"]
+    assert "the sources are board" in site.get("/api/v1/standings?source=bord").json()["detail"]
 
 
 @pytest.mark.parametrize("listed", ["records", "runs"])

@@ -126,14 +126,14 @@ def test_it_cannot_give_a_boards_problem_a_second_meaning(book):
     book.ingest(responses("theirs.json", DETAIL))
     other = DETAIL | {"workloads": DETAIL["workloads"][:1]}
     submit(book.view().status().id, responses("mine.jsonl", other, listed()))
-    refused(book, "mine.json", "anew")
+    refused(book, "mine.json", "a new definition")
     assert book.ingest(responses("list.json", listed())).new == 1
 
 
 def test_it_cannot_move_a_boards_submission_to_another(book):
     book.ingest(gpumode.saved("theirs.json", gpumode.flat_row()))
     submit(book.view().status().id, gpumode.saved("a.json", gpumode.flat_row(problem_name="qr")))
-    refused(book, "mine.json", "anew")
+    refused(book, "mine.json", "a new definition")
 
 
 def test_an_author_corrects_only_runs_that_are_the_authors_alone(book):
@@ -164,7 +164,7 @@ def test_a_second_author_takes_no_credit_even_with_the_maintainers_help(book, ru
     book.ingest("mine.json")
     [file] = book.ingest("rival.json").files
     assert (file.new, file.known) == (1, 1)
-    assert "no copy" in file.notices[-1]
+    assert "not copied" in file.notices[-1]
     body = ingest_of(book, run)
     body["source"], body["provenance"]["file"] = made.source, made.digest
     book._sign(Type.INGESTED, **body)

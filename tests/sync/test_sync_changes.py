@@ -270,5 +270,5 @@ def test_a_source_cannot_bring_in_what_someone_signed(measured, services, kledge
     write_config(services.file_source(declare={}))
     size = measured.view().size
     [source] = measured.sync().sources
-    assert "for a maintainer to `ingest`" in source.error
+    assert "a maintainer can `ingest` it" in source.error
     assert measured.view().size == size

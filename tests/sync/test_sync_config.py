@@ -32,11 +32,11 @@ def refusal():
         ({"url": "http://lab.invalid/a.csv"}, "url: plain http is only for this machine"),
         ({"url": "http://127.0.0.1.invalid/a.csv"}, "url: plain http is only for this machine"),
         ({"url": "file:///etc/passwd"}, "url: this is not an https:// URL"),
-        ({"url": "https://me:SECRET_1a@lab.invalid/"}, "url: a URL is published"),
+        ({"url": "https://me:SECRET_1a@lab.invalid/"}, "url: URLs are published"),
         ({"token": "SECRET_1a"}, "token: unknown field"),
         ({"token_env": "SECRET_1a"}, "token_env: expected the name of an environment variable"),
         ({"token_env": "KLEDGER_KEY"}, "token_env: the ledger's own variables are never sent"),
-        ({"declare": {"clock": "locked"}}, "declare: 'clock' is no declaration"),
+        ({"declare": {"clock": "locked"}}, "declare: 'clock' is not a declaration"),
         ({"declare": {"clocks": "fast"}}, "declare: clocks: "),
         ({"declare": {"timezone": "Mars"}}, "declare: "),
     ],
@@ -63,7 +63,7 @@ def test_a_file_that_lists_no_sources(text, cause):
 
 def test_names_are_unique():
     write_config(LAB, LAB)
-    assert "source 2 ('lab'): name: an earlier source has it too" in refusal()
+    assert "source 2 ('lab'): name: an earlier source has the same name" in refusal()
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])

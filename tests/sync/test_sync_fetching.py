@@ -53,7 +53,7 @@ def test_it_waits_as_asked_and_for_a_cold_index(services, sync, waits):
         (status(502), {}, 4, "answered 502"),
         (status(401, b'{"message": "Who?"}'), {}, 3, "said: 'Who?'; if it wants a token"),
         (status(404, b"[]"), {}, 4, "answered 404"),
-        (status(304), {}, 4, "a request with no condition"),
+        (status(304), {}, 4, "asked for the whole file"),
         (status(302, Location="/lab.csv"), {}, 4, "more than 5 times"),
         (status(302, Location="ftp://127.0.0.1/x"), {}, 4, "not followed"),
         (cut_off, {}, 4, "cut its answer off"),
@@ -168,7 +168,11 @@ def test_a_host_that_repeats_the_token_does_not_spread_it(book, services, kledge
 
 @pytest.mark.parametrize(
     ("value", "query", "cause"),
-    [("", "", "is not set"), (f"{TOKEN}\nx", "", "no token has"), (TOKEN, TOKEN, "is published")],
+    [
+        ("", "", "is not set"),
+        (f"{TOKEN}\nx", "", "not allowed in a token"),
+        (TOKEN, TOKEN, "are published"),
+    ],
 )
 def test_a_token_that_cannot_be_used_is_not_shown(book, services, monkeypatch, value, query, cause):
     monkeypatch.setenv("LAB_TOKEN", value)

@@ -260,7 +260,7 @@ def test_a_quicker_host_is_no_alarm(book, one, shares):
 def test_a_copy_that_cannot_write_asks_nobody(book, one):
     book.publish("site")
     for copy in Ledger("site"), Ledger(".kledger", home="elsewhere"):
-        with copy, pytest.raises(NotAllowed, match="where the ledger is written"):
+        with copy, pytest.raises(NotAllowed, match="only from a host that has"):
             copy.collect("policy")
     assert not one.requests
 
@@ -310,7 +310,7 @@ def test_a_witness_of_the_old_key_goes_on_until_that_is_retired(book, one, kledg
     told = kledger("key", "rotate", "--log")
     new = str(book._opened.store.facts().ledger.verifiers[-1])
     assert f"accept\n  {new}\nfor that origin, and stop accepting\n  {old}\n" in told.out
-    assert "thief" in told.err
+    assert "anyone who steals it" in told.err
     grow(book)
     kledger(*COLLECT)
     clone(".kledger", "copy", vkey=old)

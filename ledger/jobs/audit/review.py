@@ -29,7 +29,10 @@ def audited_view(opened: OpenLedger, checkpoint: str) -> Iterator[View]:
             scratch = OpenLedger(opened.location, home, opened.progress)
             latest = stack.enter_context(closing(scratch)).view()
         if latest.size < audited.size or latest.at(audited.size).root != b64(audited.root):
-            raise VerificationFailed("a second reading gave another log than the one just checked")
+            raise VerificationFailed(
+                "the log changed while it was being audited: a second reading gave different "
+                "entries"
+            )
         yield latest.at(audited.size)
 
 

@@ -43,7 +43,7 @@ class Advice:
         """An earlier release made this run of a row that is no result."""
         if self._stands(run := former.manifest.digest):
             self._misread.append(
-                f"{place} is no result, but was once ingested as run {short(run)}; withdraw it: "
+                f"{place} is not a result, but was once ingested as run {short(run)}; retract it: "
                 f"`kledger retract {short(run)} --reason 'Its row is no result'`"
             )
 
@@ -62,9 +62,10 @@ class Advice:
         for place, old, new in self._maybe_twice:
             if hash(old) not in self._still_there and old not in withdrawn:
                 yield (
-                    f"{place} gives run {short(old)} by the mapping's file, where an option now "
-                    "takes its place. Both stand. If that run came from this row: "
-                    f"`kledger supersede {short(old)} --by {short(new)} --reason 'Misread'`"
+                    f"{place} gives run {short(old)} if it is read by the mapping file alone, but "
+                    "an option now overrides that file. The ledger keeps both runs. If that run "
+                    f"came from this row: `kledger supersede {short(old)} --by {short(new)} "
+                    "--reason 'Misread'`"
                 )
 
     def _corrections(self, withdrawn: set[str]) -> Iterator[str]:
@@ -96,6 +97,6 @@ def _may_correct(place: str, old: Ingest, new: Ingest) -> str:
     was, now = (format_quantity(row.value, row.unit) for row in (old, new))
     return (
         f"{place} has {now} where run {short(old.run)} has {was}, for the same implementation, "
-        "workload and time. It has no id, so both stand. If it is a correction: "
+        "workload and time. It has no id, so the ledger keeps both runs. If it is a correction: "
         f"`kledger supersede {short(old.run)} --by {short(new.run)} --reason 'Corrected value'`"
     )

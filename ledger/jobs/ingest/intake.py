@@ -132,7 +132,10 @@ class Intake:
                 self.planner.register(item)
                 self._taken += 1
             case items.Result(submitted=items.Submitted()) | items.Signed() if self.unattended:
-                raise BadInput("it is signed by someone, and so is for a maintainer to `ingest`")
+                raise BadInput(
+                    "it is signed, and `sync` does not take signed files; a maintainer can "
+                    "`ingest` it"
+                )
             case items.Result() if item.submitted:
                 self._take_submitted(tally, place, item)
             case items.Result():
@@ -217,7 +220,7 @@ class Intake:
             )
         is_withdrawn = row.run in self.planner.corrections.withdrawn
         if is_withdrawn and not (result.disqualified or result.retracted):
-            yield "a row differs from a state of its result that counts as later, and is superseded"
+            yield "the ledger has a later state of a row's result, so the row's run is superseded"
 
     def _refuse(self, tally: Tally, place: str, error: LedgerError) -> None:
         tally.refused.append(Refusal(row=place, cause=str(error)))

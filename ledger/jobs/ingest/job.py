@@ -210,8 +210,10 @@ class IngestJob:
         ):
             return []
         return [
-            "this file was ingested before and now reads differently, so both sets of runs "
-            f"will stand; `kledger runs --file {short(digest)}` lists them"
+            (
+                "this file was ingested before and now reads differently, so the ledger will keep "
+                f"both sets of runs; `kledger runs --file {short(digest)}` lists them"
+            )
         ]
 
     def _private_files(self) -> list[str]:

@@ -55,8 +55,8 @@ class Submissions:
         for manifest in new:
             if name := self._taken_name(manifest, parts):
                 raise BadInput(
-                    f"it defines {name!r} anew, which would change how other sources' files are "
-                    "read; give it another name, or submit with the ledger at hand"
+                    f"it gives a new definition of {name!r}, which would change how other sources' "
+                    "files are read. Give it another name, or submit again with --ledger"
                 )
         return [Register(manifest) for manifest in new]
 
@@ -86,8 +86,8 @@ class Submissions:
         terms = row.grp, row.serving, row.value, row.metrics, row.source
         for other in self._view.ingests(where, terms)[:1]:
             yield (
-                f"run {short(row.run)} has the very figures of {short(other.run)} from "
-                f"{other.source}; check that it is no copy"
+                f"run {short(row.run)} has exactly the same figures as {short(other.run)} from "
+                f"{other.source}; check that it was not copied"
             )
 
 

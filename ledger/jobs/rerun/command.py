@@ -82,7 +82,10 @@ def config_notice(path: Path) -> str:
     return (
         f"the harness takes settings from {path}"
         + (f" ({clip(settings)})" if settings else "")
-        + "; no trace shows them, so remove it unless the run was measured with the same"
+        + (
+            ". Traces do not record these, so remove it unless the run was measured with the same "
+            "settings"
+        )
     )
 
 

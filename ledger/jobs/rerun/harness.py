@@ -26,12 +26,12 @@ _TYPE_IT_IN = "If the solution is at fault, record that with --run, --gpu and --
 # What a harness's last words mean, where it gave no trace.
 _CAUSES = {
     "Compilation failed": (
-        f"The solution did not compile, and for that SOL-ExecBench prints no trace. {_TYPE_IT_IN} "
+        f"The solution did not compile. SOL-ExecBench prints no trace in that case. {_TYPE_IT_IN} "
         "compile_error."
     ),
     "TimeoutExpired": (
-        "The harness ran into its own --timeout or --compile-timeout, and for that SOL-ExecBench "
-        f"prints no trace. {_TYPE_IT_IN} timeout."
+        "The harness ran into its own --timeout or --compile-timeout. SOL-ExecBench prints no "
+        f"trace in that case. {_TYPE_IT_IN} timeout."
     ),
     "Failed to run workload": (
         "FlashInfer-Bench writes no trace for a workload whose inputs or reference fail."

@@ -175,7 +175,7 @@ def _matched(
         return [_line(place, own.title, _draft(m.run.digest, *m[1:], kept)) for m in wanted]
     nearest, note = find_nearest()
     if matches:
-        note = "it repeats another run than the one named"
+        note = "it repeats a different run from the one that you named"
     fields = _line(place, own.title, _draft("", own, "name", {}))[0]
     unmatched = {"outcome": "unmatched", "run": nearest, "note": note, "matched_by": None}
     return [(fields | unmatched, None)]
@@ -187,7 +187,7 @@ def _not_comparable(line: Line, log: str) -> Line:
     if not draft:
         return line
     said = clip(" ".join(log.partition("Traceback")[0].split())) or fields["status"]
-    note = f"not comparable, since the setup failed and not the solution: {said}"
+    note = f"not comparable, since the setup failed, which says nothing about the solution: {said}"
     return fields | {"outcome": "refused", "verdict": "not_comparable", "note": note}, None
 
 

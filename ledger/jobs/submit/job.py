@@ -80,7 +80,10 @@ def _alone(file: Input) -> _Preview:
             notices[item.text] = None
         elif isinstance(item, Result):
             if item.submitted and item.submitted.odd_runs:
-                raise BadInput("the files give other runs once they are packed; nothing was signed")
+                raise BadInput(
+                    "reading the packed submission gives different runs from reading your files, "
+                    "so nothing was signed"
+                )
             body = ingest_body(item, None, file.blob[0], place)
             validated(IngestFields, body)
             row = ingest_row(0, "", body)

@@ -22,7 +22,8 @@ def advice(view: View, found: Differences, listed: Mapping[str, Listed]) -> Iter
         if any(edit.field == "workloadDigest" for edit in edits):
             yield (
                 f"the source changed the problem {new.benchmark or new.title}: its workload was "
-                f"{short(old.workload)} and is {short(new.workload)}; the runs of each rank apart"
+                f"{short(old.workload)} and is {short(new.workload)}. Runs of the two workloads "
+                "are ranked separately"
             )
         elif old.external_id or not listed[new.run].is_new:  # on the others the ingest advises
             yield from _on_both_standing(view, old, new)

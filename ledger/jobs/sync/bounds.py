@@ -26,8 +26,8 @@ class Bounds:
                 change = self.changed[subject] = _change(view, old, bound)
                 if change.new_ns in held[:-1]:
                     self.notices.append(
-                        f"the bound of {change.title} went back to an earlier value, but runs "
-                        f"are still held against {format_quantity(held[-1], 'ns')}"
+                        f"the bound of {change.title} went back to an earlier value, but runs are "
+                        f"still compared with {format_quantity(held[-1], 'ns')}"
                     )
 
 

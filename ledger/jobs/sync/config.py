@@ -145,7 +145,7 @@ def _sources(document: Json) -> list[Source]:
         try:
             source = _source(table)
             if source.name in sources:
-                raise BadInput("name: an earlier source has it too")
+                raise BadInput("name: an earlier source has the same name")
         except BadInput as error:
             named = f" ({table['name']!r})" if "name" in table else ""
             raise BadInput(f"source {number}{named}: {error}") from None

@@ -67,7 +67,10 @@ class Downloads:
     def get(self, url: str, name: str, limit: int = limits.DOCUMENT) -> Download:
         """`name` is the file's name in the ledger, and never a path on disk."""
         if self._token and self._token in url:
-            raise BadInput("a URL is published, so it may not hold the token")
+            raise BadInput(
+                "the URL contains the token. URLs are published in the ledger, so take the token "
+                "out of it"
+            )
         self._progress(f"fetching {self._source.name}", len(self.all), None)
         key = sha256(url.encode()).hexdigest()
         self._asked.add(key)
@@ -107,7 +110,9 @@ class Downloads:
     ) -> _Kept:
         if response.status_code == 304:
             if not kept:
-                raise Unavailable("the host answered 304 to a request with no condition")
+                raise Unavailable(
+                    "the host answered 304 (not modified), though it was asked for the whole file"
+                )
             return kept
         with path.open("wb") as file:
             for chunk in body:
@@ -127,7 +132,7 @@ class Downloads:
                 mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as body,
             ):
                 if body.find(self._token.encode()) >= 0:
-                    raise Unavailable("the response repeats the token, so it cannot be kept")
+                    raise Unavailable("the response contains your token, so it cannot be kept")
 
     def _check_size(self, size: int, limit: int) -> None:
         if size > self._room:
@@ -171,5 +176,7 @@ def _token_of(source: Source) -> str | None:
     if not token:
         raise BadInput(f"token_env: the variable {source.token_env} is not set")
     if not (token.isascii() and token.isprintable()) or " " in token:
-        raise BadInput(f"token_env: {source.token_env} holds characters that no token has")
+        raise BadInput(
+            f"token_env: {source.token_env} holds characters that are not allowed in a token"
+        )
     return token

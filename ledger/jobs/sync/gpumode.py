@@ -92,7 +92,7 @@ class _Dataset:
         answer = download.json()
         rows = answer.get("rows") if isinstance(answer, dict) else None
         if not isinstance(rows, list) or not all(map(_is_row, rows)):
-            raise Unavailable(f"{name}: the response is no page of rows")
+            raise Unavailable(f"{name}: the response is not a page of rows")
         doubt = None
         if any(map(_lost_figures, rows)):
             doubt = _TRUNCATED

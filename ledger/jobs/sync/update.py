@@ -129,7 +129,7 @@ class Update:
     def _differences(self, view: View, before: ListedBefore, rows: Rows) -> Differences:
         if before.last and before.last.scope != self._scope:
             self._fetched.notices.append(
-                "its settings have changed, so this listing is not held against the last one"
+                "its settings have changed, so this listing is not compared with the last one"
             )
             fresh = replace(before, parts={})
             found = differences(view, fresh, self._now.runs, rows, self._fetched.is_whole)

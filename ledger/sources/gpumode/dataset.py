@@ -160,7 +160,9 @@ class Dataset:
         )
         for column, constant in ((mode, "mode=leaderboard"), (passed, "status=passed")):
             if column not in row and column not in declared:
-                raise BadInput(f"it has no {column}; if it is so, add --constant {constant}")
+                raise BadInput(
+                    f"it has no {column}; add --constant {constant} if that is true of these rows"
+                )
         return declared | row
 
     def _flat(self, row: _Flat) -> Iterator[Item]:

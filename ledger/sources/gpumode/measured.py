@@ -129,7 +129,7 @@ class Recorder:
             return []
         workload = self._problem.whole()
         if (nanoseconds := _score(workload.board, workload.manifest, cases)) is None:
-            why = "a score needs a time for each of the board's cases, and no other"
+            why = "a score needs a time for each of the board's cases, and no extra cases"
             return [Notice(f"no score was computed for {workload.board}: {why}")]
         entry = replace(self._entry(runner, names_runner=True), score=nanoseconds / 1e9)
         protocol = conditions.score_protocol(

@@ -182,9 +182,10 @@ class _File:
             lacking.append("--constant operation=LEVEL")
         if lacking:
             yield (
-                "these KernelBench runs share no group with any other file's, since problems of "
-                "one number differ. A file that has grown or changed is another file, and adds all "
-                f"of its results again. To compare files, add {' '.join(lacking)}"
+                "these KernelBench runs share no group with any other file's, since the same "
+                "problem number can mean different problems. If this file grows or changes, "
+                "ingesting it adds all of its results again. To compare files, add "
+                f"{' '.join(lacking)}"
             )
         if self._excessive:
             yield (

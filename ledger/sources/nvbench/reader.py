@@ -152,7 +152,9 @@ class _File:
             return operation, benchmark, axes
         named = _AXIS.findall(solution or "")
         if missing := [name for name in named if name not in axes]:
-            raise BadInput(f"the implementation names the axis {missing[0]!r}, which it lacks")
+            raise BadInput(
+                f"the implementation's name uses the axis {missing[0]!r}, which this state lacks"
+            )
         return (
             benchmark if operation in (None, benchmark) else f"{operation} {benchmark}",
             _AXIS.sub(lambda found: str(axes[found[1]]), solution or ""),
@@ -174,7 +176,9 @@ class _File:
         except BadInput as error:
             raise BadInput(f"{clip(name)!r} {error}") from None
         if finite(summary.get("size")) != timing.get("samples"):
-            raise BadInput(f"{clip(name)!r} is said to hold another count than the state's")
+            raise BadInput(
+                f"{clip(name)!r} is listed with a different number of samples from its state"
+            )
         if fault := samples.why_not_of(timing, data):
             raise BadInput(f"{clip(name)!r} {fault}")
         return File(name, "samples", data)

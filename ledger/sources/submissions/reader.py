@@ -67,7 +67,7 @@ def _items_inside(signed: Submission, read_file: ReadFile) -> Iterator[Located]:
             try:
                 inner.file.read_as(inner.declared.encoding)
                 if is_submission(inner):
-                    raise BadInput("a submission cannot hold another")
+                    raise BadInput("a submission cannot hold another submission")
                 items = read_file(inner.file, inner.declared, inner.library, inner.problems)
                 for place, item in items:
                     yield ", ".join(filter(None, (name, place))), item

@@ -78,7 +78,7 @@ def _documents(payload: Payload, file: ResultsFile, allowance: Allowance) -> Ite
         if companion.kind != "side":
             allowance.spend(len(data := payload.content(companion.digest)))
             if not isinstance(document := load_json(data), dict):
-                raise BadInput(f"{companion.name} is no {companion.kind}")
+                raise BadInput(f"{companion.name} is not a {companion.kind}")
             yield document
 
 

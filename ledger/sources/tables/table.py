@@ -26,8 +26,8 @@ _REPEATS = (
 _NO_COLUMN = "its header has no column {1!r}, which the mapping names for {0}"
 _HIDDEN = "the mapping gives both a column and a constant for {}; the constant is used"
 _LOOKS_OURS = (
-    "rows from {} on look like this table's, but were skipped as another's; "
-    "if the line of words above them is no header, put # before it"
+    "rows from {} on look like this table's, but were skipped because a line above them looks "
+    "like another header. If it is not a header, put # before it"
 )
 _UNTIMED = "a run passed with a placeholder for its value; it is kept, unranked"
 

@@ -84,15 +84,18 @@ class TraceReader:
             return
         result = result_of(trace, self._declared)
         if _harness_of(document) not in (None, trace.harness):
-            result.overruled = f"it was declared to be {trace.harness}'s, and its line is {SOL}'s"
+            result.overruled = (
+                f"the harness was declared as {trace.harness}, but this line was written by {SOL}"
+            )
         if not trace.operation:
             yield Notice(
-                f"no definition of {trace.line.definition} was found, so the operation is unknown "
-                "and these runs share no group with runs that have one; give it with --definition"
+                f"no definition of {trace.line.definition} was found, so these runs cannot be "
+                "ranked with runs whose operation is known; give it with --definition"
             )
         if not trace.solution:
             yield Notice(
-                "a solution's source was not found, so only its name is known (--solution)"
+                "a solution's source was not found, so only its name is known; give it with "
+                "--solution"
             )
         yield from map(Notice, trace.notices())
         if not gpus.names_a_model(gpu := gpu_of(trace.line, self._declared)):

@@ -58,8 +58,8 @@ def judge(view: View, attempt: Attempt, claimed: Json, result: Result) -> Verdic
         return unchecked(result.overruled)
     if lacks_solution(claimed, result) and not _has_its_name(view, claimed):
         return unchecked(
-            "its solution is private, and the ledger knows that code by another name than the "
-            "file gives; give your own copy of the solution with --file"
+            "its solution is private, and the ledger and the file give that code different names; "
+            "give your own copy of the solution with --file"
         )
     return MATCHED
 

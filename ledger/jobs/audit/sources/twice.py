@@ -25,6 +25,9 @@ def counted_twice(
         for digest, entry in entries.items():
             if (run := Run.find(view, digest)) and run.stands:
                 if (run.row.grp, run.row.value) in seen:
-                    reason = "its row already gave another run that stands in the same group"
+                    reason = (
+                        "its row already gave another run, which is still in force in the same "
+                        "group"
+                    )
                     yield entry, unchecked(reason)
                 seen.add((run.row.grp, run.row.value))
