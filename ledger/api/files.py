@@ -23,10 +23,25 @@ def verify(
     witnesses: str | Path | None = None,
     max_age: str | timedelta | None = None,
 ) -> Verified:
-    """Check a proof file, or a snapshot's folder or zip, offline. Raises VerificationFailed.
+    """Check a proof file, or a snapshot's folder or zip, offline.
 
-    With `replay`, also compute a snapshot's rows again, from `ledger` or the log packed in it.
-    `witnesses` and `max_age` are as for `Ledger.audit`.
+    Args:
+        path: The proof or the snapshot.
+        vkey: The log's public key, which you got from somewhere that you trust. Without it, the
+            answer's `trust` says where the key was taken from.
+        replay: Also compute a snapshot's rows again from the log, and compare them.
+        ledger: The ledger to replay if the snapshot has no packed log. A proof that has no other
+            key is checked against this ledger's.
+        progress: It is called with the stage, the work done, and the total or None.
+        witnesses: A witness policy's path. Its quorum must have cosigned the checkpoint.
+        max_age: How recently the quorum must have cosigned, such as `"2h"`.
+
+    Raises:
+        VerificationFailed: It was changed, another key signed it, it lacks the quorum, or the
+            replay gives other rows.
+        BadInput: `path` is neither a proof nor a snapshot, there is no key to check a proof
+            against, or `replay` is set for a proof.
+        Unavailable: There is no log to replay, or a later release wrote the snapshot.
     """
     from ledger.jobs.verify import verify
     from ledger.opened.policy_file import policy_if_named
@@ -37,9 +52,14 @@ def verify(
 
 
 def cite_snapshot(folder: str | Path) -> "Citation":
-    """Cite a snapshot's folder or zip, by the title, authors and DOI that its exporter signed.
+    """Cite a snapshot, by the title, authors and DOI that its exporter signed.
 
-    Raises BadInput if it is no snapshot, and VerificationFailed if its manifest was changed.
+    Args:
+        folder: The snapshot's folder or zip.
+
+    Raises:
+        BadInput: It is not a snapshot.
+        VerificationFailed: Its manifest was changed.
     """
     from ledger.jobs.snapshots.check import cite
 

@@ -292,9 +292,25 @@ class Ledger(Correcting, Governing):
     ) -> reports.Snapshot:
         """Write a signed snapshot of one point. It appears whole or not at all.
 
-        With `witnesses`, a policy's path, it is tied to a checkpoint that meets that quorum.
-        A `folder` that ends in `.zip` is written as one zip. `title`, `authors` and `doi` are
-        signed, and citations use them. Give a person as "Family, Given".
+        Args:
+            folder: Where to write it. A name that ends in `.zip` gives one zip file.
+            format: The format of its tables.
+            as_of: As for `view`.
+            observed_before: As for `view`.
+            trust: As for `view`.
+            filters: Which runs to include. The default is all of them.
+            with_log: Pack the whole log in, so that `verify` can replay it with no ledger.
+            overwrite: Replace the snapshot that is already there.
+            witnesses: A witness policy's path. The snapshot is tied to a checkpoint that its quorum
+                cosigned, if there is one.
+            title: The title by which it is cited.
+            authors: One author or several. Give a person as `"Family, Given"`.
+            doi: The DOI that you reserved for it.
+
+        Raises:
+            BadInput: `folder` holds something else, or holds a snapshot and `overwrite` is not set.
+            NotAllowed: There is no key to sign with. Any key will do.
+            Unavailable: The format is Parquet, and pyarrow is not installed.
         """
         from ledger.jobs.snapshots.credits import checked
         from ledger.jobs.snapshots.export import export

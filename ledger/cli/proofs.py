@@ -78,9 +78,13 @@ def _dated(said: "Witnessed | None", command: str, policy: str | None) -> str:
 
 
 @command()
-@click.argument("path")
+@click.argument("path", help="A proof file, or a snapshot's folder or zip.")
 @options.vkey
-@click.option("--replay", is_flag=True, help="Compute a snapshot's rows again, from a log.")
+@click.option(
+    "--replay",
+    is_flag=True,
+    help="Also compute a snapshot's rows again from the log, and compare them.",
+)
 @options.witnesses
 @options.max_age
 def verify(
@@ -127,24 +131,25 @@ def verify(
 
 
 @command(reads=True)
-@click.argument("folder", metavar="FOLDER|NAME.zip")
-@click.argument("words", nargs=-1)
+@click.argument("folder", metavar="FOLDER|NAME.zip", help="Where to write the snapshot.")
+@options.words
 @click.option(
     "--format",
     type=click.Choice(["jsonl", "csv", "sqlite", "parquet", "manifests"]),
     default="jsonl",
+    help="The format of its tables. [default: jsonl]",
 )
 @click.option("--with-log", is_flag=True, help="Pack the whole log in, for `verify --replay`.")
 @click.option("--overwrite", is_flag=True, help="Replace the snapshot that is there.")
-@click.option("--title", help="The title by which it is cited.")
+@click.option("--title", help="The title by which the snapshot is cited.")
 @click.option(
     "--author",
     "authors",
     multiple=True,
     metavar="NAME",
-    help="'Family, Given', or an organisation. Repeat it for each author.",
+    help="An author, as 'Family, Given' or an organisation's name. You can repeat it.",
 )
-@click.option("--doi", help="The DOI that you reserved for it.")
+@click.option("--doi", help="The DOI that you reserved for the snapshot.")
 @options.witnesses
 @options.filters
 def export(
@@ -164,7 +169,7 @@ def export(
     It holds kernel and serving runs alike, unless filters narrow it.
 
     \b
-    kledger export snapshot/ --format sqlite --as-of 2026-12-01 --gpu h100
+    kledger export snapshot/ --format sqlite --as-of 100 --gpu h100
     kledger export kernels.zip --with-log --title 'H100 kernels' --author 'Example Lab'
     """
 

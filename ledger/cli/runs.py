@@ -192,8 +192,17 @@ def _is_snapshot(target: str) -> bool:
 
 
 @command(reads=True)
-@click.argument("target", metavar="RUN|SNAPSHOT")
-@click.option("--format", type=click.Choice(["text", "markdown", "bibtex"]), default="text")
+@click.argument(
+    "target",
+    metavar="RUN|SNAPSHOT",
+    help="A run's digest or its source's id, or a snapshot's folder or zip.",
+)
+@click.option(
+    "--format",
+    type=click.Choice(["text", "markdown", "bibtex"]),
+    default="text",
+    help="The citation's format. [default: text]",
+)
 @options.witnesses
 def cite(shell: Shell, target: str, format: str, witnesses: str | None) -> None:
     """Cite a run or a snapshot, pinned to a tree size and root.

@@ -3,27 +3,14 @@ import re
 import signal
 from pathlib import Path
 
-import click
 import pytest
 
 import ledger
-from ledger.cli.main import kledger as root
 from ledger.home import Home
 from tests.support import ORIGIN, ROOT, run_document, run_of, runs, write_lines
-from tests.support.commands import spawn
+from tests.support.commands import commands, spawn
 
 HOSTILE = "\x1b]0;owned\x07\x9b2J\u202e[bold]x[/bold]"
-
-
-def commands(group=root, path=()):
-    context = click.Context(group)
-    for name in group.list_commands(context):
-        found = group.get_command(context, name)
-        yield from (
-            commands(found, (*path, name))
-            if isinstance(found, click.Group)
-            else [((*path, name), found)]
-        )
 
 
 def reads(story):

@@ -9,6 +9,9 @@ import sys
 from contextlib import contextmanager
 from typing import NamedTuple
 
+import click
+
+from ledger.cli.main import kledger as root
 from ledger.cli.main import main, run
 from tests.support import require
 from tests.support.forked import Forked
@@ -34,6 +37,17 @@ class Kledger:
 
     def json(self, *arguments, code=0):
         return json.loads(self("--json", *arguments, code=code).out)
+
+
+def commands(group=root, path=()):
+    context = click.Context(group)
+    for name in group.list_commands(context):
+        found = group.get_command(context, name)
+        yield from (
+            commands(found, (*path, name))
+            if isinstance(found, click.Group)
+            else [((*path, name), found)]
+        )
 
 
 def unprivileged():
