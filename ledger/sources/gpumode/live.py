@@ -38,7 +38,7 @@ def read(value: Json, boards: Boards, source: str | None) -> Iterator[Located]:
     """`source` is the one that was declared. Places are relative to the response."""
     if str(value.get("code") or 0) != "0":
         said = clip(f"{value['code']}: {value.get('message') or 'no such board'}")
-        raise BadInput(f"this is not a board. It is an error from GPU MODE: {said}")
+        raise BadInput(f"this is not a board; GPU MODE answered with the error {said}")
     board = validated(_Board, value.get("data", value))
     workload = boards.problem(tidy(board.name)).whole()
     for runner, rows in board.rankings.items():
