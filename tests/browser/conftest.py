@@ -7,11 +7,24 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.browser.checks import DESKTOP, preload_axe
 from tests.browser.pages import write_ledger
 from tests.support import require
 from tests.support.commands import serving
 
 expect.set_options(timeout=30_000)  # the default of 5 seconds fails on a busy machine
+
+INSECURE_HOST = "kernels.test"  # loopback, under a name that a browser does not trust over http
+_QUICKER = [
+    # Where there is no GPU, Chromium would spend most of its time on emulating one.
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+    "--in-process-gpu",
+    "--num-raster-threads=1",
+    "--disable-smooth-scrolling",
+    # No page stays open long enough to repay optimizing its scripts, or collecting their garbage.
+    "--js-flags=--no-opt --no-maglev --no-flush-bytecode --min-semi-space-size=32",
+]
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -30,10 +43,11 @@ def playwright():
 
 @pytest.fixture(scope="package")
 def chromium(playwright):
-    require(program := shutil.which("chromium"), "Chromium")
-    # Where there is no GPU, Chromium would spend most of its time on emulating one.
-    quicker = ["--disable-gpu", "--disable-software-rasterizer", "--disable-smooth-scrolling"]
-    return playwright.chromium.launch(executable_path=program, args=quicker)
+    # The whole browser draws its own toolbar for each tab, which costs as much as the page.
+    program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+    require(program, "Chromium")
+    insecure = [f"--host-resolver-rules=MAP {INSECURE_HOST} 127.0.0.1", "--no-proxy-server"]
+    return playwright.chromium.launch(executable_path=program, args=_QUICKER + insecure)
 
 
 @pytest.fixture(scope="package")
@@ -66,11 +80,19 @@ def watched_page(browser, url):
     assert faults == []
 
 
-@pytest.fixture
-def page(chromium, site):
-    """A tab on the shared site. Tests must not write through it."""
+@pytest.fixture(scope="package")
+def shared_tab(chromium, site):
+    """A new tab costs as much as a page's checks, so the tests that only read take turns."""
     with watched_page(chromium, site) as opened:
+        preload_axe(opened)
         yield opened
+
+
+@pytest.fixture
+def page(shared_tab):
+    """A tab on the shared site. Tests must not write through it."""
+    shared_tab.set_viewport_size(DESKTOP)
+    return shared_tab
 
 
 @pytest.fixture

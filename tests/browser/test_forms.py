@@ -1,15 +1,14 @@
-"""The forms on a run's page. Tests share a server; each has its own run, key and address."""
+"""The forms on a run's page. Tests share a tab; each has its own run, key and address."""
 
 import re
-import shutil
 from itertools import count
 
 import pytest
 from playwright.sync_api import expect
 
 from ledger import Ledger
-from tests.browser.checks import PHONE, axe_faults, overflow
-from tests.browser.conftest import watched_page
+from tests.browser.checks import DESKTOP, PHONE, axe_faults, overflow, preload_axe
+from tests.browser.conftest import INSECURE_HOST, watched_page
 from tests.support import ORIGIN, TRACES, runs
 from tests.support.commands import serving
 
@@ -71,10 +70,22 @@ class Visit:
         expect(self.field(label)).to_have_accessible_description(words)
 
 
+@pytest.fixture(scope="module")
+def tab(chromium, url):
+    with watched_page(chromium, url) as opened:
+        preload_axe(opened)
+        yield opened
+
+
 @pytest.fixture
-def visit(chromium, url, book):
-    with watched_page(chromium, url) as page:
-        yield Visit(page, book)
+def visit(tab, url, book):
+    yield Visit(tab, book)
+    tab.unroute_all()
+    tab.set_viewport_size(DESKTOP)
+    tab.emulate_media(color_scheme="light")
+    tab.evaluate("sessionStorage.clear()")
+    its_key = {"origin": url, "storageTypes": "indexeddb"}
+    tab.context.new_cdp_session(tab).send("Storage.clearDataForOrigin", its_key)
 
 
 def lose_the_answer(route):
@@ -265,7 +276,7 @@ def test_a_closed_policy_is_explained_and_a_granted_browser_may_write(visit):
         book.set_policy(attesters="any")
 
 
-def test_a_browser_that_cannot_sign_is_told_so_first(visit, chromium, playwright, url):
+def test_a_browser_that_cannot_sign_is_told_so_first(visit, chromium, url):
     page, path = visit.page, f"/runs/{visit.run}"
     page.goto(f"{path}?as_of={visit.start}")
     expect_no_form(page, "shows an earlier point")
@@ -273,15 +284,14 @@ def test_a_browser_that_cannot_sign_is_told_so_first(visit, chromium, playwright
         ("IDBFactory.prototype.open", "does not let the site keep a signing key"),
         ("SubtleCrypto.prototype.generateKey", "cannot make Ed25519 signatures"),
     ):
-        page.add_init_script(f"{lack} = () => {{ throw new DOMException() }}")
-        page.goto(path)
-        expect_no_form(page, why)
+        with page.add_init_script(f"{lack} = () => {{ throw new DOMException() }}"):
+            page.goto(path)
+            expect_no_form(page, why)
     with chromium.new_context(java_script_enabled=False) as without_scripts:
         (page := without_scripts.new_page()).goto(url + path)
         expect_no_form(page, "needs JavaScript")
-    named = ["--host-resolver-rules=MAP kernels.test 127.0.0.1", "--no-proxy-server"]
-    with playwright.chromium.launch(executable_path=shutil.which("chromium"), args=named) as other:
-        (page := other.new_page()).goto(url.replace("127.0.0.1", "kernels.test") + path)
+    with chromium.new_context() as other:
+        (page := other.new_page()).goto(url.replace("127.0.0.1", INSECURE_HOST) + path)
         expect_no_form(page, "plain http")
 
 
