@@ -70,6 +70,15 @@ def test_standings_are_those_of_a_naive_count(imported):
     assert (first.entrant, first.wins, first.entered) == ("Amir M. Mir | SF Tensor", 54, 126)
 
 
+def test_a_snapshot_tells_all_groups_apart_without_digests(catalog, imported):
+    catalog.export("snapshot", as_of=imported.size)
+    described = [
+        json.dumps([value for value in row.values() if not str(value).startswith("sha256:")])
+        for row in map(json.loads, Path("snapshot/groups.jsonl").read_text().splitlines())
+    ]
+    assert len(set(described)) == len(described) == 2253
+
+
 def test_every_run_has_the_exports_digest_key_and_value(imported, rows):
     ours = {run.digest: run for run in imported.runs(Filters(kind="kernel"))}
     assert len(ours) == len(rows["benchmark_runs"]) == 7857

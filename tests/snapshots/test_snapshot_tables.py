@@ -43,6 +43,14 @@ def test_the_columns_of_release_1_0_come_first(exported):
         assert list(lines_of(exported / "jsonl" / path.name)[0])[: len(old)] == old
 
 
+def test_the_specification_lists_the_columns():
+    page = (ROOT / "docs/format.md").read_text()
+    for table in LAYOUTS[LATEST].values():
+        parts = (table.original, table.added)
+        cells = (", ".join(f"`{column.name}`" for column in part) for part in parts)
+        assert f"| `{table.name}` | {' | '.join(cells)} |" in page
+
+
 def test_a_run_says_what_was_measured_and_how(story, told, exported):
     tables, shown = tables_of(exported / "jsonl"), told.view().show(story.run)
     [run] = [row for row in tables["runs"] if row["digest"] == story.run]

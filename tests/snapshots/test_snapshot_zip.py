@@ -119,6 +119,10 @@ def test_damage_and_strangers_are_named_by_the_zip(exported):
         verify(zipped(exported / "csv", ("notes", "x")))
     with pytest.raises(VerificationFailed, match=r"'runs.csv' is not part"):
         verify(zipped(exported / "csv", ("runs.csv", "x"), spelled=lambda name: f"top/{name}"))
+    with pytest.raises(VerificationFailed, match=r"^again.zip/proof.json: "):
+        verify(
+            zipped(exported / "csv", ("proof.json", "{"), spelled=lambda n: n.replace("proof", "."))
+        )
     whole = Path(zipped(exported / "csv")).read_bytes()
     for damaged in (whole[:-100], whole[:200] + bytes(20) + whole[220:]):
         Path("again.zip").write_bytes(damaged)

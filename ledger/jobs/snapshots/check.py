@@ -74,9 +74,11 @@ def _verify_folder(
     progress: Progress,
 ) -> Verified:
     manifest, _, exporter = _opened(folder)
+    with _blaming(folder / cover.PROOF):
+        proof = load_json(read_text(folder / cover.PROOF, _COVER))
     with _blaming(folder):
         tree = Checkpoint(manifest.origin, manifest.size, unb64(manifest.root, 32))
-        proven = partial(verify_tree, load_json(read_text(folder / cover.PROOF, _COVER)), tree)
+        proven = partial(verify_tree, proof, tree)
         listed = requirement.listed_key(tree.origin, proven) if requirement else None
         key = key or listed
         trusted = key or Verifier.parse(manifest.vkey)
@@ -86,7 +88,9 @@ def _verify_folder(
     packed = not ledger and (folder / cover.LOG).is_dir()
     source = _log_for(folder, manifest, packed, ledger) if replay else None
     erased, outdated = _replay(folder, manifest, source, progress) if source else _Replayed()
-    spared = f"the text of {erased} of its remarks, which was erased since" if erased else None
+    spared = (
+        f"the text of {erased} of its notes and reasons, which was erased since" if erased else None
+    )
     gave = "release 1.0 computed from the log" if outdated else "the log gives"
     corrected = outdated and (
         "that its levels and flags hold today, since some are corrected now. "
