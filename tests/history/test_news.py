@@ -10,6 +10,7 @@ from ledger.manifests.identity import manifest_digest
 from projections.model.group import Group
 from projections.model.holder import front_of
 from projections.queries import scope
+from projections.queries.news import suspects
 from tests.history.test_histories import barring, chain, tangle
 from tests.support import run_document, runs, write_lines
 
@@ -64,6 +65,14 @@ def test_the_news_is_the_diff_of_each_commit(book, monkeypatch, write, seed):
         for then in map(view.at, range(1, view.size + 1)):
             quick, plain = front_of(then, group).holder, Group(then, group).holder
             assert (quick and quick.digest) == (plain and plain.run)
+
+
+def test_leaving_out_the_groups_that_an_entrant_never_led_loses_no_news(book, monkeypatch):
+    tangle(book, random.Random(1))
+    entrants = [Filters(entrant=run.title) for run in runs(book)[::7]]
+    sifted = [by_news(book, each) for each in entrants]
+    monkeypatch.setattr(suspects, "_WORTH_SIFTING", 0)
+    assert sifted == [by_news(book, each) for each in entrants]
 
 
 def test_it_has_levels_bars_policies_and_compromises(story, monkeypatch):

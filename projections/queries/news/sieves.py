@@ -41,6 +41,11 @@ CHALLENGERS = f"""
 """
 # Nor does a correction of such a run move the record. ?1 is the run; its first ingest decides.
 IS_SURELY_BEATEN = f"SELECT {_SURELY_BEATEN} FROM ingests i WHERE run = ?1 ORDER BY entry LIMIT 1"
+# A rival's fate is no news for a run that never led. A corrected run's successor may be a rival.
+GROUPS_AT_STAKE = f"""
+    SELECT DISTINCT +grp {_LISTED}
+    WHERE NOT ({_SURELY_BEATEN}) OR {_named_by("i.run", *reach.CORRECTIONS)}
+"""
 OPENERS = f"SELECT entry, run, grp {_LISTED} WHERE entry = {_FIRST_OF_GROUP}"
 SUCCESSORS = f"""
     SELECT i.entry {_LISTED} CROSS JOIN entries link ON other = run

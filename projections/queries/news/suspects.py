@@ -18,6 +18,7 @@ from projections.queries.scope import Scope
 from projections.queries.searching.finder import AMONG, listed
 
 _CHUNK = 500  # ingests that one query sifts
+_WORTH_SIFTING = 1500  # chosen ingests; to sift more would cost more than it saves
 
 
 class Suspect(NamedTuple):
@@ -33,7 +34,7 @@ def latest_first(*streams: Iterable[Suspect]) -> Iterator[Suspect]:
 class Suspects:
     """Those from entry `start` on. Of the ingests, only the last `look_back` are looked at.
 
-    `rivals` widens a search from the chosen runs to all the runs of their groups.
+    `rivals` widens a search from the chosen runs to their rivals.
     """
 
     def __init__(self, scope: Scope, start: int, look_back: int | None) -> None:
@@ -100,9 +101,18 @@ class Suspects:
         scope = self._scope
         if scope.ingests is None:
             return "", []
-        if rivals:
+        chosen = listed(scope.ingests)
+        if not rivals:
+            return f"entry {AMONG} AND", [chosen]
+        if len(scope.ingests) > _WORTH_SIFTING:
             return f"grp {AMONG} AND", [listed(scope.groups or ())]
-        return f"entry {AMONG} AND", [listed(scope.ingests)]
+        return f"(entry {AMONG} OR grp {AMONG}) AND", [chosen, listed(self._groups_at_stake)]
+
+    @cached_property
+    def _groups_at_stake(self) -> list[str]:
+        """The groups whose other runs can make news for a chosen run."""
+        asked = listed(self._scope.ingests or ()), *self._who_counts
+        return [group for (group,) in self._view.query(sieves.GROUPS_AT_STAKE, asked)]
 
     @cached_property
     def _who_counts(self) -> tuple[int, str]:
