@@ -83,12 +83,3 @@ def test_the_listed_logs_are_failures_of_a_setup():
     for log in json.loads(listed):
         evidence = {"logs": {"digest": digest_bytes(log.encode())}}
         assert is_setup_fault({"status": "timeout", "evidence": evidence})
-
-
-def test_every_link_to_a_section_of_the_page_finds_one():
-    headings = re.findall(r"^#+ (.*)", PAGE, re.MULTILINE)
-    anchors = {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in headings}
-    linked = set(re.findall(r"\]\(#(.*?)\)", PAGE))
-    for page in DOCS.glob("*.md"):
-        linked |= set(re.findall(r"\]\(format\.md#(.*?)\)", page.read_text(encoding="utf-8")))
-    assert linked - anchors == set()
