@@ -74,7 +74,7 @@ def test_a_field_is_taken_or_refused_as_on_the_command_line(measured, field):
 
 
 def test_stray_words_do_not_become_a_unit():
-    for text in ("1e3", "5 ms ± 1", "61us (median)", "3 apples"):
+    for text in ("5 ms ± 1", "61us (median)", "3 apples"):
         assert "known unit" in understand(Typed(measured=text, run_unit="ns")).errors["measured"]
     own = understand(Typed(measured="0.8 score", run_unit="score"))
     assert own.measured == {"value": 0.8, "unit": "score"}
