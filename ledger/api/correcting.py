@@ -1,7 +1,7 @@
 """The methods of `Ledger` with which maintainers correct runs and moderate remarks."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from ledger.api.writing import Writing
 from ledger.events.types import Outcome, Type
@@ -10,9 +10,6 @@ from projections.model.run import Run
 from projections.model.view import Time
 from projections.queries.bars import Span
 from projections.queries.lookup import find_run
-
-if TYPE_CHECKING:
-    pass
 
 
 class Correcting(Writing):

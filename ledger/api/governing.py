@@ -2,16 +2,13 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from ledger import reports
 from ledger.api.writing import Writing
 from ledger.base.canonical import present
 from ledger.events.types import Role, Type
 from ledger.reports import Written
-
-if TYPE_CHECKING:
-    pass
 
 
 class Governing(Writing):

@@ -148,7 +148,7 @@ def _measured(text: str, run_unit: str | None) -> Json:
                 "thousands, and a unit: 12.5 µs."
             ) from None
         raise BadInput("Give one positive number and its unit, such as 61.2 µs.") from None
-    # The command line takes any words for a unit, so it reads `1e3` as 1 of the unit `e3`.
+    # The command line takes any words for a unit, so it would sign `61 us on my card`.
     if direction(measured["unit"]) is None and measured["unit"] != run_unit:
         raise BadInput(
             "This does not end in a known unit. Give one number and its unit, such as 61.2 µs "

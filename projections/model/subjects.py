@@ -70,14 +70,6 @@ def gpus(view: View) -> list[str]:
     return [name for (name,) in view.query(sql, (view.size,))]
 
 
-def of_gpus(names: Sequence[str]) -> Condition:
-    """The names are whole, as `View.gpu` gives them."""
-    among = "gpu IN (SELECT value FROM json_each(?))"
-    listed = orjson.dumps(names).decode()
-    sql = f"{among} OR environment IN (SELECT digest FROM manifests WHERE {among})"
-    return Condition(sql, (listed, listed))
-
-
 def axes(view: View, row: Ingest) -> dict[str, int]:
     """The workload's sizes, with those that its operation holds constant."""
     found: dict[str, int] = {}

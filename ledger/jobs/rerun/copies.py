@@ -31,7 +31,7 @@ def _holders(view: View, digest: str, measured: Json) -> Iterator[str]:
         if same_value(claim, measured):
             yield "the claims"
     for event in view.events(digest):
-        if event.type is not Type.RERUN or view.voided(Type.RERUN, event.signer, event.entry):
+        if event.type is not Type.RERUN:
             continue
         if (file := input_file(event.body)) and same_value(event.body, measured):
             yield file
