@@ -24,12 +24,11 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-import orjson
-
 from ledger.events.types import Type
 from ledger.rules.event_types import EVENT_TYPES, Affects
 from projections.model.view import View
 from projections.tables.columns import Ingest
+from projections.tables.lists import AMONG, json_list
 
 CORRECTIONS = [kind for kind, row in EVENT_TYPES.items() if row.affects is Affects.STANDING]
 _ABOUT_A_RUN = [
@@ -65,7 +64,7 @@ class Mention(NamedTuple):
 
 
 def mentions(view: View, runs: Iterable[str]) -> list[Mention]:
-    found = view.query(_MENTIONS.format(runs=_LISTED), (_json(runs), view.size))
+    found = view.query(_MENTIONS.format(runs=_LISTED), (json_list(runs), view.size))
     return list(map(Mention._make, found))
 
 
@@ -101,7 +100,7 @@ def bar_entries(view: View, runs: Iterable[str]) -> set[int]:
     if not (protocol_of := _bar_entries_since(view, 0)):
         return set()
     sql = f"SELECT DISTINCT protocol FROM ingests WHERE run IN ({_LISTED})"
-    protocols = {protocol for (protocol,) in view.query(sql, (_json(runs),))}
+    protocols = {protocol for (protocol,) in view.query(sql, (json_list(runs),))}
     return {entry for entry, protocol in protocol_of.items() if protocol in protocols}
 
 
@@ -176,7 +175,7 @@ def groups_changed(view: View, start: int, awaited: Iterable[str]) -> set[str] |
         max([view.policy_entry.entry, *compromises(view)]) >= start
         or _bar_entries_since(view, start)
         or view.query(f"{sql} LIMIT 1", (Type.BOUND, start, view.size))
-        or view.registrations(f"digest IN ({_LISTED})", (_json(awaited),))
+        or view.registrations(f"digest IN ({_LISTED})", (json_list(awaited),))
     ):
         return None
     ingested = view.query(f"SELECT grp FROM ingests e WHERE {_IN_SPAN}", (start, view.size))
@@ -202,15 +201,15 @@ def rerun_among(view: View, runs: Iterable[str]) -> Iterator[str]:
     sql = f"SELECT value FROM json_each(?1) WHERE EXISTS ({named}) ORDER BY key"
     unread = iter(runs)
     while some := list(islice(unread, _RUNS_A_READ)):
-        yield from (run for (run,) in view.query(sql, (_json(some), Type.RERUN, view.size)))
+        yield from (run for (run,) in view.query(sql, (json_list(some), Type.RERUN, view.size)))
 
 
 def groups_barred(view: View, start: int) -> set[str]:
     """The groups whose protocol a bar or a lifting from entry `start` on names."""
     if not (protocols := set(_bar_entries_since(view, start).values())):
         return set()
-    sql = "SELECT DISTINCT grp FROM ingests WHERE protocol IN (SELECT value FROM json_each(?))"
-    return {group for (group,) in view.query(sql, (_json(protocols),))}
+    sql = f"SELECT DISTINCT grp FROM ingests WHERE protocol {AMONG}"
+    return {group for (group,) in view.query(sql, (json_list(protocols),))}
 
 
 def _bars_changed(view: View, start: int, group_id: str) -> bool:
@@ -232,13 +231,9 @@ def _bar_entries_since(view: View, start: int) -> dict[int, str]:
 
 def _ingest_entries(view: View, runs: Iterable[str]) -> set[int]:
     sql = f"SELECT entry FROM ingests WHERE run IN ({_LISTED}) AND +entry < ?2"
-    return {entry for (entry,) in view.query(sql, (_json(runs), view.size))}
+    return {entry for (entry,) in view.query(sql, (json_list(runs), view.size))}
 
 
 def _groups_of(view: View, runs: set[str]) -> set[str]:
     sql = f"SELECT grp FROM ingests WHERE run IN ({_LISTED})"
-    return {group for (group,) in view.query(sql, (_json(runs),))} if runs else set()
-
-
-def _json(runs: Iterable[str]) -> str:
-    return orjson.dumps(list(runs)).decode()
+    return {group for (group,) in view.query(sql, (json_list(runs),))} if runs else set()

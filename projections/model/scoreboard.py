@@ -9,14 +9,13 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-import orjson
-
 from projections.model import reach
 from projections.model.carried import carried
 from projections.model.group_ranks import GroupRanks
 from projections.model.run import Run
 from projections.model.view import View
 from projections.tables.columns import Ingest
+from projections.tables.lists import AMONG, json_list
 
 SCORE = "sol_score"
 """The one figure of a source that is made to be averaged. Times and speedups are not."""
@@ -115,10 +114,10 @@ def _read(view: View, groups: Collection[str]) -> Iterator[tuple[GroupRanks, lis
     """Each group's ranks and its ranked runs, the best first. Many groups take two queries."""
     listed = list(groups)
     for start in range(0, len(listed), _GROUPS_A_READ):
-        some = orjson.dumps(listed[start : start + _GROUPS_A_READ]).decode()
+        some = json_list(listed[start : start + _GROUPS_A_READ])
         by_group: dict[str, list[Ingest]] = {}
         by_run: dict[str, list[Ingest]] = {}
-        for row in view.ingests("grp IN (SELECT value FROM json_each(?))", (some,)):
+        for row in view.ingests(f"grp {AMONG}", (some,)):
             by_group.setdefault(row.grp, []).append(row)
             by_run.setdefault(row.run, []).append(row)
 

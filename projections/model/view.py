@@ -27,6 +27,7 @@ from projections.model.standard import Standard
 from projections.model.supersessions import Shortcut, Supersessions
 from projections.tables.columns import Ingest, Registration
 from projections.tables.database import Projections
+from projections.tables.lists import AMONG, json_list
 
 Time = str | date
 Point = int | Time
@@ -136,9 +137,8 @@ class View:
         """All that `voided` is true of, for a query that counts rows and does not read them."""
         if not (keys := list(self.compromised)):
             return []
-        among = "signer IN (SELECT value FROM json_each(?))"
-        sql = f"SELECT type, signer, entry FROM entries WHERE {among}"
-        signed = self.query(sql, (orjson.dumps(keys).decode(),))
+        sql = f"SELECT type, signer, entry FROM entries WHERE signer {AMONG}"
+        signed = self.query(sql, (json_list(keys),))
         return [entry for kind, signer, entry in signed if self.voided(kind, signer, entry)]
 
     def shortcut(self, run: str) -> Shortcut | None:

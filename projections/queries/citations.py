@@ -2,12 +2,11 @@
 
 from collections.abc import Collection, Iterator
 
-import orjson
-
 from ledger.base.canonical import Json
 from ledger.events.types import Type
 from projections.model.view import View
 from projections.tables.columns import Ingest
+from projections.tables.lists import AMONG, json_list
 
 _AT_A_TIME = 1024
 
@@ -26,16 +25,16 @@ def ingests_by_file(view: View) -> dict[str | None, list[int]]:
 
 def ingests_in(view: View, entries: list[int]) -> Iterator[Ingest]:
     """Void ones too."""
-    sql = "SELECT * FROM ingests WHERE entry IN (SELECT value FROM json_each(?)) ORDER BY entry"
+    sql = f"SELECT * FROM ingests WHERE entry {AMONG} ORDER BY entry"
     for start in range(0, len(entries), _AT_A_TIME):
-        some = orjson.dumps(entries[start : start + _AT_A_TIME]).decode()
+        some = json_list(entries[start : start + _AT_A_TIME])
         yield from map(Ingest._make, view.query(sql, (some,)))
 
 
 def ingests_titled(view: View, titles: Collection[str]) -> list[Ingest]:
     """No index holds the title, so ask for all of them at once."""
-    wanted = orjson.dumps(list(titles)).decode()
-    return view.ingests("title IN (SELECT value FROM json_each(?))", (wanted,))
+    wanted = json_list(titles)
+    return view.ingests(f"title {AMONG}", (wanted,))
 
 
 def capture_of(view: View, digest: str) -> Json | None:

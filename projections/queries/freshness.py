@@ -8,6 +8,7 @@ from projections.answers import Explanation, SourceAge, Unlisting
 from projections.model import listings
 from projections.model.run import Run
 from projections.model.view import View
+from projections.tables.lists import AMONG
 
 _DAY = 86_400_000
 
@@ -17,7 +18,7 @@ def ages(view: View, voided: str) -> list[SourceAge]:
     is the time since the source last brought news, and not since it was last asked."""
     sql = (
         "SELECT source, max(entry) FROM ingests WHERE +entry < ? "
-        "AND +entry NOT IN (SELECT value FROM json_each(?)) GROUP BY source"
+        f"AND +entry NOT {AMONG} GROUP BY source"
     )
     ingested = dict(view.query(sql, (view.size, voided)))
     synced = {name.source: event.entry for name, event in listings.captures(view)}

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
-import orjson
-
 from ledger.manifests.gpus import names_gpu
 from projections.answers import Coverage, RunSummary, Standing
 from projections.model import newest, subjects
@@ -15,6 +13,7 @@ from projections.model.subjects import Condition
 from projections.model.view import View
 from projections.queries.standings import Standings, sources
 from projections.tables.columns import Ingest
+from projections.tables.lists import AMONG, json_list
 
 _LEADERS = 3  # of each source
 _GROUPS_OF_EACH = 3
@@ -72,7 +71,7 @@ def operations(view: View, gpus: list[str], start: int, stop: int) -> tuple[list
 
 
 def _environments(view: View, gpus: list[str]) -> list[str]:
-    found = view.registrations("gpu IN (SELECT value FROM json_each(?))", (_json(gpus),))
+    found = view.registrations(f"gpu {AMONG}", (json_list(gpus),))
     return [environment.digest for environment in found]
 
 
@@ -109,20 +108,15 @@ def _busiest_groups(view: View, name: str, gpus: list[str], environments: list[s
     """By their runs that have a value. It may name too many, as `subjects.of_operation` does."""
     named = subjects.of_operation(name)
     latest = f"SELECT entry FROM ingests WHERE ({named.sql}) AND +entry < ? ORDER BY +entry DESC"
-    listed = "IN (SELECT value FROM json_each(?))"
     sql = (
         f"SELECT grp FROM ingests WHERE entry IN ({latest} LIMIT {_WEIGHED}) AND +observed < ? "
-        f"AND (+environment {listed} OR +gpu {listed}) "
+        f"AND (+environment {AMONG} OR +gpu {AMONG}) "
         "GROUP BY +grp ORDER BY count(value) DESC, min(entry)"
     )
     bounds = (view.size, view.observed_limit)
-    found = view.query(sql, (*named.parameters, *bounds, _json(environments), _json(gpus)))
+    found = view.query(sql, (*named.parameters, *bounds, json_list(environments), json_list(gpus)))
     return [group_id for (group_id,) in found]
 
 
 def _led(group: Group) -> Led:
     return Led(group.summary(group.run((group.holder or group.first).run)), len(group.ranks))
-
-
-def _json(names: list[str]) -> str:
-    return orjson.dumps(names).decode()

@@ -1,6 +1,5 @@
 """The ledger as a whole: its status, log keys, policy and sources."""
 
-import orjson
 from pydantic.alias_generators import to_snake
 
 from ledger.base import times
@@ -11,13 +10,14 @@ from projections.answers import Policy, Source, Status, Witnessed
 from projections.model import beside_level
 from projections.model.view import View
 from projections.queries import bars, freshness, people
+from projections.tables.lists import AMONG, json_list
 
 _COUNTS = "+{0}.entry < ?1 AND +{0}.entry NOT IN (SELECT value FROM json_each(?2))"
 
 
 def status(view: View, witnessed: Witnessed | None = None, alarm: str | None = None) -> Status:
-    counting = "+entry < ? AND +entry NOT IN (SELECT value FROM json_each(?))"
-    bounds = view.size, orjson.dumps(view.void_entries).decode()
+    counting = f"+entry < ? AND +entry NOT {AMONG}"
+    bounds = view.size, json_list(view.void_entries)
     sql = (
         "SELECT serving, count(DISTINCT run), count(DISTINCT grp) FROM ingests "
         f"WHERE observed < ? AND {counting} GROUP BY serving"

@@ -7,6 +7,7 @@ import orjson
 from ledger.manifests.identity import Manifest
 from projections.model.view import View
 from projections.tables.columns import INGEST_SECOND, Ingest
+from projections.tables.lists import json_list
 
 
 def problem_manifests(view: View) -> Iterator[tuple[Manifest, tuple[str, ...]]]:
@@ -27,7 +28,7 @@ def unused_ids(view: View, external_ids: list[str]) -> set[str]:
     """Those of the ids that no source has used. SQLite's JSON cuts text short at a NUL."""
     used = "SELECT 1 FROM ingests WHERE external_id = ids.value"
     sql = f"SELECT ids.value FROM json_each(?) AS ids WHERE NOT EXISTS ({used})"
-    asked = orjson.dumps([each for each in external_ids if "\0" not in each]).decode()
+    asked = json_list([each for each in external_ids if "\0" not in each])
     return {found for (found,) in view.query(sql, (asked,))}
 
 

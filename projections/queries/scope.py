@@ -6,7 +6,7 @@ from projections.model.run import Run
 from projections.model.view import View
 from projections.queries.filters import Filters
 from projections.queries.search import understand
-from projections.queries.searching.finder import AMONG, listed
+from projections.tables.lists import AMONG, json_list
 
 _FEW = 12_000  # ingests
 
@@ -37,4 +37,4 @@ class Scope:
         if self.ingests is None:
             return None
         sql = f"SELECT DISTINCT +grp FROM ingests WHERE entry {AMONG}"
-        return {group for (group,) in self.view.query(sql, [listed(self.ingests)])}
+        return {group for (group,) in self.view.query(sql, [json_list(self.ingests)])}

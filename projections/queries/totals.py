@@ -3,12 +3,11 @@
 from collections import Counter
 from typing import NamedTuple
 
-import orjson
-
 from projections.model import reach
 from projections.model.carried import carried
 from projections.model.view import View
 from projections.queries.overview import count_reruns, hides_runs
+from projections.tables.lists import json_list
 
 # Of a row of `ingests`: that it is within the cut-off, and is not void.
 _COUNTS = "+observed < ?2 AND +entry NOT IN (SELECT value FROM json_each(?3))"
@@ -32,7 +31,7 @@ def totals(view: View) -> Totals:
 
 def afresh(view: View) -> Totals:
     """Each query reads an index in its order. To sort all the rows would take ten times as long."""
-    void = orjson.dumps(view.void_entries).decode()
+    void = json_list(view.void_entries)
     bounds = view.size, view.observed_limit, void
     in_view = f"+entry < ?1 AND {_COUNTS}"
     of_groups = f"SELECT count(DISTINCT run) AS runs FROM ingests WHERE {in_view} GROUP BY grp"
@@ -51,7 +50,7 @@ def afresh(view: View) -> Totals:
 
 def _with_those_from(view: View, earlier: Totals, start: int) -> Totals:
     """Adds the runs and groups that first appear from entry `start` on, and the reruns."""
-    void = orjson.dumps(view.void_entries).decode()
+    void = json_list(view.void_entries)
     parameters = start, view.observed_limit, void, view.size
 
     def new(*columns: str) -> str:

@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import NamedTuple
 
-import orjson
-
 from ledger.manifests.identity import software_of
 from projections.answers import BestGroup, Near, Pick
 from projections.model import folding, ranking, reach, subjects
@@ -15,6 +13,7 @@ from projections.model.run import Run
 from projections.queries.best.cases import Case
 from projections.queries.best.code import code_of
 from projections.queries.search import Search
+from projections.tables.lists import AMONG, json_list
 
 
 class Choice(NamedTuple):
@@ -109,11 +108,8 @@ def _verified(group: Group) -> Iterable[Run]:
 
 def _licensed(group: Group) -> Iterable[Run]:
     """Those whose source and licence are known, by rank. One query rules out the unlicensed."""
-    sql = (
-        "SELECT digest FROM manifests "
-        "WHERE digest IN (SELECT value FROM json_each(?)) AND license IS NOT NULL"
-    )
-    implementations = orjson.dumps(list(group.by_implementation)).decode()
+    sql = f"SELECT digest FROM manifests WHERE digest {AMONG} AND license IS NOT NULL"
+    implementations = json_list(group.by_implementation)
     licensed = {digest for (digest,) in group.view.query(sql, (implementations,))}
     runs = (group.run(run) for run in group.ranks if group.rows[run].implementation in licensed)
     return filter(has_source_and_license, runs)

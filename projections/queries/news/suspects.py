@@ -15,7 +15,7 @@ from projections.model import reach
 from projections.model.view import Event
 from projections.queries.news import sieves
 from projections.queries.scope import Scope
-from projections.queries.searching.finder import AMONG, listed
+from projections.tables.lists import AMONG, json_list
 
 _CHUNK = 500  # ingests that one query sifts
 _WORTH_SIFTING = 1500  # chosen ingests; to sift more would cost more than it saves
@@ -59,7 +59,7 @@ class Suspects:
 
     def late_manifests(self) -> list[Suspect]:
         """A run becomes reproducible when the last manifest that it names is registered."""
-        named = self._view.query(sieves.LATE_MANIFESTS, [listed(self._latest_ingests)])
+        named = self._view.query(sieves.LATE_MANIFESTS, [json_list(self._latest_ingests)])
         found = [Suspect._make(row) for row in named if self._start <= row[0] < self._view.size]
         return sorted(found, reverse=True)
 
@@ -83,7 +83,7 @@ class Suspects:
         """
         kinds = [Type.BARRED, Type.LIFTED, Type.REVOKED, *([Type.POLICY] if levels else [])]
         where = f"type {AMONG} AND subject IS NOT NULL AND +entry >= ?"
-        for event in self._view.select_events(where, (listed(kinds), self._start), voided=True):
+        for event in self._view.select_events(where, (json_list(kinds), self._start), voided=True):
             if event.type is not Type.REVOKED or "compromisedSince" in event.body:
                 yield self._swept_by(event, levels=levels, rivals=rivals)
 
@@ -101,23 +101,23 @@ class Suspects:
         scope = self._scope
         if scope.ingests is None:
             return "", []
-        chosen = listed(scope.ingests)
+        chosen = json_list(scope.ingests)
         if not rivals:
             return f"entry {AMONG} AND", [chosen]
         if len(scope.ingests) > _WORTH_SIFTING:
-            return f"grp {AMONG} AND", [listed(scope.groups or ())]
-        return f"(entry {AMONG} OR grp {AMONG}) AND", [chosen, listed(self._groups_at_stake)]
+            return f"grp {AMONG} AND", [json_list(scope.groups or ())]
+        return f"(entry {AMONG} OR grp {AMONG}) AND", [chosen, json_list(self._groups_at_stake)]
 
     @cached_property
     def _groups_at_stake(self) -> list[str]:
         """The groups whose other runs can make news for a chosen run."""
-        asked = listed(self._scope.ingests or ()), *self._who_counts
+        asked = json_list(self._scope.ingests or ()), *self._who_counts
         return [group for (group,) in self._view.query(sieves.GROUPS_AT_STAKE, asked)]
 
     @cached_property
     def _who_counts(self) -> tuple[int, str]:
         """What the sieves need to know of a faster run: the cut-off, and the compromised keys."""
-        return self._view.observed_limit, listed(self._view.compromised)
+        return self._view.observed_limit, json_list(self._view.compromised)
 
     @cached_property
     def _latest_ingests(self) -> list[int]:
@@ -132,12 +132,12 @@ class Suspects:
 
     @cached_property
     def _successors(self) -> list[int]:
-        found = self._view.query(sieves.SUCCESSORS, [listed(self._ingests)])
+        found = self._view.query(sieves.SUCCESSORS, [json_list(self._ingests)])
         return sorted({entry for (entry,) in found}, reverse=True)
 
     def _sifted(self, sql: str, *parameters: object) -> Iterator[Suspect]:
         for start in range(0, len(self._ingests), _CHUNK):
-            chunk = listed(self._ingests[start : start + _CHUNK])
+            chunk = json_list(self._ingests[start : start + _CHUNK])
             found = self._view.query(sql, (chunk, *parameters))
             yield from sorted(map(Suspect._make, found), reverse=True)
 

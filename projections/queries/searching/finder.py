@@ -4,22 +4,15 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
-import orjson
-
 from projections.model.view import View
 from projections.queries.searching.phrases import Phrases, surely_within
+from projections.tables.lists import AMONG, json_list
 
-AMONG = "IN (SELECT value FROM json_each(?))"
 _NAMED_BY_RUNS = ("workload", "implementation", "environment", "model")
 
 
 class TooMany(Exception):
     """A lookup found more rows than it was allowed."""
-
-
-def listed(values: Iterable[object]) -> str:
-    """The parameter for `AMONG`."""
-    return orjson.dumps(list(values)).decode()
 
 
 class Finder:
@@ -36,7 +29,7 @@ class Finder:
         digests = self._column("digest", "manifests", where, parameters)
         if not digests:
             return set()
-        digests += self._column("digest", "manifests", f"operation {AMONG}", [listed(digests)])
+        digests += self._column("digest", "manifests", f"operation {AMONG}", [json_list(digests)])
         return self.named(_NAMED_BY_RUNS, digests)
 
     def of_subjects(self, event_type: str) -> set[int]:
@@ -51,7 +44,7 @@ class Finder:
     def named(self, columns: Iterable[str], values: Collection[str]) -> set[int]:
         found: set[int] = set()
         for column in columns if values else ():
-            found |= self.ingests(f"{column} {AMONG}", listed(values))
+            found |= self.ingests(f"{column} {AMONG}", json_list(values))
         return found
 
     def text(self, phrases: Phrases) -> set[int]:
@@ -75,7 +68,7 @@ class Finder:
         return "TRUE"
 
     def in_manifests(self, query: str) -> set[int]:
-        return self.of_manifests(f"entry {AMONG}", listed(self._hits("manifests", query)))
+        return self.of_manifests(f"entry {AMONG}", json_list(self._hits("manifests", query)))
 
     def _hits(self, table: str, query: str) -> list[int]:
         return self._within_bounds(hits(self._view, table, query, self._most + 1))

@@ -10,9 +10,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from projections.model.view import View
-from projections.queries.searching.finder import AMONG, Finder, TooMany, listed
+from projections.queries.searching.finder import Finder, TooMany
 from projections.queries.searching.term import Test
 from projections.tables.columns import Ingest
+from projections.tables.lists import AMONG, json_list
 
 FEW = 1000
 _GROWTH = 8  # to test a row costs about as much as to look this many up
@@ -35,7 +36,7 @@ def rows(view: View, entries: Iterable[int]) -> Iterator[Ingest]:
     """Newest first."""
     ordered = sorted(entries, reverse=True)
     for start in range(0, len(ordered), _BATCH):
-        batch = listed(ordered[start : start + _BATCH])
+        batch = json_list(ordered[start : start + _BATCH])
         yield from reversed(view.ingests(f"entry {AMONG}", [batch]))
 
 

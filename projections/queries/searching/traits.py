@@ -10,10 +10,11 @@ from ledger.manifests.tokens import distinct_token
 from projections.model import subjects
 from projections.model.view import View
 from projections.queries.searching import vocabulary
-from projections.queries.searching.finder import AMONG, Finder, listed
+from projections.queries.searching.finder import Finder
 from projections.queries.searching.phrases import Phrases, phrase
 from projections.queries.searching.term import Test, column_among, either
 from projections.tables.columns import Ingest
+from projections.tables.lists import AMONG, json_list
 
 
 def in_names(view: View, phrases: Phrases) -> Test:
@@ -61,7 +62,9 @@ def architecture(view: View, name: str) -> Test:
 
 
 def _on(finder: Finder, products: list[str]) -> set[int]:
-    return finder.named(["gpu"], products) | finder.of_manifests(f"gpu {AMONG}", listed(products))
+    return finder.named(["gpu"], products) | finder.of_manifests(
+        f"gpu {AMONG}", json_list(products)
+    )
 
 
 def dtype(view: View, name: str) -> Test:

@@ -7,9 +7,10 @@ from difflib import get_close_matches
 from string import ascii_lowercase
 
 from projections.model.view import View
-from projections.queries.searching.finder import hits, is_indexed, listed
+from projections.queries.searching.finder import hits, is_indexed
 from projections.queries.searching.phrases import spellings
 from projections.queries.searching.vocabulary import KNOWN_WORDS
+from projections.tables.lists import json_list
 
 # Letters alone. One slip turns a number or a GPU's model into another, and a short word into many.
 _CORRECTABLE = re.compile(r"(?<![^\W_])[a-z]{4,24}(?![^\W_])")
@@ -56,7 +57,7 @@ def _used(view: View, words: list[str]) -> Iterator[str]:
         "WHERE EXISTS (SELECT 1 FROM manifests_fts(value) WHERE rowid < ?2) "
         "OR EXISTS (SELECT 1 FROM ingests_fts(value) WHERE rowid < ?2)"
     )
-    return (word for (word,) in view.query(sql, (listed(words), view.size)))
+    return (word for (word,) in view.query(sql, (json_list(words), view.size)))
 
 
 def _uses(view: View, word: str) -> int:

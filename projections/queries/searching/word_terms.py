@@ -14,10 +14,11 @@ from projections.model.view import View
 from projections.queries.searching import addresses, ids, splitting, traits, typos, vocabulary
 from projections.queries.searching.fillers import fillers_among
 from projections.queries.searching.filter_terms import axis_term, test_of
-from projections.queries.searching.finder import AMONG, hits, is_indexed, listed
+from projections.queries.searching.finder import hits, is_indexed
 from projections.queries.searching.phrases import Phrases, can_join, phrase, spellings, tokens
 from projections.queries.searching.term import Term, Test, both, either
 from projections.tables.columns import NAMES_AN_OPERATION
+from projections.tables.lists import AMONG, json_list
 
 _GPU_MODEL = re.compile(r"(?!hbm|gddr|sxm|x[0-9])[a-z]+[0-9]+[a-z]?")
 _GEFORCE = re.compile(r"([gr]tx) ?([0-9]{4})")
@@ -99,7 +100,7 @@ class _Reader:
     def _has_axis(self, name: str) -> bool:
         """The index also finds `size` in `batch_size`, so its first hits are checked."""
         found = hits(self._view, "manifests", f'axes: "{phrase(name)}"', _SAMPLE)
-        manifests = self._view.registrations(f"entry {AMONG}", [listed(found)])
+        manifests = self._view.registrations(f"entry {AMONG}", [json_list(found)])
         return any(name in orjson.loads(each.axes or "{}") for each in manifests)
 
     def _geforce(self, pair: list[str]) -> tuple[Term, int] | None:
@@ -239,5 +240,5 @@ class _Reader:
         where = f"entry {AMONG} AND {NAMES_AN_OPERATION}"
         for query in phrases.queries():
             if found := hits(self._view, "manifests", query, _SAMPLE):
-                return bool(self._view.registrations(where, [listed(found)]))
+                return bool(self._view.registrations(where, [json_list(found)]))
         return False
