@@ -7,7 +7,7 @@ from itertools import chain, groupby
 from ledger.base import times
 from ledger.manifests import identity
 from projections.answers import Measured, Record, RunSummary
-from projections.model import beside_level, ranking, reach, subjects, variants
+from projections.model import beside_level, ranking, reach, setup, subjects, variants
 from projections.model.evidence import LEVELS
 from projections.model.group_ranks import ranks_of
 from projections.model.measured import Measurements
@@ -80,8 +80,7 @@ class Group:
 
     @cached_property
     def workload(self) -> str | None:
-        workload = self.view.registration(self.first.workload)
-        return workload.title if workload else None
+        return setup.title_of(self.view, self.first.workload)
 
     def summary(self, run: Run) -> RunSummary:
         row, reasons = run.row, run.reasons

@@ -8,6 +8,7 @@ from ledger.base.canonical import is_digest, short
 from ledger.base.errors import BadInput, NotFound
 from projections import answers
 from projections.model.bars import Bar, Bars
+from projections.model.setup import title_of
 from projections.model.texts import note_of
 from projections.model.view import Time, View
 from projections.queries.lookup import digest_range, protocols_named
@@ -50,7 +51,9 @@ def find_protocol(view: View, name: str) -> str:
     if span := digest_range(name):  # runs and bars may name a protocol that was never registered
         found |= {row.protocol or "" for row in view.ingests("protocol BETWEEN ? AND ?", span)}
         found |= {bar.protocol for bar in view.bars if span[0] <= bar.protocol <= span[1]}
-    found = {each for each in found if (_title(view, each) or "").lower() == name.lower()} or found
+    found = {
+        each for each in found if (title_of(view, each) or "").lower() == name.lower()
+    } or found
     if not found:
         raise NotFound(
             f"no protocol matches {name!r}",
@@ -66,7 +69,7 @@ def find_protocol(view: View, name: str) -> str:
 def _candidate(view: View, protocol: str) -> str:
     """Protocols can share a title, so this also says how to tell them apart."""
     name = short(protocol)
-    return f"\n  {name}  {_title(view, protocol) or ''}  (`kledger runs --protocol {name}`)"
+    return f"\n  {name}  {title_of(view, protocol) or ''}  (`kledger runs --protocol {name}`)"
 
 
 def to_lift(view: View, protocol: str, span: Span) -> list[Bar]:
@@ -110,7 +113,7 @@ def preview(view: View, name: str, span: Span, *, lift: bool) -> answers.BarPrev
                 rerun_only.append(group.summary(run))
     return answers.BarPreview(
         protocol=protocol,
-        title=_title(view, protocol),
+        title=title_of(view, protocol),
         runs=runs,
         reruns=reruns,
         levels_at_stake=rerun_only,
@@ -123,14 +126,9 @@ def _answer(view: View, bar: Bar) -> answers.Bar:
     return answers.Bar(
         entry=bar.entry,
         protocol=bar.protocol,
-        title=_title(view, bar.protocol),
+        title=title_of(view, bar.protocol),
         observed_from=None if bar.start is None else times.iso(bar.start),
         observed_until=None if bar.until is None else times.iso(bar.until),
         span=bar.span_in_words(),
         reason=note_of(view, view.body(bar.entry)),
     )
-
-
-def _title(view: View, protocol: str) -> str | None:
-    registration = view.registration(protocol)
-    return registration.title if registration else None

@@ -10,8 +10,6 @@ from projections.model.run import Run
 from projections.model.view import View
 from projections.tables.lists import AMONG
 
-_DAY = 86_400_000
-
 
 def ages(view: View, voided: str) -> list[SourceAge]:
     """`voided` is a JSON list of entries. A sync that finds nothing new leaves no entry, so an age
@@ -32,7 +30,7 @@ def ages(view: View, voided: str) -> list[SourceAge]:
                 name=view.source(source)["name"],
                 entry=entry,
                 updated_at=times.iso(updated),
-                age_days=max(0, times.now() - updated) // _DAY,
+                age_days=max(0, times.now() - updated) // times.DAY,
                 synced_at=times.iso(view.recorded_at(synced[source])) if source in synced else None,
             )
         )

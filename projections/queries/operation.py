@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from ledger.base.canonical import Json, canonical
+from ledger.base.canonical import canonical
 from ledger.base.errors import NotFound
-from projections.model import subjects
+from projections.model import setup, subjects
 from projections.model.group import Group
 from projections.model.view import View
 from projections.queries.best.cases import Case
@@ -84,8 +84,7 @@ def _others(case: Case, axis: str) -> frozenset[tuple[str, int]]:
 
 def _beside_sizes(view: View, case: Case) -> bytes:
     """What a workload says apart from its sizes, and from the data, which must follow them."""
-    manifest = view.manifest(case.row.workload)
-    spec: Json = manifest["spec"] if manifest else {}
+    spec = setup.spec_of(view, case.row.workload)
     dtypes = {name: tensor["dtype"] for name, tensor in spec.get("tensors", {}).items()}
     kept = ("operationSpecDigest", "scalars", "correctness", "aggregation")
     return canonical([dtypes, *(spec.get(field) for field in kept)])

@@ -14,6 +14,7 @@ from ledger.sources.items import Declared, Result
 from ledger.sources.traces.lines import Trace
 from ledger.sources.traces.manifests import result_of
 from projections.model.run import Run
+from projections.model.setup import spec_of
 from projections.model.view import View
 from projections.queries import rivals
 from projections.queries.compare import part_difference
@@ -83,7 +84,7 @@ class Matcher:
 
     def _other_source(self, row: Ingest, result: Result) -> bool:
         """Whether both sides know their code, and it is not the same."""
-        theirs = (self._view.manifest(row.implementation) or {}).get("spec", {})
+        theirs = spec_of(self._view, row.implementation)
         ours = next((p.manifest.spec for p in result.parts if "callable" in p.manifest.spec), {})
         if "source" not in theirs or "source" not in ours:
             return not row.provisional and not result.provisional and not theirs

@@ -19,6 +19,7 @@ from ledger.sources.items import Declared, Invalid, Notice, Result, Skipped
 from ledger.sources.library import Library
 from ledger.sources.problems import Problems
 from projections.model.run import Run
+from projections.model.setup import spec_of
 from projections.model.view import View
 from projections.queries import rivals
 from projections.tables.columns import Ingest
@@ -105,7 +106,7 @@ class ResultMatcher:
         return list(found.values())
 
     def _spec_without_code(self, implementation: str) -> Json:
-        spec = (self._view.manifest(implementation) or {}).get("spec", {})
+        spec = spec_of(self._view, implementation)
         return {name: value for name, value in spec.items() if name != "source"}
 
     def nearest(self, result: Result) -> tuple[str | None, str]:

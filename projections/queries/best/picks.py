@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ledger.manifests.identity import software_of
 from projections.answers import BestGroup, Near, Pick
-from projections.model import folding, ranking, reach, subjects
+from projections.model import folding, ranking, reach, setup, subjects
 from projections.model.evidence import LEVELS
 from projections.model.group import Group
 from projections.model.run import Run
@@ -58,7 +58,6 @@ def best_group(choice: Choice) -> BestGroup:
     group, chosen, near = choice
     assert group.holder
     view, row, fastest = group.view, chosen.row, group.run(group.holder.run)
-    protocol = view.registration(row.protocol)
     made: dict[str, Pick] = {}  # one run often has several parts
 
     def pick(run: Run) -> Pick:
@@ -85,7 +84,7 @@ def best_group(choice: Choice) -> BestGroup:
         dtypes=subjects.dtypes(view, row),
         gpu=view.gpu(row),
         protocol=row.protocol,
-        protocol_title=protocol.title if protocol else None,
+        protocol_title=setup.title_of(view, row.protocol),
         environment=row.environment,
         software=software_of(view.manifest(row.environment)),
         higher_is_better=ranking.sign(row) < 0,

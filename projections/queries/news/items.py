@@ -4,7 +4,7 @@ from typing import Any
 
 from ledger.base import times
 from projections.answers import Change, NewsItem, NewsRun, Topic
-from projections.model import beside_level, subjects, texts, variants
+from projections.model import beside_level, setup, subjects, texts, variants
 from projections.model.run import Run
 from projections.model.view import Event, View
 from projections.queries import people
@@ -49,13 +49,12 @@ def of_dispute(view: View, event: Event, dispute: Event, run: Run) -> NewsItem:
 def _context(view: View, entry: int, run: Run) -> dict[str, Any]:
     [(signer,)] = view.query("SELECT signer FROM entries WHERE entry = ?", (entry,))
     said = view.select_events("entry = ? AND body IS NOT NULL", (entry,), voided=True)
-    workload = view.registration(run.row.workload)
     return {
         "entry": entry,
         "recorded_at": times.iso(view.recorded_at(entry)),
         "group": run.row.grp,
         "operation": subjects.operation_name(view, run.row),
-        "workload": workload.title if workload else None,
+        "workload": setup.title_of(view, run.row.workload),
         "gpu": view.gpu(run.row),
         "variant": variants.variant(view, run.row),
         "signer": people.signer(view, signer),

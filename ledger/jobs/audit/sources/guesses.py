@@ -14,9 +14,9 @@ from ledger.base import times
 from ledger.base.canonical import Json
 from ledger.jobs.audit.sources.setups import Attempt
 from ledger.sources.traces.lines import FLASHINFER, SOL
+from projections.model.setup import spec_of
 from projections.model.view import View
 
-_MINUTE = 60_000
 _LARGEST_OFFSET = 20 * 60  # minutes; `--timezone` takes nothing from here on
 
 
@@ -35,9 +35,9 @@ def next_attempt(view: View, attempt: Attempt, claimed: Json, found: Json | None
         guessed["source"] = citation.source
     if not attempt.is_recorded:
         if differs("protocolDigest"):
-            guessed |= _of_protocol(_spec(view, claimed.get("protocolDigest")), citation.parser)
+            guessed |= _of_protocol(spec_of(view, claimed.get("protocolDigest")), citation.parser)
         if differs("environmentDigest"):
-            hardware = _spec(view, claimed.get("environmentDigest")).get("hardware", {})
+            hardware = spec_of(view, claimed.get("environmentDigest")).get("hardware", {})
             guessed["gpu"] = hardware.get("product")
         if found and differs("observedAt") and attempt.declared.timezone is None:
             guessed["timezone"] = _zone(claimed["observedAt"], in_utc=found["observedAt"])
@@ -53,11 +53,6 @@ def next_attempt(view: View, attempt: Attempt, claimed: Json, found: Json | None
     )
 
 
-def _spec(view: View, digest: str | None) -> Json:
-    spec: Json = (view.manifest(digest) or {}).get("spec", {})
-    return spec
-
-
 def _of_protocol(protocol: Json, parser: str) -> Json:
     locked = protocol.get("devicePolicy", {}).get("clocksLocked")
     return {
@@ -69,7 +64,7 @@ def _of_protocol(protocol: Json, parser: str) -> Json:
 
 def _zone(claimed: str, in_utc: str) -> str | None:
     """The offset under which the file's local time is the claimed one, if there is such a zone."""
-    minutes, rest = divmod(times.instant_of(in_utc) - times.instant_of(claimed), _MINUTE)
+    minutes, rest = divmod(times.instant_of(in_utc) - times.instant_of(claimed), times.MINUTE)
     if rest or abs(minutes) >= _LARGEST_OFFSET:
         return None
     return f"{'-' if minutes < 0 else '+'}{abs(minutes) // 60:02}:{abs(minutes) % 60:02}"

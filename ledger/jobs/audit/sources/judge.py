@@ -18,6 +18,7 @@ from ledger.jobs.audit.sources.setups import Attempt
 from ledger.jobs.ingest.body import ingest_body
 from ledger.sources import samples
 from ledger.sources.items import Result
+from projections.model.setup import title_of
 from projections.model.view import View
 
 # The digest follows from the manifest. The source is the importer's to choose. The row is where we
@@ -43,7 +44,7 @@ def judge(view: View, attempt: Attempt, claimed: Json, result: Result) -> Verdic
     members = [member for member in members if not any(_under(member[0], p) for p in excused)]
     if members:
         titles = {part.manifest.digest: part.manifest.title for part in result.parts}
-        difference = most_telling(members, lambda d: titles.get(d) or _title(view, d))
+        difference = most_telling(members, lambda d: titles.get(d) or title_of(view, d))
         if _is_another_version(attempt.citation.parser, result.parser):
             return unchecked(
                 f"it was read by {attempt.citation.parser}, and this release has {result.parser}; "
@@ -86,7 +87,7 @@ def _samples_difference(view: View, claimed: Json) -> Difference | None:
 def _has_its_name(view: View, claimed: Json) -> bool:
     """Whether the ledger knows the run's implementation by its solution's name. With no
     definition an implementation has no manifest, and so no name."""
-    title = _title(view, claimed["manifest"]["spec"].get("implementationDigest"))
+    title = title_of(view, claimed["manifest"]["spec"].get("implementationDigest"))
     return title == claimed.get("solution") if title else "definition" not in claimed["files"]
 
 
@@ -121,8 +122,3 @@ def _is_another_version(claimed: str, ours: str) -> bool:
 def was_withdrawn(view: View, run: str) -> bool:
     """Even if a maintainer has since reinstated it, which the log then shows."""
     return any(mark.kind in ("retract", "supersede") for mark in view.marks(run))
-
-
-def _title(view: View, digest: str | None) -> str | None:
-    registration = view.registration(digest)
-    return registration.title if registration else None
