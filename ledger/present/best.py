@@ -6,6 +6,7 @@ import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from ledger.base.canonical import short
+from ledger.base.wording import and_list
 from ledger.present import words
 
 if TYPE_CHECKING:
@@ -138,7 +139,7 @@ def why_several(differ_in: list[answers.Aspect]) -> str:
     if not differ_in:
         return ""
     return (
-        f"These groups differ in {_listed([_ASPECTS[aspect] for aspect in differ_in])}. Each is "
+        f"These groups differ in {and_list([_ASPECTS[aspect] for aspect in differ_in])}. Each is "
         "ranked on its own, so their order here does not say which is faster."
     )
 
@@ -190,7 +191,3 @@ def _closest(size: answers.Unmeasured) -> str:
     sides = [str(side) for side in (size.below, size.above) if side is not None]
     closest = f"{'are' if sides[1:] else 'is'} {' and '.join(sides)}"
     return f"{size.axis}={size.asked} was not measured; the closest {closest}."
-
-
-def _listed(items: list[str]) -> str:
-    return " and ".join(filter(None, (", ".join(items[:-1]), items[-1])))

@@ -5,6 +5,7 @@ from typing import Any
 
 from ledger.base.canonical import Json, short
 from ledger.base.errors import BadInput
+from ledger.base.wording import and_list
 from projections.answers import Comparison, Difference, RunSummary
 from projections.model import beside_level
 from projections.model.group import Group
@@ -79,15 +80,14 @@ def _why_comparable(runs: list[RunSummary]) -> str:
 
 
 def _why_not(runs: list[RunSummary], found: list[Difference]) -> str:
-    *labels, last = (f"the {difference.label}" for difference in found)
-    if len(labels) > _IN_A_SENTENCE:
-        labels, last = labels[:_IN_A_SENTENCE], f"{len(found) - _IN_A_SENTENCE} other conditions"
-    named = f"{', '.join(labels)} and {last}" if labels else last
-    said = [f"These runs are not comparable: they differ in {named}."]
+    labels = [f"the {difference.label}" for difference in found]
+    if len(labels) > _IN_A_SENTENCE + 1:  # to name one more is no longer than to count it
+        labels[_IN_A_SENTENCE:] = [f"{len(found) - _IN_A_SENTENCE} other conditions"]
+    said = [f"These runs are not comparable: they differ in {and_list(labels)}."]
     for group in dict.fromkeys(run.group for run in runs):
-        *others, one = (short(run.digest) for run in runs if run.group == group)
-        if others:
-            said.append(f"{', '.join(others)} and {one} are comparable with each other.")
+        members = [short(run.digest) for run in runs if run.group == group]
+        if len(members) > 1:
+            said.append(f"{and_list(members)} are comparable with each other.")
     return " ".join(said)
 
 

@@ -1,6 +1,7 @@
 """What witnesses said, as an answer and in the words that a citation shares with every page."""
 
 from ledger.base import times
+from ledger.base.wording import and_list
 from ledger.witnessing.policy import Policy
 from ledger.witnessing.quorum import Met
 from projections.answers import Cosignature, Witnessed
@@ -49,8 +50,7 @@ def names(cosignatures: list[Cosignature]) -> str:
     named = [each.witness for each in cosignatures[:_NAMED]]
     if more := len(cosignatures[_NAMED:]):
         named.append(f"{more} more")
-    *others, last = named
-    return f"{', '.join(others)} and {last}" if others else last
+    return and_list(named)
 
 
 def _iso(seconds: int) -> str:
