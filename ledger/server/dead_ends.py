@@ -9,6 +9,7 @@ from fastapi.responses import HTMLResponse
 from ledger.base.errors import BadInput
 from ledger.server import ways_out
 from ledger.server.host import Reading, host_of
+from ledger.server.params import POINT
 from ledger.server.render import render
 
 Route = TypeVar("Route", bound=Callable[..., object])
@@ -45,7 +46,7 @@ def page(request: Request, error: Exception) -> HTMLResponse:
 def _nearest_reading(request: Request) -> tuple[Reading, list[str]]:
     """The view that was asked for, less the parameters that cannot be used, and their names."""
     host = host_of(request)
-    usable: dict[str, str | None] = dict.fromkeys(("as_of", "observed_before", "trust"))
+    usable: dict[str, str | None] = dict.fromkeys(POINT)
     unusable = []
     for name in usable:
         given = request.query_params.get(name)

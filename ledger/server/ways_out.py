@@ -15,6 +15,7 @@ from ledger.base.canonical import short
 from ledger.base.errors import BadInput, NotFound
 from ledger.present import words
 from ledger.server.host import Reading
+from ledger.server.params import POINT
 from ledger.server.sections import SECTIONS
 from projections.model.group import Group
 from projections.model.misses import Ambiguous, AmbiguousGroup, BeforeFirstEntry, Missing, NoSuchRun
@@ -22,7 +23,6 @@ from projections.model.view import View
 from projections.queries.lookup import find_group, find_run
 from projections.tables.columns import Ingest
 
-_POINT = ("as_of", "observed_before", "trust")
 _PLACE_IN_LIST = ("cursor", "skip", "row", "before")
 # What the forms call the parameters whose names are not plain words.
 _LABELS = {
@@ -56,7 +56,7 @@ class DeadEnd(NamedTuple):
 
 def explain(request: Request, read: Reading, error: Exception, unusable: list[str]) -> DeadEnd:
     """`read` leaves out the `unusable` parameters."""
-    point = {name: request.query_params.get(name) for name in _POINT if name not in unusable}
+    point = {name: request.query_params.get(name) for name in POINT if name not in unusable}
     match error:
         case BeforeFirstEntry():
             return _before_first_entry(request, error)
@@ -217,7 +217,7 @@ def _without(request: Request, at_fault: list[str]) -> Iterator[Offer]:
         yield Offer(
             f"Show this page without {labels}", _changed(request, **dict.fromkeys(at_fault))
         )
-    elif asked := [name for name in request.query_params if name not in _POINT]:
+    elif asked := [name for name in request.query_params if name not in POINT]:
         yield Offer("Start this page again", _changed(request, **dict.fromkeys(asked)))
     elif request.query_params.get("as_of") or request.query_params.get("observed_before"):
         yield Offer("Try it in the present", _changed(request, as_of=None, observed_before=None))
@@ -250,7 +250,7 @@ def _renamed(request: Request, old: str, new: str) -> str:
         return " ".join(new if name.strip() == old else name for name in names)
 
     query = [
-        (name, value if name in _POINT else renamed(value))
+        (name, value if name in POINT else renamed(value))
         for name, value in request.query_params.multi_items()
     ]
     return f"?{urlencode(query)}"

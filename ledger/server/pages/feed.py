@@ -13,7 +13,7 @@ from ledger.present import news as wording
 from ledger.server.address import cited_address
 from ledger.server.changes import PerTopic, Topics
 from ledger.server.host import Read
-from ledger.server.params import FilteredOfAnyKind
+from ledger.server.params import POINT, FilteredOfAnyKind
 from projections.answers import News, NewsItem
 from projections.queries.news.latest import PER_TOPIC
 from projections.queries.search import Filters
@@ -21,7 +21,6 @@ from projections.queries.search import Filters
 router = APIRouter()
 
 MEDIA_TYPE = "application/atom+xml"
-_POINT = ("as_of", "observed_before", "trust")
 _NOT_TEXT = re.compile(f"(?![\t\n])(?:{UNSAFE.pattern}|[{BIDI_CONTROLS}\ufffe\uffff])")
 
 
@@ -36,7 +35,7 @@ def feed(
     view, site = read.view(), cited_address(request, read.latest)
     news = read.answers().news(filters, topics=topic, limit=limit)
     asked = sorted(pair for pair in request.query_params.multi_items() if pair[1])
-    point = _query([pair for pair in asked if pair[0] in _POINT])
+    point = _query([pair for pair in asked if pair[0] in POINT])
     ledger_id, origin = read.host.opened.id, view.created.body["origin"]
     # Only the items date the feed, so its ETag outlasts the commits that bring it no news.
     updated = news.items[0].recorded_at if news.items else times.iso(view.recorded_at(0))

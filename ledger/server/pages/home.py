@@ -3,19 +3,18 @@
 from fastapi import Request, Response
 
 from ledger.server.host import Reading
+from ledger.server.params import POINT
 from ledger.server.render import render
 from projections.queries import gpus
 from projections.queries.highlights import WINDOW, highlights
 from projections.queries.standings import sources
 from projections.queries.totals import totals
 
-_POINT = ("as_of", "observed_before", "trust")
-
 
 def is_asked_for(request: Request) -> bool:
     """A form sends its empty fields too."""
     given = request.query_params.multi_items()
-    return not any(value.strip() for name, value in given if name not in _POINT)
+    return not any(value.strip() for name, value in given if name not in POINT)
 
 
 def page(request: Request, read: Reading) -> Response:
