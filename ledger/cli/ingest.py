@@ -15,6 +15,14 @@ from ledger.present.words import count
 if TYPE_CHECKING:
     from ledger.reports import IngestReport, ManifestDigest, PlannedRun
 
+_manifest_paths = click.argument(
+    "paths",
+    nargs=-1,
+    required=True,
+    metavar="PATH...",
+    help="JSON or YAML files, or folders of them.",
+)
+
 
 @command()
 @click.argument(
@@ -124,13 +132,7 @@ def _print_report(report: "IngestReport") -> None:
 
 
 @command()
-@click.argument(
-    "paths",
-    nargs=-1,
-    required=True,
-    metavar="PATH...",
-    help="JSON or YAML files, or folders of them.",
-)
+@_manifest_paths
 def validate(shell: Shell, paths: tuple[str, ...]) -> None:
     """Check manifests and bundles, in JSON or YAML.
 
@@ -142,13 +144,7 @@ def validate(shell: Shell, paths: tuple[str, ...]) -> None:
 
 
 @command()
-@click.argument(
-    "paths",
-    nargs=-1,
-    required=True,
-    metavar="PATH...",
-    help="JSON or YAML files, or folders of them.",
-)
+@_manifest_paths
 def digest(shell: Shell, paths: tuple[str, ...]) -> None:
     """Print each manifest's digest.
 

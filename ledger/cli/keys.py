@@ -235,9 +235,12 @@ def policy(
         raise click.UsageError(
             "The policy cannot be changed at an earlier point. Leave out --as-of."
         )
+    from projections.model.standard import DEFAULT_TOLERANCE
+
     fraction = None if tolerance in (None, "default") else parse_tolerance(tolerance or "")
+    overall = DEFAULT_TOLERANCE if tolerance == "default" else fraction
     written = shell.ledger.set_policy(
-        tolerance=None if protocol or group else 0.05 if tolerance == "default" else fraction,
+        tolerance=None if protocol or group else overall,
         protocols={protocol: fraction} if protocol else None,
         groups={group: fraction} if group else None,
         **rest,

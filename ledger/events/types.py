@@ -6,6 +6,8 @@
 from enum import StrEnum
 from typing import Literal
 
+from ledger.base.canonical import Json
+
 Role = Literal["maintainer", "importer", "runner", "contributor"]
 AttestationType = Literal[
     "reproduced", "could_not_reproduce", "environment_note", "regression_observed"
@@ -43,3 +45,8 @@ class Type(StrEnum):
 
 DECLARED = "declared"
 """In an ingest's `files`, the part of the file that records what its importer declared."""
+
+
+def named_runs(body: Json) -> list[str]:
+    """The run that an event is about, if any, and for a supersession the successor too."""
+    return [body[member] for member in ("run", "by") if member in body]

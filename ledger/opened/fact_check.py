@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from ledger.base.errors import VerificationFailed
 from ledger.base.strict import unb64
-from ledger.events.types import Type
+from ledger.events.types import Type, named_runs
 from ledger.log import PAGE, leaves
 from ledger.rules import bars
 from ledger.rules.event_types import EVENT_TYPES, Affects
@@ -65,7 +65,7 @@ def _disagreements(view: View, facts: Facts, events: Sequence[Proposal]) -> Iter
         if event.type is Type.REGISTERED:
             manifests.add(body["digest"])
             continue
-        runs.update(body[member] for member in ("run", "by") if member in body)
+        runs.update(named_runs(body))
         if event.type is Type.RERUN:
             measurements.add(body["measurement"])
         if event.type is Type.CAPTURED:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Container, Iterator
 from typing import NamedTuple, get_args
 
+from ledger.events.types import named_runs
 from projections.answers import Change, ChangeKind, Diff
 from projections.model import beside_level, reach
 from projections.model.group import Group
@@ -62,7 +63,7 @@ def diff(old: View, new: View, filters: Filters) -> Diff:
 
 def _may_concern(event: Event, scope: Scope) -> bool:
     """An act that names no run, such as a new policy, may concern any."""
-    named = [event.body[member] for member in ("run", "by") if member in event.body]
+    named = named_runs(event.body)
     if not named or scope.is_everything:
         return True
     around = scope.view.at(event.entry), scope.view.at(event.entry + 1)

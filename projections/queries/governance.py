@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ledger.events.types import Type
+from ledger.events.types import Type, named_runs
 from ledger.rules.event_types import EVENT_TYPES, Affects
 from projections.answers import Act
 from projections.model import impact, texts
@@ -68,7 +68,7 @@ def _act_of(event: Event) -> object:
 
 
 def _may_concern(view: View, event: Event, group: str) -> bool:
-    runs = [event.body[member] for member in ("run", "by") if member in event.body]
+    runs = named_runs(event.body)
     sql = "SELECT 1 FROM ingests WHERE run = ? AND +grp = ?"
     return not runs or any(view.query(sql, (run, group)) for run in runs)
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ledger.base.canonical import Json
 from ledger.base.errors import NotFound
-from ledger.events.types import Type
+from ledger.events.types import Type, named_runs
 from ledger.jobs.ingest.pending import Pending
 from ledger.opened.writer import Draft, reasoned
 from ledger.rules import marks
@@ -105,7 +105,7 @@ class Corrections:
 
     def _with_an_ingest(self, row: InHand, draft: Draft, decision: Json) -> bool:
         pending, before = self._pending, len(self._pending.events)
-        kinds = {mark.kind for run in _runs_of(draft) for mark in pending.facts.marks(run)}
+        kinds = {mark.kind for run in named_runs(draft.body) for mark in pending.facts.marks(run)}
         if kinds & {"reinstate", "unsupersede"}:
             return False  # a maintainer has the last word
         stated = {"stated": {"by": row.source, "details": decision}}
@@ -120,7 +120,7 @@ class Corrections:
     def _ingest_again(self, row: InHand, draft: Draft, stated: Json) -> bool:
         """An ingest keeps its run in the ledger even if the key that first brought it is voided.
         So a run that the file does not hold is signed for only in order to retract it."""
-        if row.run in _runs_of(draft):
+        if row.run in named_runs(draft.body):
             return row.ingest_again(stated)
         if draft.type is not Type.RETRACTED:
             return False
@@ -130,7 +130,3 @@ class Corrections:
                 return self._pending.offer(Draft(Type.INGESTED, again))
         self.incomplete = True
         return False
-
-
-def _runs_of(correction: Draft) -> list[str]:
-    return [correction.body[member] for member in ("run", "by") if member in correction.body]

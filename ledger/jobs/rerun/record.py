@@ -36,6 +36,7 @@ from projections.model.view import View
 from projections.queries import rivals
 from projections.tables.rows import measurement
 
+_IS_A_CLAIM = "this measurement was ingested as a run, so it cannot serve as a rerun"
 _BECOME_A_RUNNER = """
 Make a runner's key, have a maintainer grant it, and sign with it:
   kledger key new runner.key
@@ -65,7 +66,7 @@ def why_not_evidence(run: Run, measured: Json) -> str | None:
     if measured["how"] != "typed":
         others = rivals.observed_at(view, row.grp, measured["observed"])
         if any(other.value == measured.get("value") for other in others):
-            return "this measurement was ingested as a run, so it cannot serve as a rerun"
+            return _IS_A_CLAIM
     return None
 
 
@@ -232,7 +233,7 @@ def _judged(
     own = draft.body.get("traced", {}).get("digest")
     reason = why_not_evidence(run, measured)
     if own and Run.find(view, own):
-        reason = "this measurement was ingested as a run, so it cannot serve as a rerun"
+        reason = _IS_A_CLAIM
     judgement = evidence.judge(row, view.gpu(row), measured, view.tolerance(row))
     if reason and own:
         return fields | {"outcome": "refused", "note": reason}, None
