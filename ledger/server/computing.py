@@ -73,7 +73,7 @@ class _Turns:
         await asyncio.shield(work)
 
 
-class Computer:
+class Scheduler:
     """The checkpoint waits for nothing, run pages go in batches, and all else takes turns."""
 
     def __init__(self, app: ASGIApp, host: Host) -> None:

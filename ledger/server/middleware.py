@@ -13,7 +13,7 @@ from ledger.base import limits, times
 from ledger.base.errors import LedgerError
 from ledger.server.address import VARY, route_to_site
 from ledger.server.batches import Batches
-from ledger.server.computing import Computer, Shared
+from ledger.server.computing import Scheduler, Shared
 from ledger.server.host import Host
 from ledger.server.problems import explain
 
@@ -75,7 +75,7 @@ class Cached:
     def __init__(self, app: ASGIApp, host: Host) -> None:
         self._app = app
         self._heads = Batches[None, bytes](lambda asked: [_state(host)] * len(asked))
-        self._computer = Computer(app, host)
+        self._scheduler = Scheduler(app, host)
         self._start_over(b"")
 
     def _start_over(self, head: bytes) -> None:
@@ -94,7 +94,7 @@ class Cached:
             return kept[url]
 
         async def compute_and_keep(abandoned: threading.Event) -> _Answer:
-            answer = _answer_of(scope, await self._computer.respond(scope, abandoned))
+            answer = _answer_of(scope, await self._scheduler.respond(scope, abandoned))
             if answer.status == 200 and answer.size <= _CACHE_BYTES:
                 kept[url] = answer
             return answer

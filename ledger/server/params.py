@@ -11,7 +11,7 @@ from projections.queries.filters import Filters, default_kind
 POINT = ("as_of", "observed_before", "trust")
 """The parameters that say which view is read. Every page takes them, and its links keep them."""
 
-Index = Annotated[int, Query(ge=0, le=MAX_INTEGER)]
+Position = Annotated[int, Query(ge=0, le=MAX_INTEGER)]
 
 _KIND = "kernel, serving or any. The default is any with q or entrant, and else kernel."
 

@@ -30,7 +30,7 @@ Figure = Literal[
 ]
 
 
-class Scope(NamedTuple):
+class Conditions(NamedTuple):
     """What standings can be narrowed by. All the runs of a group share it."""
 
     gpu: str | None
@@ -38,7 +38,7 @@ class Scope(NamedTuple):
     protocol: str | None
 
 
-class Held(NamedTuple):
+class HeldRecord(NamedTuple):
     """A record."""
 
     observed: int
@@ -47,11 +47,13 @@ class Held(NamedTuple):
 
 @dataclass
 class Scoreboard:
-    groups: Counter[Scope] = field(default_factory=Counter)
-    rivalled: Counter[Scope] = field(default_factory=Counter)
-    figures: dict[tuple[Scope, Figure], Counter[str]] = field(default_factory=dict)  # by entrant
-    records: dict[str, set[Held]] = field(default_factory=dict)  # likewise
-    samples: dict[Scope, Ingest] = field(default_factory=dict)  # a row to try filters on
+    groups: Counter[Conditions] = field(default_factory=Counter)
+    rivalled: Counter[Conditions] = field(default_factory=Counter)
+    figures: dict[tuple[Conditions, Figure], Counter[str]] = field(
+        default_factory=dict
+    )  # by entrant
+    records: dict[str, set[HeldRecord]] = field(default_factory=dict)  # likewise
+    samples: dict[Conditions, Ingest] = field(default_factory=dict)  # a row to try filters on
     # Manifests that the runs name and the ledger lacks. One that arrives can change the figures.
     awaited: set[str] = field(default_factory=set)
 
@@ -59,7 +61,7 @@ class Scoreboard:
     def group_count(self) -> int:
         return self.groups.total()
 
-    def of(self, scope: Scope, figure: Figure) -> Counter[str]:
+    def of(self, scope: Conditions, figure: Figure) -> Counter[str]:
         """To add to, while the scoreboard is being counted."""
         if (scope, figure) not in self.figures:
             self.figures[scope, figure] = Counter()
@@ -143,7 +145,7 @@ def _add_group(board: Scoreboard, source: str, ranked: GroupRanks, runs: list[Ru
         return
 
     view, row = runs[0].view, runs[0].row
-    scope = Scope(view.gpu(row), row.environment, row.protocol)
+    scope = Conditions(view.gpu(row), row.environment, row.protocol)
     board.samples.setdefault(scope, row)
     board.groups[scope] += 1
     board.awaited.update(_unregistered(view, [row.environment]))
@@ -161,7 +163,7 @@ def _add_group(board: Scoreboard, source: str, ranked: GroupRanks, runs: list[Ru
             rerun = (run.row.implementation for run in firsts if run.reruns)
             board.awaited.update(_unregistered(view, rerun))
         if (holder := ranked.holder) and any(run.digest == holder.run for run in firsts):
-            board.records.setdefault(entrant, set()).add(Held(holder.observed, holder.run))
+            board.records.setdefault(entrant, set()).add(HeldRecord(holder.observed, holder.run))
 
 
 def _kinds_of_win(firsts: list[Run], *, is_tied: bool) -> Iterator[Figure]:
@@ -175,7 +177,7 @@ def _kinds_of_win(firsts: list[Run], *, is_tied: bool) -> Iterator[Figure]:
         yield "flagged_wins"
 
 
-def _add_scores(board: Scoreboard, scope: Scope, entered: dict[str, list[Run]]) -> None:
+def _add_scores(board: Scoreboard, scope: Conditions, entered: dict[str, list[Run]]) -> None:
     """Each entrant's is that of its best run. Of several with that value, the first recorded."""
     scored, sums = board.of(scope, "scored"), board.of(scope, "score")
     for entrant, own in entered.items():

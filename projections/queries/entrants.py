@@ -11,7 +11,7 @@ from projections.answers import RunSummary, Standing
 from projections.model import newest, subjects
 from projections.model.group import Group
 from projections.model.run import Run
-from projections.model.scoreboard import Held, scoreboard
+from projections.model.scoreboard import HeldRecord, scoreboard
 from projections.model.view import View
 from projections.queries.standings import Standings, sources
 
@@ -51,7 +51,7 @@ class Entrant:
         return len(self._groups[run.group].ranks)
 
     @cached_property
-    def _held(self) -> set[Held]:
+    def _held(self) -> set[HeldRecord]:
         boards = (scoreboard(self._view, source) for source in self._sources)
         return {held for board in boards for held in board.records.get(self.name, ())}
 

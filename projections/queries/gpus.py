@@ -25,16 +25,16 @@ class Leaders(NamedTuple):
     first: list[Standing]  # only those with a win
 
 
-class Led(NamedTuple):
+class GroupLeader(NamedTuple):
     """A group, by its leader. Where no run is ranked, another stands for it."""
 
     run: RunSummary
     ranked: int
 
 
-class Operation(NamedTuple):
+class OperationOnGpu(NamedTuple):
     name: str | None
-    groups: list[Led]  # the few with the most runs
+    groups: list[GroupLeader]  # the few with the most runs
     has_more: bool
 
 
@@ -62,7 +62,9 @@ def leaders(view: View, name: str) -> list[Leaders]:
     ]
 
 
-def operations(view: View, gpus: list[str], start: int, stop: int) -> tuple[list[Operation], bool]:
+def operations(
+    view: View, gpus: list[str], start: int, stop: int
+) -> tuple[list[OperationOnGpu], bool]:
     """Some operations, and whether there are more. Served models come after them all."""
     environments = _environments(view, gpus)
     found = list(islice(_newest_of_each_operation(view, gpus, environments), start, stop + 1))
@@ -95,13 +97,15 @@ def _newest_among(view: View, column: str, values: list[str]) -> Iterator[Ingest
     yield from heapq.merge(*each, reverse=True)
 
 
-def _operation(view: View, row: Ingest, gpus: list[str], environments: list[str]) -> Operation:
+def _operation(view: View, row: Ingest, gpus: list[str], environments: list[str]) -> OperationOnGpu:
     name = subjects.operation_name(view, row)
     candidates = _busiest_groups(view, name, gpus, environments) if name else []
     groups = (Group(view, group_id) for group_id in dict.fromkeys([*candidates, row.grp]))
     own = (group for group in groups if group.rows and group.operation == name)
     some = list(islice(own, _GROUPS_OF_EACH + 1))
-    return Operation(name, list(map(_led, some[:_GROUPS_OF_EACH])), len(some) > _GROUPS_OF_EACH)
+    return OperationOnGpu(
+        name, list(map(_leader_of, some[:_GROUPS_OF_EACH])), len(some) > _GROUPS_OF_EACH
+    )
 
 
 def _busiest_groups(view: View, name: str, gpus: list[str], environments: list[str]) -> list[str]:
@@ -118,5 +122,7 @@ def _busiest_groups(view: View, name: str, gpus: list[str], environments: list[s
     return [group_id for (group_id,) in found]
 
 
-def _led(group: Group) -> Led:
-    return Led(group.summary(group.run((group.holder or group.first).run)), len(group.ranks))
+def _leader_of(group: Group) -> GroupLeader:
+    return GroupLeader(
+        group.summary(group.run((group.holder or group.first).run)), len(group.ranks)
+    )

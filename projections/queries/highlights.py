@@ -21,13 +21,13 @@ _SHOWN = 6
 _TRIED = 120  # groups for each list; many are put off, as another has the same operation
 
 
-class Contest(NamedTuple):
+class ContestedGroup(NamedTuple):
     leader: RunSummary
     entrants: int  # that have a ranked run among the latest results
 
 
 class Highlights(NamedTuple):
-    contests: list[Contest]
+    contests: list[ContestedGroup]
     records: list[Record]
     examples: list[str]
     is_whole: bool  # whether the latest results are all that there are
@@ -69,7 +69,7 @@ def _start_of_window(view: View) -> int:
     return int(found[0][0]) if found else 0
 
 
-def _contests(view: View, active: list[_Activity], start: int) -> list[Contest]:
+def _contests(view: View, active: list[_Activity], start: int) -> list[ContestedGroup]:
     rivalled = (each for each in active if each.entrants > 1)
     found = []
     for group in _varied(view, sorted(rivalled, key=lambda each: -each.entrants)):
@@ -79,7 +79,7 @@ def _contests(view: View, active: list[_Activity], start: int) -> list[Contest]:
                 ingests.setdefault(row.run, []).append(row)
         entrants = len(set(map(subjects.entrant, ingests.values())))
         if group.holder and entrants > 1:
-            found.append(Contest(group.summary(group.run(group.holder.run)), entrants))
+            found.append(ContestedGroup(group.summary(group.run(group.holder.run)), entrants))
         if len(found) == _SHOWN:
             break
     return sorted(found, key=lambda contest: -contest.entrants)

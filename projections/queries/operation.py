@@ -10,7 +10,7 @@ from ledger.base.errors import NotFound
 from projections.model import setup, subjects
 from projections.model.group import Group
 from projections.model.view import View
-from projections.queries.best.cases import Case
+from projections.queries.best.cases import GroupCase
 from projections.tables.columns import NAMES_AN_OPERATION, Ingest
 
 MOST_GROUPS = 1000
@@ -26,11 +26,11 @@ class Operation:
         self.manifests = {digest: view.manifest(digest) or {} for digest in digests}
         cases = list(islice(self._cases(), MOST_GROUPS + 1))
         self.is_cut_short = len(cases) > MOST_GROUPS
-        self.cases = sorted(cases[:MOST_GROUPS], key=Case.order)
+        self.cases = sorted(cases[:MOST_GROUPS], key=GroupCase.order)
         if not (self.manifests or self.cases):
             raise NotFound(f"no operation is named {name!r}")
 
-    def _cases(self) -> Iterator[Case]:
+    def _cases(self) -> Iterator[GroupCase]:
         """The newest first."""
         where, parameters = subjects.of_operation(self.name)
         sql = (
@@ -41,13 +41,13 @@ class Operation:
         for (entry,) in view.query(sql, (*parameters, view.size, view.observed_limit)):
             # That row may be void while an earlier one of its group is not.
             [row] = view.query("SELECT * FROM ingests WHERE entry = ?", (entry,))
-            case = Case.of(view, Ingest._make(row))
+            case = GroupCase.of(view, Ingest._make(row))
             is_void = view.compromised and not view.ingests("grp = ?", (case.row.grp,))
             if case.operation == self.name and not is_void:
                 yield case
 
 
-def varying_axes(cases: list[Case]) -> list[str]:
+def varying_axes(cases: list[GroupCase]) -> list[str]:
     """The axes that were measured at several sizes, the one that joins the most cases first."""
     sizes = Counter(name for name, _ in {item for case in cases for item in case.axes.items()})
     varying = sorted(name for name, count in sizes.items() if count > 1)
@@ -60,11 +60,11 @@ def varying_axes(cases: list[Case]) -> list[str]:
 
 class Point(NamedTuple):
     size: int
-    case: Case
+    case: GroupCase
     group: Group  # it has a holder
 
 
-def series_along(view: View, cases: list[Case], axis: str) -> list[list[Point]]:
+def series_along(view: View, cases: list[GroupCase], axis: str) -> list[list[Point]]:
     """The leaders along one axis. The points of a series differ in nothing else, so their values
     can be set side by side. The longest series is first."""
     found: dict[object, list[Point]] = {}
@@ -78,11 +78,11 @@ def series_along(view: View, cases: list[Case], axis: str) -> list[list[Point]]:
     return sorted(in_order, key=len, reverse=True)
 
 
-def _others(case: Case, axis: str) -> frozenset[tuple[str, int]]:
+def _others(case: GroupCase, axis: str) -> frozenset[tuple[str, int]]:
     return frozenset(item for item in case.axes.items() if item[0] != axis)
 
 
-def _beside_sizes(view: View, case: Case) -> bytes:
+def _beside_sizes(view: View, case: GroupCase) -> bytes:
     """What a workload says apart from its sizes, and from the data, which must follow them."""
     spec = setup.spec_of(view, case.row.workload)
     dtypes = {name: tensor["dtype"] for name, tensor in spec.get("tensors", {}).items()}

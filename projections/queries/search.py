@@ -42,7 +42,7 @@ class Search:
         self.view, self._terms, self._ignored = view, terms, list(ignored)
         # A GPU is quick to test and to look up, and then bounds what the words may cost.
         gpu_first = sorted(terms, key=lambda term: term.reading.kind != "gpu")
-        self._tests = [term.test for term in gpu_first]
+        self._criteria = [term.criterion for term in gpu_first]
 
     @property
     def terms(self) -> list[QueryTerm]:
@@ -64,18 +64,18 @@ class Search:
             if term.reading.filter != "operation":
                 return term
             whole = filter_terms.whole_operation(self.view, term.reading.value)
-            return term._replace(test=whole or term.test)
+            return term._replace(criterion=whole or term.criterion)
 
         return Search(self.view, list(map(narrowed, self._terms)), self._ignored)
 
     def matches(self, run: Run) -> bool:
         return any(map(self._holds, run.ingests)) and all(
-            test.holds_for_run(run) for test in self._tests if test.holds_for_run
+            criterion.holds_for_run(run) for criterion in self._criteria if criterion.holds_for_run
         )
 
     def entries(self, most: int) -> set[int] | None:
         """At least those of the matching ingests, voided or not. None if they exceed `most`."""
-        return plan.look_up(self.view, self._tests, most)
+        return plan.look_up(self.view, self._criteria, most)
 
     def groups(self, skip: int = 0) -> Iterator[tuple[Group, Iterator[Run]]]:
         """Each group that may have a matching run, after the first `skip`, and those runs."""
@@ -138,14 +138,14 @@ class Search:
         return count, next(candidates, None) is not None
 
     def _holds(self, row: Ingest) -> bool:
-        return all(test.holds(row) for test in self._tests)
+        return all(criterion.holds(row) for criterion in self._criteria)
 
     def _candidates(self) -> Iterable[Ingest]:
-        return plan.newest_first(self.view, self._tests) if self._few is None else self._few
+        return plan.newest_first(self.view, self._criteria) if self._few is None else self._few
 
     @cached_property
     def _few(self) -> list[Ingest] | None:
-        entries = plan.look_up(self.view, self._tests, plan.FEW)
+        entries = plan.look_up(self.view, self._criteria, plan.FEW)
         return None if entries is None else list(plan.rows(self.view, entries))
 
     @cached_property

@@ -30,7 +30,7 @@ Listener = Callable[[Input, items.Result, PlannedResult], None]
 
 
 @dataclass
-class Tally:
+class FileTally:
     """What became of one file's rows."""
 
     file: Input
@@ -59,7 +59,7 @@ class Intake:
     unattended: bool
     keep_rows: bool
     listener: Listener | None = None
-    tallies: list[Tally] = field(default_factory=list)
+    tallies: list[FileTally] = field(default_factory=list)
     boards: list[items.Board] = field(default_factory=list)
     bounds: list[items.Bound] = field(default_factory=list)
     new_rows: list[Ingest] = field(default_factory=list)  # with `keep_rows`
@@ -72,7 +72,7 @@ class Intake:
     ) -> Iterator[PlannedPage]:
         """The planned events. Before the last page, raises the faults that keep all of them out."""
         for file, located in files:
-            self.tallies.append(tally := Tally(file, Advice(self.view)))
+            self.tallies.append(tally := FileTally(file, Advice(self.view)))
             yield from self._pages_of(tally, self._batches(tally, located))
             advice = tally.advice.notices(self.planner.corrections.withdrawn)
             tally.doubts.update(dict.fromkeys(advice))
@@ -81,7 +81,7 @@ class Intake:
             yield self._page
 
     def _pages_of(
-        self, tally: Tally, batches: Iterator[list[items.Located]]
+        self, tally: FileTally, batches: Iterator[list[items.Located]]
     ) -> Iterator[PlannedPage]:
         for number, batch in enumerate(batches):
             self.progress(f"reading {tally.file.name}", number * _BATCH, None)
@@ -95,7 +95,7 @@ class Intake:
                     self._page = PlannedPage()
 
     def _batches(
-        self, tally: Tally, located: Iterator[items.Located]
+        self, tally: FileTally, located: Iterator[items.Located]
     ) -> Iterator[list[items.Located]]:
         """A fault that spoils the rest of the file comes as a last invalid item."""
 
@@ -116,7 +116,7 @@ class Intake:
         rest = to_the_end()
         return iter(lambda: list(islice(rest, _BATCH)), [])
 
-    def _plan(self, tally: Tally, place: str, item: items.Item) -> None:
+    def _plan(self, tally: FileTally, place: str, item: items.Item) -> None:
         """All of an item's events, or none."""
         self.pending.next_item()
         try:
@@ -126,7 +126,7 @@ class Intake:
             self._refuse(tally, place, error)
         self._page.add(self.pending.events)
 
-    def _take(self, tally: Tally, place: str, item: items.Item) -> None:
+    def _take(self, tally: FileTally, place: str, item: items.Item) -> None:
         match item:
             case items.Register():
                 self.planner.register(item)
@@ -158,7 +158,7 @@ class Intake:
             case items.Invalid():
                 raise BadInput(item.cause)
 
-    def _take_result(self, tally: Tally, place: str, result: items.Result) -> None:
+    def _take_result(self, tally: FileTally, place: str, result: items.Result) -> None:
         declined = self.planner.corrections.declined
         before, replaced = len(declined), self.planner.corrections.replaced
         withdrawn = len(self.planner.corrections.withdrawn)
@@ -181,7 +181,7 @@ class Intake:
             if self.keep_rows:
                 self.new_rows.append(planned.row)
 
-    def _take_submitted(self, tally: Tally, place: str, result: items.Result) -> None:
+    def _take_submitted(self, tally: FileTally, place: str, result: items.Result) -> None:
         tally.is_submission = True
         source = held_from(self.pending.facts, result.manifest.digest)
         if source is None:
@@ -190,7 +190,7 @@ class Intake:
             tally.notices[f"runs that the ledger has from {source} are not credited again"] = None
         self._take_result(tally, place, result)
 
-    def _take_signed(self, tally: Tally, place: str, item: items.Signed) -> None:
+    def _take_signed(self, tally: FileTally, place: str, item: items.Signed) -> None:
         try:
             outcome = self.contributions.add(item.document, tally.file)
         except (NotAllowed, VerificationFailed) as error:  # its signer's fault, and not ours
@@ -201,7 +201,7 @@ class Intake:
         else:
             self._count(tally, is_new=outcome)
 
-    def _count(self, tally: Tally, *, is_new: bool) -> None:
+    def _count(self, tally: FileTally, *, is_new: bool) -> None:
         self._taken += 1
         if is_new:
             tally.new += 1
@@ -222,7 +222,7 @@ class Intake:
         if is_withdrawn and not (result.disqualified or result.retracted):
             yield "the ledger has a later state of a row's result, so the row's run is superseded"
 
-    def _refuse(self, tally: Tally, place: str, error: LedgerError) -> None:
+    def _refuse(self, tally: FileTally, place: str, error: LedgerError) -> None:
         tally.refused.append(Refusal(row=place, cause=str(error)))
         if len(self._faults) <= _FAULTS_SHOWN:
             kind = BadInput if isinstance(error, BadInput) else type(error)

@@ -15,7 +15,7 @@ from ledger.events.types import Type
 from ledger.jobs.ingest import preview
 from ledger.jobs.ingest.contributions import Contributions
 from ledger.jobs.ingest.held import held_problems
-from ledger.jobs.ingest.intake import Intake, Listener, Tally
+from ledger.jobs.ingest.intake import FileTally, Intake, Listener
 from ledger.jobs.ingest.pending import Pending
 from ledger.jobs.ingest.plan import Planner
 from ledger.jobs.ingest.repeat import LastIngest
@@ -63,7 +63,7 @@ class IngestJob:
         # These add up over all rounds, since an outdated one may have made some of its commits.
         self._events: Counter[str] = Counter()
         self._new_rows: Counter[Input] = Counter()
-        self._tallies: list[Tally] = []  # of the round in hand
+        self._tallies: list[FileTally] = []  # of the round in hand
         self.bounds: list[Bound] = []  # all that the files state
         self._planned_at = 0  # the size up to which the round in hand has seen all that matters
         self._needs_another_round = False
@@ -196,7 +196,7 @@ class IngestJob:
             authorise(self._opened.store.facts(), key.public, Type.INGESTED)
         return key
 
-    def _second_reading(self, before: View, tally: Tally) -> list[str]:
+    def _second_reading(self, before: View, tally: FileTally) -> list[str]:
         if tally.replaced:
             return [
                 f"an earlier release misread {tally.replaced:,} of these rows; "
@@ -242,7 +242,7 @@ class IngestJob:
         )
 
 
-def _file_report(tally: Tally, new: int, doubts: Iterable[str]) -> FileReport:
+def _file_report(tally: FileTally, new: int, doubts: Iterable[str]) -> FileReport:
     return FileReport(
         path=tally.file.label,
         new=new,

@@ -8,7 +8,7 @@ from ledger.server.address import address_of
 from ledger.server.dead_ends import keeps_form
 from ledger.server.host import Read
 from ledger.server.paging import Paged
-from ledger.server.params import FilteredOfAnyKind, Index
+from ledger.server.params import FilteredOfAnyKind, Position
 from ledger.server.render import render
 from projections import answers
 
@@ -24,7 +24,7 @@ class BestPage(answers.Best):
 @router.get("/best")
 @keeps_form("best.html", "Find the fastest kernel")
 def best_page(
-    request: Request, read: Read, filters: FilteredOfAnyKind, skip: Index = 0
+    request: Request, read: Read, filters: FilteredOfAnyKind, skip: Position = 0
 ) -> Response:
     found = read.answers().best(filters, limit=_GROUPS, offset=skip)
     site = address_of(request, read.latest.policy.get("url"))

@@ -10,7 +10,7 @@ from ledger.server.dead_ends import keeps_form
 from ledger.server.folds import Fold, folds_of
 from ledger.server.host import Read
 from ledger.server.pages import home
-from ledger.server.params import Filtered, Index, parameters_of
+from ledger.server.params import Filtered, Position, parameters_of
 from ledger.server.render import render
 from projections.answers import RunSummary
 from projections.model.folding import folded
@@ -36,7 +36,7 @@ class Card(NamedTuple):
 @router.get("/")
 @keeps_form("browse.html", "Search")
 def browse(
-    request: Request, read: Read, filters: Filtered, skip: Index = 0, row: Index = 0
+    request: Request, read: Read, filters: Filtered, skip: Position = 0, row: Position = 0
 ) -> Response:
     if home.is_asked_for(request):
         return home.page(request, read)

@@ -8,7 +8,7 @@ from ledger.present import standings as said
 from ledger.server import unknown_name
 from ledger.server.host import Read
 from ledger.server.links import entrant_path, name_in
-from ledger.server.params import Index
+from ledger.server.params import Position
 from ledger.server.render import render
 from projections.queries.entrants import Entrant, similar
 
@@ -24,7 +24,7 @@ def entrant_page(
     read: Read,
     name: str,
     listed: Annotated[Literal["", "records", "runs"], Query(alias="list")] = "",
-    skip: Index = 0,
+    skip: Position = 0,
 ) -> Response:
     entrant = Entrant(read.view(), name_in(name))
     if not entrant.has_runs:

@@ -5,7 +5,7 @@ from fastapi import APIRouter, Request, Response
 from ledger.server import unknown_name
 from ledger.server.host import Read
 from ledger.server.links import gpu_path, name_in
-from ledger.server.params import Index
+from ledger.server.params import Position
 from ledger.server.render import render
 from projections.model import subjects
 from projections.queries import gpus
@@ -16,7 +16,7 @@ _OPERATIONS = 20
 
 
 @router.get("/gpus/{name:path}")
-def gpu_page(request: Request, read: Read, name: str, skip: Index = 0) -> Response:
+def gpu_page(request: Request, read: Read, name: str, skip: Position = 0) -> Response:
     view, name = read.view(), name_in(name)
     if not (products := gpus.products(view, name)):
         return _unknown(request, read, name)

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from ledger.server import chart
 from ledger.server.folds import folds_of
 from ledger.server.host import Read
-from ledger.server.params import Index
+from ledger.server.params import Position
 from ledger.server.render import render
 from projections.answers import Ranking
 from projections.model import folding
@@ -26,7 +26,7 @@ def group_page(
     read: Read,
     name: str,
     by: str = "",
-    skip: Index = 0,
+    skip: Position = 0,
     passes: Literal["", "each"] = "",
 ) -> Response:
     view = read.view()

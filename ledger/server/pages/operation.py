@@ -6,7 +6,7 @@ from ledger.manifests.gpus import names_gpu
 from ledger.server.axis_chart import axis_chart
 from ledger.server.host import Read
 from ledger.server.links import name_in
-from ledger.server.params import Index
+from ledger.server.params import Position
 from ledger.server.render import render
 from projections.model.group import Group
 from projections.queries.best.cases import differences
@@ -20,7 +20,7 @@ _ROWS = 50
 
 @router.get("/operations/{name:path}")
 def operation_page(
-    request: Request, read: Read, name: str, along: str = "", gpu: str = "", skip: Index = 0
+    request: Request, read: Read, name: str, along: str = "", gpu: str = "", skip: Position = 0
 ) -> Response:
     view = read.view()
     operation = Operation(view, name_in(name))

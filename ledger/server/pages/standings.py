@@ -6,7 +6,7 @@ from ledger.base.canonical import Json, short
 from ledger.base.errors import NotFound
 from ledger.present import standings as said
 from ledger.server.host import Read
-from ledger.server.params import Index
+from ledger.server.params import Position
 from ledger.server.render import render
 from projections.model.view import View
 from projections.queries.standings import Standings, find_source, sources
@@ -24,7 +24,7 @@ def standings_page(
     source: str = "",
     gpu: str = "",
     protocol: str = "",
-    skip: Index = 0,
+    skip: Position = 0,
 ) -> Response:
     view = read.view()
     offered = [view.source(slug) for slug in sources(view)]

@@ -12,7 +12,7 @@ from projections.answers import Best, BestGroup
 from projections.model import beside_level
 from projections.model.view import View
 from projections.queries.best import nearest
-from projections.queries.best.cases import Case, choices, differences, in_order
+from projections.queries.best.cases import GroupCase, choices, differences, in_order
 from projections.queries.best.picks import Choice, best_group, choose
 from projections.queries.filters import Filters
 from projections.queries.search import Search, understand
@@ -50,7 +50,7 @@ class _Matches:
 
     def __init__(self, search: Search) -> None:
         self._search = search
-        cases = (Case.of(search.view, row) for row in search.latest_of_groups())
+        cases = (GroupCase.of(search.view, row) for row in search.latest_of_groups())
         self._unread = (case for case in cases if case.is_measured)
         self.first_block = self._next_block()
         self._cases = list(self.first_block)
@@ -72,12 +72,12 @@ class _Matches:
             self._cases += block
         return place < len(self._cases)
 
-    def _next_block(self) -> list[Case]:
+    def _next_block(self) -> list[GroupCase]:
         return in_order(islice(self._unread, BLOCK), self._search.terms)
 
 
 def _has_a_choice(search: Search) -> bool:
-    return any(choose(search, Case.of(search.view, row)) for row in search.latest_of_groups())
+    return any(choose(search, GroupCase.of(search.view, row)) for row in search.latest_of_groups())
 
 
 def _page(
@@ -100,7 +100,7 @@ def _without_a_match(search: Search, limit: int | None, offset: int) -> dict[str
     try:
         if near := nearest.nearest(search):
             groups, next_offset = _page(islice(enumerate(near), offset, None), limit)
-            cases = [Case.of(search.view, choice.group.first) for choice in near]
+            cases = [GroupCase.of(search.view, choice.group.first) for choice in near]
             found |= {
                 "nearest": groups,
                 "next_offset": next_offset,

@@ -14,7 +14,7 @@ from projections.tables.columns import Ingest
 _MOST_CHOICES = 8
 
 
-class Case(NamedTuple):
+class GroupCase(NamedTuple):
     row: Ingest  # any one of the group; they agree on all that is read here
     operation: str
     axes: dict[str, int]
@@ -22,7 +22,7 @@ class Case(NamedTuple):
     workload: str  # its title
 
     @classmethod
-    def of(cls, view: View, row: Ingest) -> "Case":
+    def of(cls, view: View, row: Ingest) -> "GroupCase":
         name = subjects.operation_name(view, row)
         workload = view.registration(row.workload)
         title = workload.title if workload else ""
@@ -42,9 +42,9 @@ class Case(NamedTuple):
         return operation, conditions, sizes, self.workload, row.grp
 
 
-def in_order(cases: Iterable[Case], terms: list[QueryTerm]) -> list[Case]:
+def in_order(cases: Iterable[GroupCase], terms: list[QueryTerm]) -> list[GroupCase]:
     """Where words name an operation, the shortest names come first: they say least beyond them."""
-    found = sorted(cases, key=Case.order)
+    found = sorted(cases, key=GroupCase.order)
     if any(term.kind == "operation" for term in terms):
         found.sort(key=lambda case: len(case.operation.rstrip("0123456789")))
     return found
@@ -56,13 +56,13 @@ def _natural(name: str) -> tuple[str, str]:
     return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), name.casefold()), name
 
 
-def differences(cases: Sequence[Case]) -> list[Aspect]:
+def differences(cases: Sequence[GroupCase]) -> list[Aspect]:
     """Why these are several groups and not one ranking."""
 
-    def kinds(*traits: Callable[[Case], Hashable]) -> int:
+    def kinds(*traits: Callable[[GroupCase], Hashable]) -> int:
         return len({tuple(trait(case) for trait in traits) for case in cases})
 
-    traits: dict[Aspect, Callable[[Case], Hashable]] = {
+    traits: dict[Aspect, Callable[[GroupCase], Hashable]] = {
         "operation": lambda case: case.operation,
         "sizes": lambda case: frozenset(case.axes.items()),
         "workload": lambda case: case.row.workload,
@@ -86,7 +86,7 @@ def differences(cases: Sequence[Case]) -> list[Aspect]:
     return found
 
 
-def choices(cases: Sequence[Case]) -> list[Choices]:
+def choices(cases: Sequence[GroupCase]) -> list[Choices]:
     """The operations, GPUs and axes by which a query for these groups could be narrowed."""
     found = [
         _among("operation", None, [case.operation for case in cases if case.operation]),

@@ -16,7 +16,7 @@ import orjson
 from projections.answers import Near, QueryTerm, Unmeasured
 from projections.model import subjects
 from projections.model.view import View
-from projections.queries.best.cases import Case, in_order
+from projections.queries.best.cases import GroupCase, in_order
 from projections.queries.best.picks import Choice, choose
 from projections.queries.search import Search
 
@@ -27,7 +27,7 @@ class TooBroad(Exception):
     """The other terms match more than `MOST_GROUPS`."""
 
 
-class _Miss(NamedTuple):
+class _AskedSize(NamedTuple):
     """A case would meet a term if this axis had the size that was asked."""
 
     axis: str
@@ -40,14 +40,14 @@ def size_terms(search: Search) -> list[QueryTerm]:
 
 def nearest(search: Search) -> list[Choice]:
     """Line by line, the smaller size first. Raises TooBroad."""
-    lines: dict[tuple[_Miss, Search, Hashable], list[Case]] = {}
+    lines: dict[tuple[_AskedSize, Search, Hashable], list[GroupCase]] = {}
     for term in size_terms(search):
         rest = search.without(term)
         for case in _cases(rest):
             for miss in _misses(search, term, case):
                 lines.setdefault((miss, rest, _line(search.view, case, miss.axis)), []).append(case)
 
-    def changes_the_operation(key: tuple[_Miss, Search, Hashable]) -> bool:
+    def changes_the_operation(key: tuple[_AskedSize, Search, Hashable]) -> bool:
         return key[0].axis in _constants(search.view, lines[key][0])
 
     found: dict[str, Choice] = {}
@@ -62,9 +62,9 @@ def unmeasured(search: Search) -> list[Unmeasured]:
     """For where no case is off on one axis alone: what was measured on each, taken by itself."""
     terms = size_terms(search)
     cases = _cases(search.without(*terms))
-    sizes: dict[_Miss, set[int]] = {}
+    sizes: dict[_AskedSize, set[int]] = {}
     for case in cases:
-        misses = [_Miss(axis, asked) for _, axis, asked in search.axes]
+        misses = [_AskedSize(axis, asked) for _, axis, asked in search.axes]
         for term in terms:
             if term.kind == "shape":
                 # Of the tensors of that rank, the first stands for the case.
@@ -85,15 +85,15 @@ def unmeasured(search: Search) -> list[Unmeasured]:
     ]
 
 
-def _cases(search: Search) -> list[Case]:
+def _cases(search: Search) -> list[GroupCase]:
     rows = list(islice(search.latest_of_groups(), MOST_GROUPS + 1))
     if len(rows) > MOST_GROUPS:
         raise TooBroad
-    cases = (Case.of(search.view, row) for row in rows)
+    cases = (GroupCase.of(search.view, row) for row in rows)
     return in_order((case for case in cases if case.is_measured), search.terms)
 
 
-def _on_both_sides(search: Search, line: list[Case], miss: _Miss) -> Iterator[Choice]:
+def _on_both_sides(search: Search, line: list[GroupCase], miss: _AskedSize) -> Iterator[Choice]:
     axis, asked = miss
     below = _closest(search, [case for case in line if case.axes[axis] < asked], miss)
     above = _closest(search, [case for case in line if case.axes[axis] > asked], miss)
@@ -108,7 +108,7 @@ def _on_both_sides(search: Search, line: list[Case], miss: _Miss) -> Iterator[Ch
         yield choice._replace(near=near)
 
 
-def _closest(search: Search, side: list[Case], miss: _Miss) -> list[tuple[int, Choice]]:
+def _closest(search: Search, side: list[GroupCase], miss: _AskedSize) -> list[tuple[int, Choice]]:
     """All groups of the closest size at which any has a run to offer."""
     outwards = sorted(side, key=lambda case: abs(case.axes[miss.axis] - miss.asked))
     for size, cases in groupby(outwards, lambda case: case.axes[miss.axis]):
@@ -117,7 +117,7 @@ def _closest(search: Search, side: list[Case], miss: _Miss) -> list[tuple[int, C
     return []
 
 
-def _line(view: View, case: Case, axis: str) -> Hashable:
+def _line(view: View, case: GroupCase, axis: str) -> Hashable:
     row, operation = case.row, subjects.operation(view, case.row)
     identity: Hashable = operation.digest if operation else case.operation
     if operation and axis in _constants(view, case):
@@ -127,21 +127,21 @@ def _line(view: View, case: Case, axis: str) -> Hashable:
     return identity, case.gpu, row.protocol, row.metric
 
 
-def _constants(view: View, case: Case) -> set[str]:
+def _constants(view: View, case: GroupCase) -> set[str]:
     operation = subjects.operation(view, case.row)
     return set(orjson.loads(operation.axes)) if operation and operation.axes else set()
 
 
-def _misses(search: Search, term: QueryTerm, case: Case) -> list[_Miss]:
+def _misses(search: Search, term: QueryTerm, case: GroupCase) -> list[_AskedSize]:
     """Each way in which the case is off on one axis alone."""
     if term.kind == "axis":
-        asked = [_Miss(axis, size) for each, axis, size in search.axes if each == term]
+        asked = [_AskedSize(axis, size) for each, axis, size in search.axes if each == term]
         return [miss for miss in asked if miss.axis in case.axes]
     constants = _constants(search.view, case)
     if term.kind == "number":  # it names no axis, so there must be only one that it can mean
         free = case.axes.keys() - constants - {axis for _, axis, _ in search.axes}
-        return [_Miss(axis, int(term.value)) for axis in free] if len(free) == 1 else []
-    misses: list[_Miss] = []
+        return [_AskedSize(axis, int(term.value)) for axis in free] if len(free) == 1 else []
+    misses: list[_AskedSize] = []
     for pairs in _laid_over(search.view, case, _dimensions(term)):
         wrong = {miss for miss in pairs if case.axes[miss.axis] != miss.asked}
         # A square tensor has one axis twice, and cannot be right once and wrong once.
@@ -156,7 +156,7 @@ def _dimensions(shape: QueryTerm) -> list[int]:
     return [int(size) for size in shape.value.split("x")]
 
 
-def _laid_over(view: View, case: Case, sizes: list[int]) -> Iterator[list[_Miss]]:
+def _laid_over(view: View, case: GroupCase, sizes: list[int]) -> Iterator[list[_AskedSize]]:
     """Each way to give a shape's sizes to the case's axes. These are the ways in which a search
     matches a shape: as an input tensor's, as M×N×K, or for a table as all its axes."""
     if not subjects.shapes(view, case.row):
@@ -168,18 +168,18 @@ def _laid_over(view: View, case: Case, sizes: list[int]) -> Iterator[list[_Miss]
             pairs = list(zip(shape, sizes, strict=False))
             fits = all(named in case.axes or named == size for named, size in pairs)
             if fits and len(shape) == len(sizes):
-                yield [_Miss(named, size) for named, size in pairs if named in case.axes]
+                yield [_AskedSize(named, size) for named, size in pairs if named in case.axes]
     if len(sizes) == 3 and case.axes.keys() >= set("mnk"):
-        yield list(map(_Miss, "mnk", sizes))
+        yield list(map(_AskedSize, "mnk", sizes))
 
 
-def _in_any_order(axes: dict[str, int], sizes: list[int]) -> list[_Miss]:
+def _in_any_order(axes: dict[str, int], sizes: list[int]) -> list[_AskedSize]:
     """Each axis takes its own size if that was asked for. The others share what is left."""
     left, pairs, others = Counter(sizes), [], []
     for axis, size in axes.items():
         if left[size]:
             left[size] -= 1
-            pairs.append(_Miss(axis, size))
+            pairs.append(_AskedSize(axis, size))
         else:
             others.append(axis)
-    return pairs + list(map(_Miss, others, left.elements()))
+    return pairs + list(map(_AskedSize, others, left.elements()))

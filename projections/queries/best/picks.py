@@ -10,7 +10,7 @@ from projections.model import folding, ranking, reach, setup, subjects
 from projections.model.evidence import LEVELS
 from projections.model.group import Group
 from projections.model.run import Run
-from projections.queries.best.cases import Case
+from projections.queries.best.cases import GroupCase
 from projections.queries.best.code import code_of
 from projections.queries.search import Search
 from projections.tables.lists import AMONG, json_list
@@ -24,7 +24,7 @@ class Choice(NamedTuple):
     near: Near | None = None
 
 
-def choose(search: Search, case: Case) -> Choice | None:
+def choose(search: Search, case: GroupCase) -> Choice | None:
     group = Group(search.view, case.row.grp)
     run = fastest_of(group, search.runs_in(group)) if group.holder else None
     return Choice(group, run) if run else None

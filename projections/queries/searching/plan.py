@@ -11,7 +11,7 @@ from contextlib import suppress
 
 from projections.model.view import View
 from projections.queries.searching.finder import Finder, TooMany
-from projections.queries.searching.term import Test
+from projections.queries.searching.term import Criterion
 from projections.tables.columns import Ingest
 from projections.tables.lists import AMONG, json_list
 
@@ -20,13 +20,13 @@ _GROWTH = 8  # to test a row costs about as much as to look this many up
 _BATCH = 200
 
 
-def look_up(view: View, tests: Sequence[Test], most: int) -> set[int] | None:
-    """The ingests of the narrowest test. None if each has more than `most`."""
+def look_up(view: View, criteria: Sequence[Criterion], most: int) -> set[int] | None:
+    """The ingests of the narrowest criterion. None if each has more than `most`."""
     fewest: set[int] | None = None
-    for test in sorted(tests, key=lambda test: test.scans):
-        if test.find and not (test.scans and fewest is not None):
+    for criterion in sorted(criteria, key=lambda criterion: criterion.scans):
+        if criterion.find and not (criterion.scans and fewest is not None):
             with suppress(TooMany):
-                found = test.find(Finder(view, most))
+                found = criterion.find(Finder(view, most))
                 if len(found) <= most:
                     fewest, most = found, len(found)
     return fewest
@@ -40,10 +40,10 @@ def rows(view: View, entries: Iterable[int]) -> Iterator[Ingest]:
         yield from reversed(view.ingests(f"entry {AMONG}", [batch]))
 
 
-def newest_first(view: View, tests: Sequence[Test]) -> Iterator[Ingest]:
-    """Every ingest that may pass the tests, where none of them has as few as `FEW`."""
+def newest_first(view: View, criteria: Sequence[Criterion]) -> Iterator[Ingest]:
+    """Every ingest that may meet the criteria, where none of them has as few as `FEW`."""
     stop, most = view.size, FEW
-    sieves = [test.sieve for test in tests if test.sieve]
+    sieves = [criterion.sieve for criterion in criteria if criterion.sieve]
     where = " AND ".join(["entry >= ? AND entry < ? AND +observed < ?", *sieves])
     sql = f"SELECT * FROM ingests WHERE {where} ORDER BY 1 DESC"
     while True:
@@ -52,6 +52,6 @@ def newest_first(view: View, tests: Sequence[Test]) -> Iterator[Ingest]:
         stop, most = start, most * _GROWTH
         if stop <= 0:
             return
-        if (entries := look_up(view, tests, most)) is not None:
+        if (entries := look_up(view, criteria, most)) is not None:
             yield from rows(view, (entry for entry in entries if entry < stop))
             return

@@ -9,7 +9,7 @@ from typing import Any
 from projections.answers import QueryTerm
 from projections.model.view import View
 from projections.queries.lookup import NO_DIGESTS, digest_range
-from projections.queries.searching.term import Term, Test
+from projections.queries.searching.term import Criterion, Term
 
 
 def terms_of(view: View, text: str) -> list[Term]:
@@ -35,5 +35,5 @@ def terms_of(view: View, text: str) -> list[Term]:
 def _term(view: View, word: str, where: str, *parameters: Any) -> Term:
     rows = view.query(f"SELECT entry FROM ingests WHERE {where}", parameters)
     entries = {entry for (entry,) in rows}
-    test = Test(lambda row: row.entry in entries, lambda finder: entries)
-    return Term(QueryTerm(kind="name", value=word, typed=word), test)
+    criterion = Criterion(lambda row: row.entry in entries, lambda finder: entries)
+    return Term(QueryTerm(kind="name", value=word, typed=word), criterion)

@@ -1,4 +1,4 @@
-"""A term is one condition of a search: a test that decides, and a lookup that makes it quick."""
+"""A term is one condition of a search: a criterion that decides, and a lookup that makes it quick."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -9,7 +9,7 @@ from projections.queries.searching.finder import Finder
 from projections.tables.columns import Ingest
 
 
-class Test(NamedTuple):
+class Criterion(NamedTuple):
     """`holds` decides. `find` must find every ingest that it holds for, and may find others."""
 
     holds: Callable[[Ingest], object] = lambda row: True
@@ -21,35 +21,39 @@ class Test(NamedTuple):
 
 class Term(NamedTuple):
     reading: QueryTerm
-    test: Test
+    criterion: Criterion
 
 
-def either(*tests: Test) -> Test:
-    """Of tests that each have a lookup, and ask only about rows."""
-    return Test(
-        holds=lambda row: any(test.holds(row) for test in tests),
-        find=lambda finder: set().union(*(test.find(finder) for test in tests if test.find)),
-        scans=any(test.scans for test in tests),
+def either(*criteria: Criterion) -> Criterion:
+    """Of criteria that each have a lookup, and ask only about rows."""
+    return Criterion(
+        holds=lambda row: any(criterion.holds(row) for criterion in criteria),
+        find=lambda finder: set().union(
+            *(criterion.find(finder) for criterion in criteria if criterion.find)
+        ),
+        scans=any(criterion.scans for criterion in criteria),
     )
 
 
-def both(first: Test, *others: Test) -> Test:
+def both(first: Criterion, *others: Criterion) -> Criterion:
     """Looked up as the first is."""
-    return first._replace(holds=lambda row: all(test.holds(row) for test in (first, *others)))
+    return first._replace(
+        holds=lambda row: all(criterion.holds(row) for criterion in (first, *others))
+    )
 
 
-def column_among(column: str, values: set[str], *, scans: bool = False) -> Test:
-    return Test(
+def column_among(column: str, values: set[str], *, scans: bool = False) -> Criterion:
+    return Criterion(
         holds=lambda row: getattr(row, column) in values,
         find=lambda finder: finder.named([column], values),
         scans=scans and bool(values),
     )
 
 
-def column_between(column: str, span: tuple[str, str] | None, *, scans: bool = False) -> Test:
+def column_between(column: str, span: tuple[str, str] | None, *, scans: bool = False) -> Criterion:
     if not span:
         return column_among(column, set())
-    return Test(
+    return Criterion(
         holds=lambda row: span[0] <= (getattr(row, column) or "") <= span[1],
         find=lambda finder: finder.ingests(f"{column} BETWEEN ? AND ?", *span),
         scans=scans,

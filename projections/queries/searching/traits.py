@@ -1,4 +1,4 @@
-"""Tests of what a run is about, which words and filters share."""
+"""Criteria for what a run is about, which words and filters share."""
 
 import re
 from collections.abc import Iterator
@@ -12,14 +12,16 @@ from projections.model.view import View
 from projections.queries.searching import vocabulary
 from projections.queries.searching.finder import Finder
 from projections.queries.searching.phrases import Phrases, phrase
-from projections.queries.searching.term import Test, column_among, either
+from projections.queries.searching.term import Criterion, column_among, either
 from projections.tables.columns import Ingest
 from projections.tables.lists import AMONG, json_list
 
 
-def in_names(view: View, phrases: Phrases) -> Test:
+def in_names(view: View, phrases: Phrases) -> Criterion:
     """In a name of the run, of a manifest that it names, or of its source."""
-    text = Test(lambda row: phrases.match(_names(view, row)), lambda finder: finder.text(phrases))
+    text = Criterion(
+        lambda row: phrases.match(_names(view, row)), lambda finder: finder.text(phrases)
+    )
     sources = {slug for slug, name in view.source_names.items() if phrases.match([name])}
     return either(column_among("source", sources), text) if sources else text
 
@@ -40,12 +42,12 @@ def _problem_names(view: View, row: Ingest) -> list[str]:
     return [row.benchmark or "", *(each.title for each in manifests if each)]
 
 
-def gpu(view: View, words: str) -> Test:
+def gpu(view: View, words: str) -> Criterion:
     products = [product for product in subjects.gpus(view) if names_gpu(words, product)]
-    return Test(lambda row: view.gpu(row) in products, lambda finder: _on(finder, products))
+    return Criterion(lambda row: view.gpu(row) in products, lambda finder: _on(finder, products))
 
 
-def architecture(view: View, name: str) -> Test:
+def architecture(view: View, name: str) -> Criterion:
     def holds(row: Ingest) -> bool:
         environment = view.registration(row.environment)
         stated = environment.architecture if environment else None
@@ -58,7 +60,7 @@ def architecture(view: View, name: str) -> Test:
             finder, [each[0] for each in known if name in vocabulary.architectures_of(*each)]
         )
 
-    return Test(holds, find)
+    return Criterion(holds, find)
 
 
 def _on(finder: Finder, products: list[str]) -> set[int]:
@@ -67,17 +69,17 @@ def _on(finder: Finder, products: list[str]) -> set[int]:
     )
 
 
-def dtype(view: View, name: str) -> Test:
+def dtype(view: View, name: str) -> Criterion:
     """Of any tensor. Names count too, because a 4-bit GEMM declares its packed bytes as int8."""
     phrases = Phrases(whole=vocabulary.DTYPES.get(name, (phrase(name),)))
 
     def holds(row: Ingest) -> bool:
         return phrases.match(subjects.dtypes(view, row)) or phrases.match(_problem_names(view, row))
 
-    return Test(holds, lambda finder: finder.text(phrases))
+    return Criterion(holds, lambda finder: finder.text(phrases))
 
 
-def axis(view: View, name: str, size: int, *, shortened: bool) -> Test:
+def axis(view: View, name: str, size: int, *, shortened: bool) -> Criterion:
     """Where the workload has no such axis, or is not known, its name may still say `M=128`.
 
     There a `shortened` name may be the end of a longer one: `len=8` is in `seq_len=8`.
@@ -92,17 +94,17 @@ def axis(view: View, name: str, size: int, *, shortened: bool) -> Test:
             return axes[stored] == size
         return any(map(written.search, [row.title, *_problem_names(view, row)]))
 
-    return Test(holds, lambda finder: finder.text(phrases))
+    return Criterion(holds, lambda finder: finder.text(phrases))
 
 
-def any_axis(view: View, size: int) -> Test:
-    return Test(
+def any_axis(view: View, size: int) -> Criterion:
+    return Criterion(
         holds=lambda row: size in subjects.axes(view, row).values(),
         find=lambda finder: finder.in_manifests(f'axes: "{size}"'),
     )
 
 
-def shape(view: View, sizes: list[int]) -> Test:
+def shape(view: View, sizes: list[int]) -> Criterion:
     """A tensor's shape, or a product's M×N×K.
 
     Tables give no tensors and keep no order of axes, so there any axes of these sizes will do.
@@ -122,10 +124,10 @@ def shape(view: View, sizes: list[int]) -> Test:
         product = f' OR axes: "m {sizes[0]}"' if len(sizes) == len("mnk") else ""
         return finder.in_manifests(f'shapes: "{written}" OR axes: ({all_sizes}){product}')
 
-    return Test(holds, find)
+    return Criterion(holds, find)
 
 
-def of_implementation(view: View, column: str, name: str) -> Test:
+def of_implementation(view: View, column: str, name: str) -> Criterion:
     """Whole words of its `language` or `license`: `apache` is in Apache-2.0, `gpl` not in LGPL."""
     words = phrase(name)
     phrases = Phrases(whole=(words,))
@@ -134,4 +136,4 @@ def of_implementation(view: View, column: str, name: str) -> Test:
         implementation = view.registration(row.implementation)
         return bool(implementation) and phrases.match([getattr(implementation, column)])
 
-    return Test(holds, lambda finder: finder.in_manifests(f'{column}: "{words}"'))
+    return Criterion(holds, lambda finder: finder.in_manifests(f'{column}: "{words}"'))

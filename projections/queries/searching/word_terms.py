@@ -13,10 +13,10 @@ from projections.model.evidence import LEVELS
 from projections.model.view import View
 from projections.queries.searching import addresses, ids, splitting, traits, typos, vocabulary
 from projections.queries.searching.fillers import fillers_among
-from projections.queries.searching.filter_terms import axis_term, test_of
+from projections.queries.searching.filter_terms import axis_term, criterion_of
 from projections.queries.searching.finder import hits, is_indexed
 from projections.queries.searching.phrases import Phrases, can_join, phrase, spellings, tokens
-from projections.queries.searching.term import Term, Test, both, either
+from projections.queries.searching.term import Criterion, Term, both, either
 from projections.tables.columns import NAMES_AN_OPERATION
 from projections.tables.lists import AMONG, json_list
 
@@ -36,16 +36,16 @@ def terms_of(view: View, text: str) -> tuple[list[Term], list[str]]:
 
 
 def _punctuation(text: str) -> Term:
-    test = Test(
+    criterion = Criterion(
         holds=lambda row: text in row.title,
         find=lambda finder: finder.ingests("instr(title, ?)", text),
         scans=True,
     )
-    return _term("name", text, text, test)
+    return _term("name", text, text, criterion)
 
 
-def _term(kind: str, value: str, typed: str, test: Test) -> Term:
-    return Term(QueryTerm(kind=kind, value=value, typed=typed), test)
+def _term(kind: str, value: str, typed: str, criterion: Criterion) -> Term:
+    return Term(QueryTerm(kind=kind, value=value, typed=typed), criterion)
 
 
 class _Reader:
@@ -94,7 +94,7 @@ class _Reader:
             name, typed = "_".join(words[: count - 1]).lower(), " ".join(words[:count])
             if size is not None and self._has_axis(name) and not self._is_gpu(f"{name}{size}"):
                 term = axis_term(self._view, name, size, typed=typed, filter="words")
-                return term._replace(test=either(term.test, self._in_names(typed))), count
+                return term._replace(criterion=either(term.criterion, self._in_names(typed))), count
         return None
 
     def _has_axis(self, name: str) -> bool:
@@ -109,8 +109,8 @@ class _Reader:
             typed = " ".join(pair[:count])
             if match := _GEFORCE.fullmatch(phrase(typed)):
                 model = " ".join(match.groups())
-                test = either(self._on_gpu(model), self._on_gpu("".join(match.groups())))
-                return _term("gpu", model.upper(), typed, test), count
+                criterion = either(self._on_gpu(model), self._on_gpu("".join(match.groups())))
+                return _term("gpu", model.upper(), typed, criterion), count
         return None
 
     def _parted(self, pair: list[str]) -> tuple[Term, int] | None:
@@ -122,8 +122,8 @@ class _Reader:
             return None
         term = self._read(joined) or self._unknown(joined)
         apart = both(*map(self._in_names, pair))
-        test = term.test if term.reading.kind == "gpu" else either(term.test, apart)
-        return _term(term.reading.kind, term.reading.value, typed, test), 2
+        criterion = term.criterion if term.reading.kind == "gpu" else either(term.criterion, apart)
+        return _term(term.reading.kind, term.reading.value, typed, criterion), 2
 
     def _read(self, word: str) -> Term | None:
         """None for a word that means nothing here and is in no name."""
@@ -138,11 +138,13 @@ class _Reader:
             if "=" in word and phrase(word)[-1].isdigit():
                 return term
             # A name may spell it as it was typed: `seq_len=32k`, or `user: 44`.
-            return term._replace(test=either(term.test, self._in_names(word)))
+            return term._replace(criterion=either(term.criterion, self._in_names(word)))
         if sizes := splitting.shape_in(word):
             written = "x".join(map(str, sizes))
-            test = either(traits.shape(view, sizes), self._in_names(written), self._in_names(word))
-            return _term("shape", written, word, test)
+            criterion = either(
+                traits.shape(view, sizes), self._in_names(written), self._in_names(word)
+            )
+            return _term("shape", written, word, criterion)
         if (size := splitting.number_in(word)) is not None:
             if ids.may_be_a_digest(word) and not is_indexed(view, spellings(word)):
                 return None
@@ -156,20 +158,24 @@ class _Reader:
         if self._is_gpu(name):
             return _term("gpu", name.upper(), word, self._on_gpu(name))
         if value := vocabulary.dtype_named(word):
-            kind, test = "dtype", traits.dtype(view, value)
+            kind, criterion = "dtype", traits.dtype(view, value)
         elif value := vocabulary.architecture_named(word):
-            kind, test = "architecture", traits.architecture(view, value)
+            kind, criterion = "architecture", traits.architecture(view, value)
         elif value := vocabulary.LANGUAGES.get(word.lower()):
-            kind, test = "language", traits.of_implementation(view, "language", value)
+            kind, criterion = "language", traits.of_implementation(view, "language", value)
         elif vocabulary.is_license(word):
-            kind, value, test = "license", word, traits.of_implementation(view, "license", word)
+            kind, value, criterion = (
+                "license",
+                word,
+                traits.of_implementation(view, "license", word),
+            )
         elif name in vocabulary.OPERATIONS:
             others = Phrases(whole=vocabulary.other_names(name))
-            kind, value, test = "operation", name, traits.in_names(view, others)
+            kind, value, criterion = "operation", name, traits.in_names(view, others)
         else:
             return None
         named = self._in_names("cpp" if value == "cpp" else word)  # `c++` would be a bare `c`
-        return _term(kind, value, word, either(test, named))
+        return _term(kind, value, word, either(criterion, named))
 
     def _is_gpu(self, name: str) -> bool:
         """`h20` may count heads, so a model that the ledger lacks gives way to a name."""
@@ -183,18 +189,18 @@ class _Reader:
     def _gpu_tokens(self) -> set[str]:
         return {token for product in subjects.gpus(self._view) for token in tokens(product)}
 
-    def _on_gpu(self, model: str) -> Test:
+    def _on_gpu(self, model: str) -> Criterion:
         """A name decides only for a run whose environment is not known."""
         view = self._view
         named = traits.in_names(view, Phrases(whole=(model,)))
-        unplaced = both(named, Test(lambda row: view.gpu(row) is None))
+        unplaced = both(named, Criterion(lambda row: view.gpu(row) is None))
         return either(traits.gpu(view, model), unplaced)
 
     def _id(self, word: str) -> Term | None:
         view = self._view
-        test = ids.entry_named(view, word) or ids.submission_named(view, word)
-        if test := test or ids.id_named(view, word) or ids.key_named(view, word):
-            return _term("id", word, word, either(test, self._in_names(word)))
+        criterion = ids.entry_named(view, word) or ids.submission_named(view, word)
+        if criterion := criterion or ids.id_named(view, word) or ids.key_named(view, word):
+            return _term("id", word, word, either(criterion, self._in_names(word)))
         return None
 
     def _name(self, word: str) -> Term | None:
@@ -208,24 +214,24 @@ class _Reader:
     def _unknown(self, word: str) -> Term:
         """The readings of a word that no name holds."""
         view, name = self._view, phrase(word)
-        if test := ids.comparison_key_named(view, word):
-            return _term("id", word, word, test)
+        if criterion := ids.comparison_key_named(view, word):
+            return _term("id", word, word, criterion)
         if name in LEVELS:
-            return _term("min_level", name, word, test_of(view, "min_level", name))
+            return _term("min_level", name, word, criterion_of(view, "min_level", name))
         if any(names_gpu(word, product) for product in subjects.gpus(view)):
             return _term("gpu", word, word, traits.gpu(view, word))  # `A100-80GB` skips `SXM4`
         if (labelled := _LABELLED.fullmatch(word)) and tokens(labelled[1]):
             term = self._read(labelled[1]) or self._as_a_name(labelled[1])
-            return Term(term.reading.model_copy(update={"typed": word}), term.test)
+            return Term(term.reading.model_copy(update={"typed": word}), term.criterion)
         if (meant := typos.corrected(view, word)) and (corrected := self._read(meant)):
             reading = corrected.reading.model_copy(update={"typed": word, "corrected": True})
-            return Term(reading, corrected.test)
+            return Term(reading, corrected.criterion)
         return self._as_a_name(word)
 
     def _as_a_name(self, word: str) -> Term:
         return _term("name", word, word, self._in_names(word))
 
-    def _in_names(self, word: str) -> Test:
+    def _in_names(self, word: str) -> Criterion:
         return traits.in_names(self._view, self._phrases(word))
 
     def _phrases(self, word: str) -> Phrases:
