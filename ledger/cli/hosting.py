@@ -69,7 +69,7 @@ def serve(
     kledger serve --port 8000
     """
     from ledger.opened.policy_file import policy_if_named
-    from ledger.server.run import serve
+    from ledger.server.serve import serve
 
     def ready(url: str, writable: bool) -> None:
         mode = "" if writable else ", read-only"

@@ -235,7 +235,7 @@ def policy(
         raise click.UsageError(
             "The policy cannot be changed at an earlier point. Leave out --as-of."
         )
-    from projections.model.standard import DEFAULT_TOLERANCE
+    from projections.model.evidence_standard import DEFAULT_TOLERANCE
 
     fraction = None if tolerance in (None, "default") else parse_tolerance(tolerance or "")
     overall = DEFAULT_TOLERANCE if tolerance == "default" else fraction

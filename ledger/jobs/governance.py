@@ -15,7 +15,7 @@ from ledger.reports import Written
 from ledger.rules.form import check, sign_event
 from ledger.signing.keys import Key
 from ledger.store.append import Appender
-from projections.model.standard import DEFAULT_TOLERANCE
+from projections.model.evidence_standard import DEFAULT_TOLERANCE
 from projections.model.view import View
 from projections.queries.journal import unvoidable
 from projections.queries.lookup import find_group, protocols_named

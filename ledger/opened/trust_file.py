@@ -14,7 +14,7 @@ from ledger.base.units import parse_tolerance
 from ledger.signing.key_text import refuse_private_key
 from ledger.signing.public import fingerprint
 from projections.model.evidence import Runner
-from projections.model.standard import Standard
+from projections.model.evidence_standard import Standard
 from projections.model.view import View
 from projections.queries import people
 

@@ -18,11 +18,11 @@ from ledger.present import passes as passes_words
 from ledger.present import query as query_words
 from ledger.present import run as record
 from ledger.server import links, sections
-from ledger.server.direction import escaped_in_json, isolated
+from ledger.server.bidi import escaped_in_json, isolated
 from ledger.server.host import Reading
-from ledger.server.reading import dropping
+from ledger.server.linkify import linked
 from ledger.server.stopping import stop_if_told
-from ledger.server.urls import linked
+from ledger.server.term_links import dropping
 from projections.model import beside_level
 
 

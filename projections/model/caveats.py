@@ -8,7 +8,7 @@ A tolerance is also needed where it alone keeps the run from being contested.
 from typing import TYPE_CHECKING, NamedTuple
 
 from projections.model.evidence import LEVELS, Caveat, contesting
-from projections.model.standard import DEFAULT_TOLERANCE
+from projections.model.evidence_standard import DEFAULT_TOLERANCE
 
 if TYPE_CHECKING:
     from projections.model.run import Run

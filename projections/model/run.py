@@ -14,7 +14,7 @@ from ledger.rules import marks
 from ledger.rules.marks import Mark
 from projections.model import caveats, evidence, ranking, subjects
 from projections.model.bars import Bar
-from projections.model.standard import Standard
+from projections.model.evidence_standard import Standard
 from projections.model.view import Event, View
 from projections.tables.columns import Ingest, Registration
 

@@ -22,8 +22,8 @@ from ledger.tlog.merkle import root_at
 from projections.model import listings, repeats, setup, variants
 from projections.model.bars import Bars
 from projections.model.evidence import Runner
+from projections.model.evidence_standard import Standard
 from projections.model.misses import BeforeFirstEntry
-from projections.model.standard import Standard
 from projections.model.supersessions import Shortcut, Supersessions
 from projections.tables.columns import Ingest, Registration
 from projections.tables.database import Projections

@@ -13,7 +13,7 @@ from ledger.events.submission import PARSER_PREFIX, Authorship
 from ledger.log import ledger_id
 from ledger.signing.public import fingerprint
 from projections.model.view import View
-from projections.queries.citations import capture_of
+from projections.queries.cited_files import capture_of
 
 # By the file's digest, so that it holds for every view. The runs of one submission share a check.
 _checked: LRUCache[str, Authorship] = LRUCache(16)

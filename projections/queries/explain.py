@@ -11,8 +11,8 @@ from projections.answers import Explanation
 from projections.model import evidence
 from projections.model.bars import Bar
 from projections.model.caveats import hides_a_contest
+from projections.model.evidence_standard import DEFAULT_TOLERANCE
 from projections.model.run import Run
-from projections.model.standard import DEFAULT_TOLERANCE
 from projections.model.texts import note_of
 
 _HOW = {"typed": ", typed in", "name": ", matched by name alone", "source": ""}

@@ -6,8 +6,8 @@ from ledger.base.times import DAY
 from ledger.events.types import Type
 from projections.answers import Finding
 from projections.model import reach
+from projections.model.evidence_standard import DEFAULT_TOLERANCE
 from projections.model.run import Run
-from projections.model.standard import DEFAULT_TOLERANCE
 from projections.model.view import View
 
 _TEXTS = {

@@ -12,9 +12,9 @@ import pytest
 
 from ledger import Declared, Ledger, Outbox, VerificationFailed, verify
 from ledger.jobs.rerun.known import NewMeasurements
+from projections.model.evidence_standard import Standard
 from projections.model.run import Run
 from projections.model.sameness import same_measurement
-from projections.model.standard import Standard
 from tests.support import DATA, ROOT, TRACES, granted, lines_of, run_of, runs, write_lines
 
 OWN, SECOND = (TRACES / f"h100-card-a-pass-{n}.jsonl" for n in (1, 2))

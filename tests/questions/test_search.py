@@ -12,7 +12,7 @@ import pytest
 
 import ledger
 from ledger import BadInput, Declared, Filters, Ledger
-from projections.model.standard import Standard
+from projections.model.evidence_standard import Standard
 from projections.queries import search
 from projections.queries.searching import plan
 from tests.support import run_document, runs, write_lines

@@ -8,7 +8,7 @@ import unicodedata
 
 import httpx
 
-from ledger.server.direction import isolated
+from ledger.server.bidi import isolated
 from tests.support import granted, run_document, runs, write_lines
 from tests.support.commands import serving
 

@@ -10,7 +10,7 @@ import sys
 # The parent of the forks is a fresh interpreter, so they inherit no test's patches or threads.
 _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
-    [__name__, "ledger.cli.main", "ledger.server.run", "ledger.api.handle", "psycopg"]
+    [__name__, "ledger.cli.main", "ledger.server.serve", "ledger.api.handle", "psycopg"]
 )
 
 

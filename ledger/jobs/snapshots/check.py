@@ -38,7 +38,7 @@ from ledger.signing.note import Verifier
 from ledger.signing.public import fingerprint, verifies
 from ledger.tlog.checkpoint import Checkpoint
 from projections.answers import Citation
-from projections.model.standard import Standard
+from projections.model.evidence_standard import Standard
 from projections.model.view import View
 from projections.queries.search import Filters
 

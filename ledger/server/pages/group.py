@@ -4,7 +4,7 @@ from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 
-from ledger.server import chart
+from ledger.server import record_chart
 from ledger.server.folds import folds_of
 from ledger.server.host import Read
 from ledger.server.params import Position
@@ -41,7 +41,7 @@ def group_page(
         "group.html",
         ranking=ranked,
         records=records,
-        chart=chart.chart(group.eligible, records),
+        chart=record_chart.chart(group.eligible, records),
         first_value=_value_of_first(group, ranked, skip),
         conditions=_conditions(group),
         sources=[view.source(slug) for slug in sorted({run.source for run in ranked.runs})],

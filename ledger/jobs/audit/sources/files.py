@@ -13,7 +13,7 @@ from ledger.sources.cited import companions_in
 from ledger.sources.copies import copy_of_chunks
 from ledger.sources.inputs import Input
 from projections.model.view import View
-from projections.queries.citations import capture_of
+from projections.queries.cited_files import capture_of
 
 
 class NotAtHand(Exception):

@@ -20,7 +20,7 @@ from ledger.reports import CheckedFile, Mismatch, SourcesReport, UncheckedRuns
 from ledger.sources.recorded import members_of
 from projections.answers import Finding
 from projections.model.view import View
-from projections.queries.citations import ingests_by_file, ingests_in
+from projections.queries.cited_files import ingests_by_file, ingests_in
 from projections.tables.columns import Ingest
 
 _ROWS_NAMED = 5

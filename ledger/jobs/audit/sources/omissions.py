@@ -13,7 +13,7 @@ from ledger.jobs.audit.sources.rereading import Rows, Uncited
 from ledger.jobs.ingest.histories import Histories
 from ledger.jobs.ingest.succession import State, related
 from projections.model.view import View
-from projections.queries.citations import ingests_titled
+from projections.queries.cited_files import ingests_titled
 from projections.tables.columns import Ingest
 
 
