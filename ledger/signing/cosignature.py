@@ -118,5 +118,7 @@ def _ml_dsa_verifies(key: str, message: bytes, signature: bytes) -> bool:
     except InvalidSignature:
         return False
     except UnsupportedAlgorithm:
-        raise Unavailable("this build of `cryptography` has no ML-DSA; use PyPI's wheel") from None
+        raise Unavailable(
+            "this build of `cryptography` has no ML-DSA; use its official wheel"
+        ) from None
     return True

@@ -138,6 +138,7 @@ class _Catalog:
             facts["operation"] = manifest.spec["operationSpecDigest"]
             facts["correctness"] = identity.correctness_key(manifest.spec)
         elif table in ("operations", "model_revisions", "serving_workloads"):
+            # orjson leaves spare room in the bytes that it returns, and a copy does not keep that.
             facts["document"] = bytes(memoryview(orjson.dumps(manifest.document)))
         self._seen[table][row.id] = _Facts(**facts)
         return Register(manifest, (clip(row.name),) if table == "operations" and row.name else ())

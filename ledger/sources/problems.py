@@ -98,6 +98,7 @@ class _Index:
             return
         if manifest.kind == "OperationSpec":
             places.append(self._by_metadata[manifest.document["metadata"]["name"]])
+        # orjson leaves spare room in the bytes that it returns, and a copy does not keep that.
         text = bytes(memoryview(orjson.dumps(manifest.document)))
         for place in places:
             place.setdefault(manifest.digest, text)

@@ -1,4 +1,8 @@
-"""The fields that go with a level in any answer."""
+"""The fields that go with a level in any answer.
+
+A level alone can flatter a run. So an answer also gives the tally of its reruns, its caveats, and
+the trust file by which it was judged.
+"""
 
 from typing import TypedDict
 

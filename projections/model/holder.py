@@ -14,6 +14,8 @@ _BEST_FIRST = """
 
 
 class Front(NamedTuple):
+    """A group's runs from the best value down, as far as the first that can be ranked."""
+
     holder: Run | None
     passed_over: list[str]  # the runs that would hold the record, if only they could be ranked
 

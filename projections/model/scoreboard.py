@@ -1,4 +1,4 @@
-"""What the groups of one source add up to, for each entrant.
+"""What the groups of one source add up to, for each entrant. `queries.standings` orders that.
 
 Every figure is a sum over groups, so a scoreboard is carried to a later tree size by taking out
 what the changed groups gave then, and adding what they give now.

@@ -22,6 +22,8 @@ _WORTH_SIFTING = 1500  # chosen ingests; to sift more would cost more than it sa
 
 
 class Suspect(NamedTuple):
+    """One whose run and group are empty is no news. It only says how far back its stream is."""
+
     entry: int
     run: str
     group: str
