@@ -30,7 +30,7 @@ Figure = Literal[
 ]
 
 
-class Conditions(NamedTuple):
+class GroupConditions(NamedTuple):
     """What standings can be narrowed by. All the runs of a group share it."""
 
     gpu: str | None
@@ -47,13 +47,13 @@ class HeldRecord(NamedTuple):
 
 @dataclass
 class Scoreboard:
-    groups: Counter[Conditions] = field(default_factory=Counter)
-    rivalled: Counter[Conditions] = field(default_factory=Counter)
-    figures: dict[tuple[Conditions, Figure], Counter[str]] = field(
+    groups: Counter[GroupConditions] = field(default_factory=Counter)
+    rivalled: Counter[GroupConditions] = field(default_factory=Counter)
+    figures: dict[tuple[GroupConditions, Figure], Counter[str]] = field(
         default_factory=dict
     )  # by entrant
     records: dict[str, set[HeldRecord]] = field(default_factory=dict)  # likewise
-    samples: dict[Conditions, Ingest] = field(default_factory=dict)  # a row to try filters on
+    samples: dict[GroupConditions, Ingest] = field(default_factory=dict)  # a row to try filters on
     # Manifests that the runs name and the ledger lacks. One that arrives can change the figures.
     awaited: set[str] = field(default_factory=set)
 
@@ -61,7 +61,7 @@ class Scoreboard:
     def group_count(self) -> int:
         return self.groups.total()
 
-    def of(self, scope: Conditions, figure: Figure) -> Counter[str]:
+    def of(self, scope: GroupConditions, figure: Figure) -> Counter[str]:
         """To add to, while the scoreboard is being counted."""
         if (scope, figure) not in self.figures:
             self.figures[scope, figure] = Counter()
@@ -145,7 +145,7 @@ def _add_group(board: Scoreboard, source: str, ranked: GroupRanks, runs: list[Ru
         return
 
     view, row = runs[0].view, runs[0].row
-    scope = Conditions(view.gpu(row), row.environment, row.protocol)
+    scope = GroupConditions(view.gpu(row), row.environment, row.protocol)
     board.samples.setdefault(scope, row)
     board.groups[scope] += 1
     board.awaited.update(_unregistered(view, [row.environment]))
@@ -177,7 +177,7 @@ def _kinds_of_win(firsts: list[Run], *, is_tied: bool) -> Iterator[Figure]:
         yield "flagged_wins"
 
 
-def _add_scores(board: Scoreboard, scope: Conditions, entered: dict[str, list[Run]]) -> None:
+def _add_scores(board: Scoreboard, scope: GroupConditions, entered: dict[str, list[Run]]) -> None:
     """Each entrant's is that of its best run. Of several with that value, the first recorded."""
     scored, sums = board.of(scope, "scored"), board.of(scope, "score")
     for entrant, own in entered.items():

@@ -22,7 +22,7 @@ _WORTH_SIFTING = 1500  # chosen ingests; to sift more would cost more than it sa
 
 
 class Suspect(NamedTuple):
-    """One whose run and group are empty is no news. It only says how far back its stream is."""
+    """One with no run is never news. It keeps an entry's place in a stream, and counts as a try."""
 
     entry: int
     run: str

@@ -1,4 +1,4 @@
-"""A term is one condition of a search: a criterion that decides, and a lookup that makes it quick."""
+"""A term is one condition of a search: how it was read, and the criterion that decides it."""
 
 from collections.abc import Callable
 from typing import NamedTuple
