@@ -10,6 +10,7 @@ from ledger.base.units import format_quantity
 from ledger.cli import terminal
 from ledger.cli.shell import TABLE_ROWS, Shell, command
 from ledger.cli.terminal import say
+from ledger.manifests.identity import PASSING
 from ledger.present.words import count, plain, spaced
 
 if TYPE_CHECKING:
@@ -99,7 +100,7 @@ def _run(run: "SyncedRun") -> str:
 
 def _outcome(run: "SyncedRun") -> str:
     value = None if run.value is None else format_quantity(run.value, run.unit)
-    status = None if run.status in ("passed", "valid") else spaced(run.status)
+    status = None if run.status in PASSING else spaced(run.status)
     return ", ".join(filter(None, (value, status))) or "no value"
 
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from ledger.base.canonical import is_digest, short
 from ledger.base.units import format_quantity
+from ledger.manifests.identity import PASSING
 from projections.queries import level_words
 
 if TYPE_CHECKING:
@@ -80,7 +81,7 @@ def problem(run: answers.RunSummary | answers.Record | answers.Ranking | answers
 def notes(run: answers.RunSummary) -> list[str]:
     """Why a run is unranked, and its flags."""
     reasons = [reason.removeprefix("STATUS_").lower() for reason in run.reasons]
-    if run.status not in ("passed", "valid"):
+    if run.status not in PASSING:
         reasons = [reason for reason in reasons if reason != "missing_primary_metric"]
     return [spaced(note) for note in (*reasons, *run.flags)]
 

@@ -16,8 +16,8 @@ from ledger.remote.patience import WRITING, Patience, TooSlow, watch_connections
 
 _PAUSES = (0.2, 0.5, 1, 2)  # seconds between attempts
 _LONGEST_PAUSE = 10
-_REDIRECTS = 5
-_TRANSIENT = (429, 500, 502, 503, 504)
+REDIRECTS = 5
+TRANSIENT = (429, 500, 502, 503, 504)
 _MISSING = (403, 404, 410)  # object stores answer 403 for a missing key
 _REFUSALS: dict[int, type[LedgerError]] = {403: NotAllowed, 409: Outdated}
 _COMPRESSIONS = ("gzip", "x-gzip", "deflate", "br", "zstd", "compress")
@@ -79,7 +79,7 @@ class Web:
         Its `next_request` is used, since that carries no credentials to another origin.
         """
         response = self._send(request, patience)
-        for _ in range(_REDIRECTS):
+        for _ in range(REDIRECTS):
             moved = response.next_request
             if not moved or moved.url.scheme not in ("https", response.url.scheme):
                 break
@@ -98,7 +98,7 @@ class Web:
                     raise self._failure("cannot be reached", error) from None
             else:
                 asked = retry_after(response.headers.get("Retry-After", ""))
-                is_final = response.status_code not in _TRANSIENT or asked > _LONGEST_PAUSE
+                is_final = response.status_code not in TRANSIENT or asked > _LONGEST_PAUSE
                 if pause is None or is_final:
                     break
                 response.close()
@@ -150,7 +150,7 @@ class Web:
                 target = quoted(response.headers["Location"])
                 return Unavailable(
                     f"{label} has moved to {target}, which is not followed. Redirects are followed "
-                    f"only for reads, at most {_REDIRECTS} times, and never away from https"
+                    f"only for reads, at most {REDIRECTS} times, and never away from https"
                 )
             detail = None
             with suppress(ValueError, LookupError, TypeError):

@@ -11,15 +11,13 @@ import httpx
 import orjson
 
 from ledger.base.errors import BadInput, LedgerError, NotAllowed, Unavailable
-from ledger.remote.http import Web, quoted, retry_after, start_of
+from ledger.remote.http import REDIRECTS, TRANSIENT, Web, quoted, retry_after, start_of
 from ledger.remote.patience import READING, Patience, TooSlow, watch_connections
 
 T = TypeVar("T")
 
 _PAUSES = (1, 2, 4, 8)  # seconds between attempts, where the host names none
 _COLD_PAUSE = 15  # while a dataset's index is built, which can take a quarter of an hour
-_REDIRECTS = 5
-_TRANSIENT = (429, 500, 502, 503, 504)
 _EXPLANATION = 64 * 1024
 _certificates = cache(httpx.create_ssl_context)  # they are slow to load, and all sources share them
 
@@ -119,7 +117,7 @@ class SourceHost(Web):
 
     def _redirected(self, request: httpx.Request, patience: Patience) -> httpx.Response:
         """httpx's `next_request` carries no token to another origin, or back from one."""
-        for _ in range(_REDIRECTS + 1):
+        for _ in range(REDIRECTS + 1):
             request.extensions["trace"] = watch_connections
             try:
                 with patience.waiting():
@@ -131,7 +129,7 @@ class SourceHost(Web):
             response.close()
             self._check_redirect(request.url, moved.url)
             request = moved
-        raise Unavailable(f"{self._label} redirected more than {_REDIRECTS} times")
+        raise Unavailable(f"{self._label} redirected more than {REDIRECTS} times")
 
     def _check_redirect(self, old: httpx.URL, new: httpx.URL) -> None:
         stays_here = new.scheme == old.scheme == "http" and _is_loopback(new)
@@ -157,7 +155,7 @@ class SourceHost(Web):
             usual = 0
         asked = retry_after(response.headers.get("Retry-After", ""))
         # Some hosts say "too many requests" with a 403 and a time to come back.
-        if code in _TRANSIENT or (code == 403 and asked > 0):
+        if code in TRANSIENT or (code == 403 and asked > 0):
             return _TryAgain(Unavailable(text), max(asked, 1) if asked > 0 else usual)
         if code in (401, 403):
             hint = "check its token" if self._token else "if it wants a token, set token_env"

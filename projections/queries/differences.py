@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ledger.base.canonical import Json, short
-from ledger.manifests.identity import title_of
+from ledger.manifests.identity import NO_METRIC, title_of
 from ledger.manifests.tokens import as_written
 from projections.answers import Difference
 from projections.model.run import Run
@@ -146,7 +146,7 @@ def _in_words(steps: Sequence[str]) -> str:
 
 
 def _metric(label: str) -> str:
-    if label == "none":
+    if label == NO_METRIC:
         return "nothing"
     metric, statistic, unit = label.split(":")
     return f"{statistic} {metric.replace('_', ' ')} in {unit}"

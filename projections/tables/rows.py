@@ -17,6 +17,7 @@ from ledger.events.entry import Entry
 from ledger.events.synced import RecordName
 from ledger.events.types import Type
 from ledger.manifests import identity
+from ledger.manifests.identity import NO_METRIC
 from ledger.manifests.setup_faults import is_setup_fault
 from ledger.rules.event_types import EVENT_TYPES, PlainEvent, plain_event
 from projections.tables.columns import SYNC_RECORD, TABLES, Ingest, Registration, Rows
@@ -65,7 +66,7 @@ def ingest_row(index: int, signer: str, body: Json) -> Ingest:
         observed=times.instant_of(spec["observedAt"]),
         serving=1 if "topology" in spec else 0,
         status=spec["status"],
-        metric=primary.label if primary else "none",
+        metric=primary.label if primary else NO_METRIC,
         value=float(primary.value) if primary else None,
         low=None if low is None else float(low),
         high=None if high is None else float(high),

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
+from ledger.manifests.identity import NO_METRIC
 from ledger.sources.gpumode import naming
 from projections.tables.columns import Ingest
 
@@ -66,7 +67,7 @@ def _is_same_result(one: State, other: State) -> bool:
     if one.known != other.known:
         return one.board == other.board or naming.UNNAMED_BOARD in (one.known, other.known)
     # A state that lost its value has no metric, and so another group, but is the same result.
-    same_metric = one.metric == other.metric or "none" in (one.metric, other.metric)
+    same_metric = one.metric == other.metric or NO_METRIC in (one.metric, other.metric)
     return same_metric and one.workload == other.workload
 
 

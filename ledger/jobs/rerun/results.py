@@ -12,7 +12,7 @@ from ledger.base.canonical import Json
 from ledger.base.errors import BadInput
 from ledger.jobs.ingest.held import held_problems
 from ledger.jobs.rerun.matching import Match, first_difference, groups_for, likeness, naming
-from ledger.manifests.identity import names_code, parts_of, primary_of
+from ledger.manifests.identity import NO_METRIC, names_code, parts_of, primary_of
 from ledger.sources import formats
 from ledger.sources.inputs import Input
 from ledger.sources.items import Declared, Invalid, Notice, Result, Skipped
@@ -96,7 +96,7 @@ class ResultMatcher:
             return []
         found = {}
         for row in self._of_workload(parts["workload"]):
-            same_metric = not primary or row.metric in ("none", primary.label)
+            same_metric = not primary or row.metric in (NO_METRIC, primary.label)
             if not same_metric or row.parts != parts | {"implementation": row.implementation}:
                 continue
             if self._without_code(row.implementation) != own.spec:
@@ -122,7 +122,7 @@ class ResultMatcher:
                 difference += "; a table's harness is its --source, unless the mapping names one"
             return row.run, difference
         primary = primary_of(spec)
-        if primary and row.metric not in ("none", primary.label):
+        if primary and row.metric not in (NO_METRIC, primary.label):
             return row.run, f"metric differs: {row.metric} there, {primary.label} here"
         return row.run, "that run is superseded; rerun its successor"
 
@@ -133,7 +133,7 @@ class ResultMatcher:
             rows = rivals.of_solution(
                 self._view, groups_for(spec), spec["implementationDigest"], None
             )
-            return [row for row in rows if row.metric in ("none", primary.label)]
+            return [row for row in rows if row.metric in (NO_METRIC, primary.label)]
         # A failure has no metric, so it speaks of the run whatever that measured.
         rows = self._of_workload(spec["workloadDigest"])
         return [row for row in rows if row.parts == parts_of(spec)]

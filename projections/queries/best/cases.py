@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from ledger.manifests.identity import NO_METRIC
 from projections.answers import Aspect, Choices, QueryTerm
 from projections.model import subjects
 from projections.model.view import View
@@ -31,7 +32,7 @@ class GroupCase(NamedTuple):
     @property
     def is_measured(self) -> bool:
         """False for the group of a workload's runs that have no value."""
-        return self.row.metric != "none"
+        return self.row.metric != NO_METRIC
 
     def order(self) -> tuple[Any, ...]:
         """By operation, then the conditions, then from the smallest size up. The unnamed last."""
