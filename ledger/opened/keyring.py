@@ -7,7 +7,7 @@ from pathlib import Path
 from ledger.base.errors import NotAllowed
 from ledger.opened.ledger import OpenLedger
 from ledger.signing.key_text import refuse_private_key
-from ledger.signing.keys import Key, read_public_key
+from ledger.signing.keys import Key, is_bare_key, read_public_key
 from projections.model.view import View
 from projections.queries.lookup import find_key
 
@@ -39,7 +39,7 @@ def public_key(view: View, given: str | Path) -> str:
     """A public key file or line, or the name or fingerprint of a key that the ledger knows."""
     text = str(given)
     refuse_private_key(text, "what was given as a public key")
-    spelled_out = text.startswith("ssh-") or (len(text) == 44 and text.endswith("="))
+    spelled_out = text.startswith("ssh-") or is_bare_key(text)
     if spelled_out or text.endswith(".pub") or os.path.isfile(text):  # noqa: PTH113 (never raises)
         return read_public_key(text)
     return find_key(view, text)

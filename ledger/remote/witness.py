@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import closing
-from hashlib import sha256
 from http import HTTPStatus
 from typing import NamedTuple
 
@@ -13,7 +12,7 @@ from ledger.base.errors import BadInput, Unavailable
 from ledger.remote.http import quoted, start_of
 from ledger.remote.patience import Patience, TooSlow, watch_connections
 from ledger.tlog.checkpoint import decimal
-from ledger.witnessing.protocol import AddCheckpoint
+from ledger.witnessing.protocol import AddCheckpoint, origin_hash
 
 _TRIES = 3
 _HEADERS = {"Accept-Encoding": "identity", "Content-Type": "text/plain; charset=utf-8"}
@@ -73,7 +72,7 @@ class Submission(NamedTuple):
 
 def latest_cosigned(url: str, origin: str, seconds: float) -> bytes:
     """What the monitoring route gives for a log, unchecked. Raises Unavailable."""
-    route = f"{url.rstrip('/')}/{sha256(origin.encode()).hexdigest()}/checkpoint"
+    route = f"{url.rstrip('/')}/{origin_hash(origin)}/checkpoint"
     with httpx.Client(headers=_HEADERS, timeout=seconds) as client:
         status, body = _ask(client, route, None, Patience(None, seconds))
     if status == HTTPStatus.NOT_FOUND:

@@ -126,7 +126,7 @@ def read_public_key(given: str | Path) -> str:
     """The key in a public key file, an `ssh-ed25519 …` line, or 32 bytes of base64."""
     text = str(given)
     refuse_private_key(text, "what was given as a public key")
-    if _is_bare_key(text) and not Path(text).exists():
+    if is_bare_key(text) and not Path(text).exists():
         key = text
     else:
         data = text.encode() if text.startswith("ssh-ed25519 ") else _public_file(Path(text))
@@ -137,12 +137,12 @@ def read_public_key(given: str | Path) -> str:
 
 def public_key_in(text: str) -> str:
     """The same for a key's own text, which is never taken for a file's name."""
-    key = text if _is_bare_key(text) else _decoded(text.encode(errors="replace"), "this")
+    key = text if is_bare_key(text) else _decoded(text.encode(errors="replace"), "this")
     key_bytes(key)
     return key
 
 
-def _is_bare_key(text: str) -> bool:
+def is_bare_key(text: str) -> bool:
     return len(text) == 44 and text.endswith("=")
 
 

@@ -9,7 +9,6 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +17,7 @@ from ledger.base.files import write_whole
 from ledger.base.sqlite import connect
 from ledger.signing.cosignature import Cosigner, cosignatures
 from ledger.tlog.checkpoint import Checkpoint
+from ledger.witnessing.protocol import origin_hash
 
 _VERSION = 1
 _SCHEMA = f"""
@@ -33,11 +33,6 @@ class Latest(NamedTuple):
     checkpoint: Checkpoint
     time: int
     note: bytes  # with the log's lines and the witness's
-
-
-def origin_hash(origin: str) -> str:
-    """How tlog-witness names a log in a URL."""
-    return sha256(origin.encode()).hexdigest()
 
 
 class WitnessState:

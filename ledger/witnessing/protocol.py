@@ -1,5 +1,6 @@
-"""The body of a C2SP tlog-witness `add-checkpoint` request."""
+"""C2SP tlog-witness: the body of an `add-checkpoint` request, and a log's name in a URL."""
 
+from hashlib import sha256
 from typing import NamedTuple
 
 from ledger.base.errors import BadInput
@@ -29,3 +30,8 @@ class AddCheckpoint(NamedTuple):
         if len(hashes) > _LONGEST_PROOF:
             raise BadInput(f"a proof has at most {_LONGEST_PROOF} lines")
         return cls(decimal(first.removeprefix("old ")), [unb64(line, 32) for line in hashes], note)
+
+
+def origin_hash(origin: str) -> str:
+    """How tlog-witness names a log in a URL."""
+    return sha256(origin.encode()).hexdigest()

@@ -16,9 +16,9 @@ import pytest
 
 from ledger import Key, Unavailable, Witness
 from ledger.signing.cosignature import Cosigner, cosignatures
-from ledger.store.witness_state import origin_hash
 from ledger.tlog.checkpoint import Checkpoint
 from ledger.witnessing.policy import Policy
+from ledger.witnessing.protocol import origin_hash
 from tests.support.commands import spawn
 from tests.support.witnesses import MadeUpLog
 

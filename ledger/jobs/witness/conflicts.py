@@ -5,8 +5,9 @@ from pathlib import Path
 
 from ledger.base.files import write_whole
 from ledger.base.warn import warn
-from ledger.store.witness_state import Latest, origin_hash
+from ledger.store.witness_state import Latest
 from ledger.witnessing.decision import Conflict, Offer
+from ledger.witnessing.protocol import origin_hash
 
 KEPT = 16  # of each kind for each log, so that wrong proofs cannot crowd out a fork
 _MEANING = {
