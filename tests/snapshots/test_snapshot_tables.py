@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from ledger import Filters, VerificationFailed, verify
+from ledger import Declared, Filters, VerificationFailed, verify
 from ledger.jobs.snapshots.schema import foreign_keys
 from ledger.jobs.snapshots.tables import LATEST, LAYOUTS
 from tests.history.test_snapshots import sign_again
@@ -164,3 +164,24 @@ def test_the_questions_in_the_docs_have_answers(exported):
     assert [picked(row, "entrant", "signer_name", "reason") for row in retracted] == [
         ("torch_eager", "maintainer", "It does not repeat")
     ]
+
+
+def test_the_dtypes_of_a_table_are_those_of_its_settings(book):
+    settings = {  # each with the dtypes that it gives
+        "torch.bfloat16,forward": ["bf16"],
+        "F32,float16": ["fp16", "fp32"],
+        "float8_e4m3fn,fp8_e4m3": ["fp8_e4m3"],
+        "fp16-like,not fp32": [],
+    }
+    rows = [f"{size},{cells}" for size, cells in enumerate(settings)]
+    Path("table.csv").write_text("\n".join(["n,dtype,other", *rows]))
+    constants = {"operation": "gemm", "implementation": "mine", "gpu": "H100"}
+    constants |= {"unit": "us", "value": "5", "observed_at": "2026-07-01"}
+    mapping = {"columns": {"axes": ["n", "dtype", "other"]}, "constants": constants}
+    book.ingest("table.csv", declared=Declared(mapping=mapping))
+    book.export("out")
+    tables = tables_of("out")
+    for name in ("groups", "workloads"):
+        by_size = sorted(tables[name], key=lambda row: row["axes"]["n"])
+        assert [row["dtypes"] for row in by_size] == list(settings.values())
+    assert sorted(row["dtypes"] for row in tables["runs"]) == sorted(settings.values())

@@ -2,6 +2,7 @@
 
 from ledger.base.canonical import Json
 from ledger.base.units import direction
+from ledger.jobs.snapshots import dtypes
 from ledger.manifests.identity import names_code
 from projections.answers import RunSummary
 from projections.model import setup, subjects
@@ -21,7 +22,7 @@ def of_run(run: Run, summary: RunSummary) -> Json:
         "implementation": row.implementation,
         "licence": implementation.license if implementation else None,
         "direction": _direction(row),
-        "dtypes": subjects.dtypes(view, row),
+        "dtypes": _dtypes(view, row),
         "interval_low": row.low,
         "interval_high": row.high,
         "reruns_agreeing": tally.agree if tally else 0,
@@ -61,7 +62,7 @@ def of_workload(view: View, row: Ingest) -> Json:
         "operation_digest": workload.operation if workload else None,
         "family": operation.family if operation else None,
         "axes": subjects.axes(view, row),
-        "dtypes": [] if row.serving else subjects.dtypes(view, row),
+        "dtypes": [] if row.serving else _dtypes(view, row),
         "shapes": subjects.shapes(view, row),
         "scalars": setup.scalars_in(spec),
         "spec": spec or None,
@@ -85,6 +86,13 @@ def of_implementation(view: View, digest: str) -> Json:
         "code_digest": spec["source"]["contentDigest"] if names_code(spec) else None,
         "stack": project.get("name"),
     }
+
+
+def _dtypes(view: View, row: Ingest) -> list[str]:
+    found = subjects.dtypes(view, row)
+    if found or row.serving:
+        return found
+    return dtypes.in_title(setup.title_of(view, row.workload) or "")
 
 
 def _direction(row: Ingest) -> str | None:

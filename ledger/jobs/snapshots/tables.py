@@ -28,8 +28,8 @@ _METRIC = Column("metric", "string", "What the primary value measures, such as `
 _STATISTIC = Column("statistic", "string", "Which statistic the primary value is, such as `median`.")
 _UNIT = Column("unit", "string", "The unit of the value, such as `ns`.")
 _DIRECTION = Column("direction", "string", "`lower_is_better` or `higher_is_better`. Empty where the unit does not say.")
-_AXES = Column("axes", "object", "The workload's sizes by name, with those that its operation holds constant. A suite has only the sizes that all its cases share.")
-_TENSOR_DTYPES = Column("dtypes", "array", "The dtypes of the tensors. A serving workload has none: see `runs.dtypes`.")
+_AXES = Column("axes", "object", "The workload's sizes by name, with those that its operation holds constant. A suite has only the sizes that all its cases share. A table's settings that are not whole numbers are in the workload's title.")
+_TENSOR_DTYPES = Column("dtypes", "array", "The dtypes of the tensors. If it lists none, as in a table, those that the settings in its title name. A serving workload has none: see `runs.dtypes`.")
 _SCALARS = Column("scalars", "object", "The value of each input that is one number.")
 _LICENCE = Column("licence", "string", "The licence of the implementation's code, if it is known. That of the result is in `sources`.")
 _MANIFEST_KIND = Column("kind", "string", "The kind of its manifest. Empty, like most other columns, if the ledger does not hold that manifest.")
@@ -70,7 +70,7 @@ _RUNS = Table(
         Column("entrant", "string", "Who entered it: its solution, else its project, else its title."),
         Column("implementation", "string", "The digest of its implementation or serving configuration.", "implementations"),
         _LICENCE, _DIRECTION,
-        Column("dtypes", "array", "The dtypes of its tensors, or of its serving configuration."),
+        Column("dtypes", "array", "The dtypes of its workload, or of its serving configuration."),
         Column("interval_low", "number", "The lower end of the 95% confidence interval of its latency, in ns, if its source gave one."),
         Column("interval_high", "number", "The upper end of that interval."),
         Column("caveats", "array", "What its evidence level depends on: `loose_tolerance` for a tolerance above 5%, `typed_or_named` for reruns that were typed in or matched by name alone."),
@@ -92,7 +92,7 @@ _GROUPS = Table(
         Column("protocol_digest", "string", "The digest of that protocol."),
         Column("harness", "string", "The program that measured."),
         Column("harness_version", "string", "That program's version."),
-        Column("timer", "string", "How a kernel was timed, such as `cuda_event`."),
+        Column("timer", "string", "How a kernel was timed, such as `cuda_events`."),
         Column("clocks_locked", "boolean", "Whether the protocol locks the GPU's clocks. Empty if it does not say."),
         Column("environment", "string", "The title of its environment, which is a kernel run's hardware and software."),
         Column("environment_digest", "string", "The digest of that environment."),
