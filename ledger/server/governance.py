@@ -17,9 +17,11 @@ pages, api = APIRouter(), APIRouter()
 
 @pages.get("/governance")
 def page(request: Request, read: Read, window: Paged) -> Response:
-    found = read.answers(window.size).findings()
+    view, listed = read.answers(window.size), acts(read, window)
+    found = view.findings()
+    runs = {act.entry: view.entry(act.entry).run for act in listed.items}
     return render(
-        request, read, "governance.html", page=acts(read, window), findings=found, said=said
+        request, read, "governance.html", page=listed, runs=runs, findings=found, said=said
     )
 
 

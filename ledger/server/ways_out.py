@@ -38,6 +38,14 @@ _LABELS = {
     "license": "Licence",
     **dict.fromkeys(_PLACE_IN_LIST, "Place in the list"),
 }
+# Where to go when a page's name was cut off its address: the words, the path and the parameters.
+_LISTINGS: dict[str, tuple[str, str, dict[str, str]]] = {
+    "/runs": ("Browse all runs", "/", {"kind": "any"}),
+    "/groups": ("Browse the groups and their records", "/records", {}),
+    "/operations": ("Browse the operations and their fastest kernels", "/best", {}),
+    "/gpus": ("Browse the GPUs on the home page", "/", {}),
+    "/entrants": ("Browse the entrants in the standings", "/standings", {}),
+}
 
 Point = dict[str, str | None]
 """The parameters that every link keeps."""
@@ -159,7 +167,10 @@ def _unknown_address(request: Request, point: Point) -> DeadEnd:
         Offer(f"Go to {SECTIONS[section]}", _url(section, point))
         for section in get_close_matches(path.lower(), SECTIONS, n=1, cutoff=0.7)
     ]
-    if last := path.rstrip("/").rpartition("/")[2][:100]:
+    if listing := _LISTINGS.get(path.rstrip("/")):
+        text, section, parameters = listing
+        offers = [Offer(text, _url(section, parameters | point))]
+    elif last := path.rstrip("/").rpartition("/")[2][:100]:
         offers.append(_search_for(last, point))
     offers.append(Offer("Go to the home page", _url("/", point)))
     return DeadEnd("No such page", "The site has no page at this address.", offers)
