@@ -17,7 +17,7 @@ from ledger.present import measured, signature, witnesses, words
 from ledger.present import passes as passes_words
 from ledger.present import query as query_words
 from ledger.present import run as record
-from ledger.server import links, sections
+from ledger.server import links, misspelt, sections
 from ledger.server.bidi import escaped_in_json, isolated
 from ledger.server.host import Reading
 from ledger.server.linkify import linked
@@ -103,6 +103,7 @@ def render(request: Request, read: Reading, template: str, **context: Any) -> HT
             page_path=request.scope["path"],
             query=query,
             asked=request.query_params,
+            misspelt=misspelt.names_in(request),
             link=link,
             feed=feed,
             here=here,

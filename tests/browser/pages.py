@@ -26,7 +26,7 @@ PAGES = {
     "/log": 200,
     "/log/{erased}": 200,
     "/log/99999": 404,
-    "/disputes": 200,
+    "/disputes?GPU=h100": 200,
     "/governance": 200,
     "/keys": 200,
     "/records?as_of=2001-01-01": 400,
