@@ -24,16 +24,19 @@ class Misspelt(NamedTuple):
 
 def names_in(request: Request) -> list[Misspelt]:
     query = [(name, value) for name, value in request.query_params.multi_items() if value]
-    route = request.scope.get("route")
-    if not query or not hasattr(route, "dependant"):
-        return []
-    known = set(_taken_by(route.dependant))
+    known = names_taken(request)
     found = []
     for typed in [name for name in dict(query) if name not in known][:_MOST]:
         for meant in get_close_matches(typed.lower(), known, n=1, cutoff=_ALIKE):
             renamed = [(meant if name == typed else name, value) for name, value in query]
             found.append(Misspelt(typed, meant, "?" + urlencode(renamed)))
     return found
+
+
+def names_taken(request: Request) -> set[str]:
+    """The parameters of the request's route. An address that is no page has none."""
+    dependant = getattr(request.scope.get("route"), "dependant", None)
+    return set(_taken_by(dependant)) if dependant else set()
 
 
 def _taken_by(dependant: Dependant) -> Iterator[str]:

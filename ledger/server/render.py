@@ -103,6 +103,7 @@ def render(request: Request, read: Reading, template: str, **context: Any) -> HT
             page_path=request.scope["path"],
             query=query,
             asked=request.query_params,
+            taken=misspelt.names_taken(request),
             misspelt=misspelt.names_in(request),
             link=link,
             feed=feed,
