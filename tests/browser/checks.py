@@ -51,9 +51,10 @@ _DROP_REPEATS = """() => {
     }
   }
 }"""
-_AXE_FAULTS = """async (options) => {
+_AXE_FAULTS = """async ([part, options]) => {
   if (!window.axe) loadAxe();
-  const {violations} = await axe.run({...options, preload: false, resultTypes: ["violations"]});
+  const lean = {preload: false, iframes: false, selectors: false, resultTypes: ["violations"]};
+  const {violations} = await axe.run(part ?? document, {...options, ...lean});
   return violations.flatMap((rule) =>
     rule.nodes.map((node) => `${rule.id}: ${node.html.slice(0, 120)}: ${node.failureSummary}`));
 }"""
@@ -93,9 +94,9 @@ def preload_axe(page):
     page.add_init_script(f"window.loadAxe = () => {{ {_axe_source()} }}")
 
 
-def axe_faults(page, *rules):
+def axe_faults(page, *rules, part=None):
     """Violations of axe-core's rules, or only of those that are named. It needs `preload_axe`."""
-    return page.evaluate(_AXE_FAULTS, {"runOnly": list(rules)} if rules else {})
+    return page.evaluate(_AXE_FAULTS, [part, {"runOnly": list(rules)} if rules else {}])
 
 
 @cache

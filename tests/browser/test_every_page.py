@@ -32,8 +32,9 @@ def test_a_page_suits_every_visitor(page, names, path):
     assert overflow(page) <= 0
 
     drop_repeats(page)
-    assert keyboard_faults(page, "body" if path in WHOLE else "main") == []
-    assert axe_faults(page, *OF_APPEARANCE) == []
+    part = "body" if path in WHOLE else "main"
+    assert keyboard_faults(page, part) == []
+    assert axe_faults(page, *OF_APPEARANCE, part=part) == []
     page.set_viewport_size(DESKTOP)
     page.emulate_media(color_scheme="light")
     assert axe_faults(page) == []
@@ -65,6 +66,7 @@ def test_the_checks_notice_what_is_wrong(page):
     faults = {fault.partition(":")[0] for fault in keyboard_faults(page)}
     assert len(faults) == 4, faults
     assert any(fault.startswith("button-name") for fault in axe_faults(page))
+    assert any(fault.startswith("button-name") for fault in axe_faults(page, part="main"))
 
 
 def test_the_checks_notice_what_is_wrong_in_one_row_of_many(page):

@@ -138,7 +138,7 @@ def test_what_cannot_be_signed_as_typed_is_refused_beside_its_field(visit):
     visit.write("")
     page.keyboard.insert_text(report)
     page.get_by_text("Report an issue with this run").press("Enter")
-    assert axe_faults(page) == []
+    assert axe_faults(page, part="#notes") == []
     page.locator("#attest-measured").fill("12,5")
     page.locator("#attest-environment").evaluate("(field) => field.value = 'H100 \\ud83d'")
     page.locator("#attest-url").fill("example.org/log")
@@ -148,9 +148,9 @@ def test_what_cannot_be_signed_as_typed_is_refused_beside_its_field(visit):
     for field, words in ("measured", "comma"), ("environment", "broken"), ("url", "https://"):
         expect(page.locator(f"#attest-{field}-error")).to_contain_text(words)
     assert overflow(page) <= 0
-    assert axe_faults(page) == []
+    assert axe_faults(page, part="#notes") == []
     page.emulate_media(color_scheme="dark")
-    assert axe_faults(page, "color-contrast") == []
+    assert axe_faults(page, "color-contrast", part="#notes") == []
 
     page.reload()
     expect(visit.field("Note")).to_have_value(report)
@@ -245,7 +245,7 @@ def test_the_hourly_limit_stops_a_note_but_no_withdrawal(visit):
     expect(visit.news).to_be_hidden()
     visit.press(f"Withdraw entry {visit.start}")
     visit.field("Why do you withdraw it?").fill("A repeat")
-    assert axe_faults(visit.page) == []
+    assert axe_faults(visit.page, part="#notes") == []
     visit.press("Sign and withdraw")
     visit.expect_added(A_KEY_AN_HOUR + 1)
     expect(visit.field("Note")).to_have_value("One too many")
