@@ -7,6 +7,7 @@ import click
 
 import ledger
 from ledger.base.canonical import short
+from ledger.base.errors import BadInput, Unavailable
 from ledger.cli import options, searches, tables, terminal
 from ledger.cli.shell import TABLE_ROWS, Shell, command
 from ledger.cli.terminal import say
@@ -224,7 +225,12 @@ def cite(shell: Shell, target: str, format: str, witnesses: str | None) -> None:
     if is_snapshot:
         shell.answer(ledger.cite_snapshot(target), show)
         return
-    site = shell.ledger.view().policy().url if shell.as_of else None  # it may have moved since
-    citation = shell.view.cite(target, site=site)
+    try:
+        site = shell.ledger.view().policy().url if shell.as_of else None  # it may have moved since
+        citation = shell.view.cite(target, site=site)
+    except (BadInput, Unavailable):
+        if target.endswith((".zip", "/", ".")):  # a path was meant, so say what is wrong with it
+            ledger.cite_snapshot(target)
+        raise
     shell.answer(citation, show)
     _warn_of_later_changes(shell, citation.digest)

@@ -139,3 +139,10 @@ def test_without_a_log_a_replay_says_what_to_give_it(story, exported, kledger):
     with pytest.raises(Unavailable, match=r"\.kledger is another ledger\. Give"):
         verify(path, replay=True)
     assert verify(path, replay=True, ledger=story.location).replayed
+
+
+@pytest.mark.parametrize("name", ["mistyped.zip", "mistyped/", "."])
+def test_citing_a_snapshot_that_is_not_there_says_so(book, kledger, name):
+    for options in ([], ["--ledger", "nowhere"]):
+        said = kledger("cite", name, *options, code=2).err
+        assert "no such file" in said or "is not a snapshot" in said
