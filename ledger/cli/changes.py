@@ -90,4 +90,4 @@ def _print_news(found: "News", reader: str | None) -> None:
     if not found.items:
         terminal.warn("No news.")
     if found.more:
-        terminal.warn(f"There may be earlier news of {', '.join(found.more)}; --limit 0 shows all.")
+        terminal.warn(f"{news.left_out(found)} --limit 0 shows all.")

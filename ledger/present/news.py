@@ -3,7 +3,7 @@
 from ledger.base.canonical import short
 from ledger.base.units import format_quantity
 from ledger.present import words
-from projections.answers import NewsItem, NewsRun
+from projections.answers import News, NewsItem, NewsRun
 from projections.queries import level_words
 
 _BECAME = {
@@ -15,6 +15,12 @@ _BECAME = {
     "unbarred": "is no longer barred",
     "voided": "was voided",
 }
+_TOPICS = {"firsts": "records of new groups", "levels": "level changes"}
+
+
+def left_out(news: News) -> str:
+    """A sentence that names the topics which the limit cut short."""
+    return f"There may be earlier {', '.join(_TOPICS.get(topic, topic) for topic in news.more)}."
 
 
 def headline(item: NewsItem, reader: str | None = None) -> str:

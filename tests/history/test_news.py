@@ -133,3 +133,9 @@ def test_disputes_and_diffs_take_the_filters(book, kledger):
     assert book.view().diff(1, group=group) == book.view().diff(1, filters=Filters(group=group))
     with pytest.raises(BadInput, match="topic: expected one of records"):
         book.view().news(topics=["gossip"])
+
+
+def test_news_that_was_left_out_is_named_in_words(book, kledger):
+    enter(book, ("ada", 100, 1), ("ada", 100, 2), ("ada", 100, 3))
+    said = kledger("diff", "--news", "--limit", 1).err
+    assert "There may be earlier records of new groups. --limit 0 shows all." in said

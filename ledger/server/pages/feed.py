@@ -70,7 +70,7 @@ def _title(origin: str, filters: Filters) -> str:
 
 def _subtitle(news: News, limit: int) -> str:
     said = f"Records, levels, disputes and corrections: the latest {limit} of each topic."
-    return f"{said} There may be earlier {', '.join(news.more)}." if news.more else said
+    return f"{said} {wording.left_out(news)}" if news.more else said
 
 
 def _page_of(item: NewsItem) -> str:
