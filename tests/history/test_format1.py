@@ -10,23 +10,10 @@ import pytest
 from ledger import Ledger, verify
 from ledger.events.types import Type
 from tests.support import ROOT
-from tests.support.answers import every_answer
+from tests.support.answers import assert_holds, every_answer
 
 FROZEN = ROOT / "tests/format1"
 VKEY = (FROZEN / "log.vkey").read_text().strip()
-
-
-def assert_holds(now, then, path=""):
-    """A later release may add fields and reword its prose, and nothing else."""
-    if isinstance(then, dict):
-        for field, value in then.items():
-            is_prose = field in ("text", "summary", "markdown", "bibtex") and isinstance(value, str)
-            assert_holds(now[field], now[field] if is_prose else value, f"{path}.{field}")
-    elif isinstance(then, list):
-        for n, pair in enumerate(zip(now, then, strict=True)):
-            assert_holds(*pair, f"{path}[{n}]")
-    else:
-        assert now == then, path
 
 
 def without_erasures(answers):

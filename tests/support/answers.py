@@ -22,3 +22,17 @@ def every_answer(view):
         },
     }
     return orjson.dumps(answers, default=vars).decode()
+
+
+def assert_holds(now, then, path=""):
+    """A later release may add fields and reword its prose, and nothing else."""
+    if isinstance(then, dict):
+        for field, value in then.items():
+            is_prose = field in ("text", "summary", "markdown", "bibtex") and isinstance(value, str)
+            may_differ = is_prose or field in ("age_days", "clock_warning")  # they read the clock
+            assert_holds(now[field], now[field] if may_differ else value, f"{path}.{field}")
+    elif isinstance(then, list):
+        for n, pair in enumerate(zip(now, then, strict=True)):
+            assert_holds(*pair, f"{path}[{n}]")
+    else:
+        assert now == then, path
