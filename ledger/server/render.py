@@ -23,6 +23,7 @@ from ledger.server.host import Reading
 from ledger.server.linkify import linked
 from ledger.server.stopping import stop_if_told
 from ledger.server.term_links import dropping
+from ledger.tlog.tiles import blob_path
 from projections.model import beside_level
 
 
@@ -46,6 +47,7 @@ TEMPLATES.globals |= {
     "operation_path": links.operation_path,
     "gpu_path": links.gpu_path,
     "entrant_path": links.entrant_path,
+    "blob_path": blob_path,
 }
 TEMPLATES.globals |= {"query_words": query_words, "dropping": dropping}
 TEMPLATES.globals |= {"navigation": [sections.ABOUT_RESULTS, sections.ABOUT_THE_LEDGER]}
