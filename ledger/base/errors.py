@@ -9,6 +9,14 @@ class LedgerError(Exception):
 
     exit_code = 2
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """Pickle would call the class with `args`, which is not what every subclass takes."""
+        return _without_init, (type(self), self.args), vars(self)
+
+
+def _without_init(kind: type[LedgerError], args: tuple[object, ...]) -> LedgerError:
+    return kind.__new__(kind, *args)
+
 
 class VerificationFailed(LedgerError):
     """Something signed, hashed or stored is not what it claims to be."""
