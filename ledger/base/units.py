@@ -61,10 +61,19 @@ def parse_quantity(text: str) -> tuple[float, str]:
     found = _QUANTITY.fullmatch(text.strip())
     if not found or not 0 < float(found[1]) < 1e15:
         raise BadInput(f"{text!r} is not a measurement; give a positive number and a unit: 61.2us")
+    if _has_words_after_a_time(found[2]):
+        raise BadInput(f"{text!r} goes on after its unit; give only a number and a unit")
     amount, unit = float(found[1]), unit_token(found[2])
     if unit in NANOSECONDS:
         return float(exact(amount) * NANOSECONDS[unit]), "ns"
     return amount, unit
+
+
+def _has_words_after_a_time(spelling: str) -> bool:
+    """Any words can be a unit, so `61 us on my card` would be 61 of the unit `us_on_my_card`."""
+    first, *rest = spelling.split()
+    is_ratio = bool(rest) and (rest[0].lower() == "per" or rest[0].startswith("/"))
+    return bool(rest) and not is_ratio and unit_token(first) in NANOSECONDS
 
 
 def parse_tolerance(text: str) -> float:

@@ -147,8 +147,10 @@ def _measured(text: str, run_unit: str | None) -> Json:
                 "A comma can be read in two ways. Write a point for decimals, nothing between "
                 "thousands, and a unit: 12.5 µs."
             ) from None
-        raise BadInput("Give one positive number and its unit, such as 61.2 µs.") from None
-    # The command line takes any words for a unit, so it would sign `61 us on my card`.
+        raise BadInput(
+            "Give one positive number and its unit, such as 61.2 µs, and put the rest in the note."
+        ) from None
+    # The command line takes any unit, since a source may have its own. A visitor's is a slip.
     if direction(measured["unit"]) is None and measured["unit"] != run_unit:
         raise BadInput(
             "This does not end in a known unit. Give one number and its unit, such as 61.2 µs "

@@ -75,7 +75,8 @@ def test_a_field_is_taken_or_refused_as_on_the_command_line(measured, field):
 
 def test_stray_words_do_not_become_a_unit():
     for text in ("5 ms ± 1", "61us (median)", "3 apples"):
-        assert "known unit" in understand(Typed(measured=text, run_unit="ns")).errors["measured"]
+        errors = understand(Typed(measured=text, run_unit="ns")).errors
+        assert "put the rest in the note" in errors["measured"]
     own = understand(Typed(measured="0.8 score", run_unit="score"))
     assert own.measured == {"value": 0.8, "unit": "score"}
 
@@ -131,3 +132,14 @@ def test_an_exponent_is_not_taken_for_a_unit(text):
 
 def test_an_exponent_may_come_before_a_unit():
     assert parse_quantity("1e3us") == (1_000_000, "ns")
+
+
+@pytest.mark.parametrize("text", ["61 us on my card", "5 ms ± 1", "61us (median)"])
+def test_the_command_line_too_refuses_words_after_a_time(text):
+    with pytest.raises(BadInput, match="goes on after its unit"):
+        parse_quantity(text)
+
+
+def test_a_time_may_be_per_something():
+    found = [parse_quantity(text)[1] for text in ("5 ms/token", "5 ms / token", "5 ms per token")]
+    assert found == ["ms_token", "ms_token", "ms_per_token"]
