@@ -65,8 +65,8 @@ def _started(items: Iterator[T]) -> Iterator[T]:
 class LedgerView:
     """The questions that a ledger answers, as of one point. Get one from `Ledger.view()`.
 
-    Its answers never change, except that erased text disappears and cosignatures arrive. They are
-    frozen pydantic models, with the fields that `--json` prints.
+    Its answers never change, except that erased text disappears, cosignatures arrive, and ages
+    follow the clock. They are frozen pydantic models, with the fields that `--json` prints.
 
     A run is named by its digest or the start of that, by a KernelIndex id, or by its source's id. A
     group is named by the start of its comparison key or id. A point is a tree size or a time.

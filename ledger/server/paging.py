@@ -19,6 +19,9 @@ from projections.queries.search import Filters, understand
 
 T = TypeVar("T")
 
+FIRST_PAGE: dict[str, None] = dict.fromkeys(("cursor", "skip", "row", "before"))
+"""The parameters that give a place in a list, unset. Another question starts without them."""
+
 
 class Page(BaseModel, Generic[T]):
     size: int

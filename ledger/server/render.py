@@ -21,6 +21,7 @@ from ledger.server import links, misspelt, sections
 from ledger.server.bidi import escaped_in_json, isolated
 from ledger.server.host import Reading
 from ledger.server.linkify import linked
+from ledger.server.paging import FIRST_PAGE
 from ledger.server.stopping import stop_if_told
 from ledger.server.term_links import dropping
 from ledger.tlog.tiles import blob_path
@@ -49,7 +50,7 @@ TEMPLATES.globals |= {
     "entrant_path": links.entrant_path,
     "blob_path": blob_path,
 }
-TEMPLATES.globals |= {"query_words": query_words, "dropping": dropping}
+TEMPLATES.globals |= {"query_words": query_words, "dropping": dropping, "first_page": FIRST_PAGE}
 TEMPLATES.globals |= {"navigation": [sections.ABOUT_RESULTS, sections.ABOUT_THE_LEDGER]}
 # What a date picker can show. A time of day, or a mistake, needs a text field.
 TEMPLATES.tests["picked_date"] = lambda text: not text or times.is_timestamp(f"{text}T00:00Z")

@@ -15,6 +15,7 @@ from ledger.base.canonical import short
 from ledger.base.errors import BadInput, NotFound
 from ledger.present import words
 from ledger.server.host import Reading
+from ledger.server.paging import FIRST_PAGE
 from ledger.server.params import POINT
 from ledger.server.sections import SECTIONS
 from projections.model.group import Group
@@ -23,7 +24,6 @@ from projections.model.view import View
 from projections.queries.lookup import find_group, find_run
 from projections.tables.columns import Ingest
 
-_PLACE_IN_LIST = ("cursor", "skip", "row", "before")
 # What the forms call the parameters whose names are not plain words.
 _LABELS = {
     "q": "Search words",
@@ -36,7 +36,7 @@ _LABELS = {
     "min_level": "Evidence",
     "axis": "Sizes",
     "license": "Licence",
-    **dict.fromkeys(_PLACE_IN_LIST, "Place in the list"),
+    **dict.fromkeys(FIRST_PAGE, "Place in the list"),
 }
 # Where to go when a page's name was cut off its address: the words, the path and the parameters.
 _LISTINGS: dict[str, tuple[str, str, dict[str, str]]] = {
@@ -243,7 +243,7 @@ def _changed(request: Request, /, **changes: str | None) -> str:
     kept: dict[str, object] = {
         name: request.query_params.getlist(name)
         for name in request.query_params
-        if name not in _PLACE_IN_LIST and request.query_params[name]
+        if name not in FIRST_PAGE and request.query_params[name]
     }
     path = "/" + request.scope["path"].lstrip("/")  # two slashes would name another host
     return _url(quote(path, safe="/:"), kept | changes)

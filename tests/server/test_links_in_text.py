@@ -63,3 +63,9 @@ def test_an_address_without_its_name_offers_the_page_that_lists_them(visit, path
     offer, target = next(iter(links_of(visit(path)).items()))
     assert (offer.split()[0], target) == ("Browse", listing)
     assert visit(listing).status_code == 200
+
+
+def test_another_point_in_time_starts_at_the_top_of_a_list(visit, story):
+    page = visit(f"/?q=rmsnorm&row=2&as_of={story.size - 1}").text
+    assert '<a href="?q=rmsnorm">Back to the present</a>' in page
+    assert 'name="row"' not in page
