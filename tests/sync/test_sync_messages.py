@@ -59,7 +59,7 @@ def test_a_trace_with_no_solution_says_so_in_the_words_of_each_command(services,
     }
     write_config(services.file_source(declare={}, definitions=[f"{services.url}/def.json"]))
     source = sync()
-    assert "only its name is known (`solutions`)" in " ".join(source.notices)
+    assert "only its name is known; give it with `solutions`" in " ".join(source.notices)
     out = " ".join(kledger("show", source.new[0].digest).out.split())
     assert "provisional, since its solution's code was not found" in out
 
