@@ -14,7 +14,7 @@ _MILLION = 1_000_000  # measured once; smaller ledgers are measured three times
 
 
 @click.command()
-@click.option("--full", is_flag=True, help="1,000,000 events; needs half an hour and 8 GB of disk.")
+@click.option("--full", is_flag=True, help="1,000,000 events; needs 45 minutes and 8 GB of disk.")
 @click.option(
     "--catalog", type=click.Path(exists=True, path_type=Path), help="A KernelIndex export."
 )

@@ -39,7 +39,7 @@ class GroupConditions(NamedTuple):
 
 
 class HeldRecord(NamedTuple):
-    """A record."""
+    """A record that an entrant holds. They sort by when they were measured."""
 
     observed: int
     run: str
