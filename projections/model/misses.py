@@ -9,13 +9,7 @@ from ledger.base import times
 from ledger.base.errors import BadInput, NotFound
 
 
-class _Miss(BadInput):
-    def __reduce__(self) -> tuple[object, ...]:
-        """Pickle would call the constructor with the message alone, so this goes round it."""
-        return Exception.__new__, (type(self), *self.args), self.__dict__
-
-
-class BeforeFirstEntry(_Miss):
+class BeforeFirstEntry(BadInput):
     """The ledger did not exist yet, though what it holds may have been measured by then."""
 
     def __init__(self, asked: str, first_recorded: int) -> None:
@@ -26,7 +20,7 @@ class BeforeFirstEntry(_Miss):
         self.asked, self.first_recorded = asked, first_recorded
 
 
-class Missing(_Miss, NotFound):
+class Missing(NotFound):
     """The view has nothing of this name. A later view, or one with no cut-off, may."""
 
     def __init__(self, message: str, name: str, command_advice: str) -> None:
@@ -42,7 +36,7 @@ class NoSuchGroup(Missing):
     pass
 
 
-class Ambiguous(_Miss):
+class Ambiguous(BadInput):
     """`candidates` has a description of each thing that fits, by a name that fits it alone."""
 
     def __init__(self, message: str, name: str, candidates: Mapping[str, str]) -> None:
