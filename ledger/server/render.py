@@ -42,23 +42,28 @@ TEMPLATES = _Templates(
     lstrip_blocks=True,
     auto_reload=False,
 )
-TEMPLATES.globals |= {"words": words, "record": record, "quantity": format_quantity}
-TEMPLATES.globals |= {"measured": measured, "witnesses": witnesses}
 TEMPLATES.globals |= {
-    "operation_path": links.operation_path,
-    "gpu_path": links.gpu_path,
-    "entrant_path": links.entrant_path,
+    # Answers in words
+    "best_words": best_words,
+    "measured": measured,
+    "passes_words": passes_words,
+    "quantity": format_quantity,
+    "query_words": query_words,
+    "record": record,
+    "signature": signature,
+    "witnesses": witnesses,
+    "words": words,
+    # Links
     "blob_path": blob_path,
+    "dropping": dropping,
+    "entrant_path": links.entrant_path,
+    "first_page": FIRST_PAGE,
+    "gpu_path": links.gpu_path,
+    "navigation": [sections.ABOUT_RESULTS, sections.ABOUT_THE_LEDGER],
+    "operation_path": links.operation_path,
 }
-TEMPLATES.globals |= {"query_words": query_words, "dropping": dropping, "first_page": FIRST_PAGE}
-TEMPLATES.globals |= {"navigation": [sections.ABOUT_RESULTS, sections.ABOUT_THE_LEDGER]}
 # What a date picker can show. A time of day, or a mistake, needs a text field.
 TEMPLATES.tests["picked_date"] = lambda text: not text or times.is_timestamp(f"{text}T00:00Z")
-TEMPLATES.globals |= {
-    "best_words": best_words,
-    "passes_words": passes_words,
-    "signature": signature,
-}
 TEMPLATES.filters |= {
     "short": short,
     "linked": linked,
