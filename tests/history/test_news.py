@@ -10,7 +10,7 @@ from ledger.manifests.identity import manifest_digest
 from projections.model.group import Group
 from projections.model.holder import front_of
 from projections.queries import scope
-from projections.queries.news import suspects
+from projections.queries.news import watched
 from tests.history.test_histories import barring, chain, tangle
 from tests.support import run_document, runs, write_lines
 
@@ -71,7 +71,7 @@ def test_leaving_out_the_groups_that_an_entrant_never_led_loses_no_news(book, mo
     tangle(book, random.Random(1))
     entrants = [Filters(entrant=run.title) for run in runs(book)[::7]]
     sifted = [by_news(book, each) for each in entrants]
-    monkeypatch.setattr(suspects, "_WORTH_SIFTING", 0)
+    monkeypatch.setattr(watched, "_MOST_TO_NARROW", 0)
     assert sifted == [by_news(book, each) for each in entrants]
 
 

@@ -21,8 +21,8 @@ def of_change(
         id=f"{change.entry}/{change.kind}/{_hex(change.group if is_record else change.run)}",
         topic=topic,
         kind=change.kind,
-        run=_named(view, now if is_record else run),
-        previous=_named(view, was) if is_record else None,
+        run=_news_run(view, now if is_record else run),
+        previous=_news_run(view, was) if is_record else None,
         before=change.before,
         after=change.after,
         tally=change.tally,
@@ -39,7 +39,7 @@ def of_dispute(view: View, event: Event, dispute: Event, run: Run) -> NewsItem:
         id=f"{event.entry}/{kind}/{_hex(run.digest)}",
         topic="disputes",
         kind=kind,
-        run=_named(view, run),
+        run=_news_run(view, run),
         before=dispute.body["type"],
         after="open" if is_opening else people.dispute(view, dispute).state,
         **_context(view, event.entry, run),
@@ -47,8 +47,10 @@ def of_dispute(view: View, event: Event, dispute: Event, run: Run) -> NewsItem:
 
 
 def _context(view: View, entry: int, run: Run) -> dict[str, Any]:
+    """The fields that every item has: its entry, and what the run measured."""
     [(signer,)] = view.query("SELECT signer FROM entries WHERE entry = ?", (entry,))
-    said = view.select_events("entry = ? AND body IS NOT NULL", (entry,), voided=True)
+    events = view.select_events("entry = ? AND body IS NOT NULL", (entry,), voided=True)
+    has_text = events and "text" in events[0].body
     return {
         "entry": entry,
         "recorded_at": times.iso(view.recorded_at(entry)),
@@ -58,11 +60,12 @@ def _context(view: View, entry: int, run: Run) -> dict[str, Any]:
         "gpu": view.gpu(run.row),
         "variant": variants.variant(view, run.row),
         "signer": people.signer(view, signer),
-        "note": texts.note_of(view, said[0].body) if said and "text" in said[0].body else None,
+        "note": texts.note_of(view, events[0].body) if has_text else None,
     }
 
 
-def _named(view: View, then: Run | None) -> NewsRun | None:
+def _news_run(view: View, then: Run | None) -> NewsRun | None:
+    """A run of an earlier view, with the standing and level that it has in `view`."""
     if not then:
         return None
     now = Run.find(view, then.digest)
