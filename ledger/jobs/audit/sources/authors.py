@@ -7,7 +7,7 @@ from ledger.base import limits
 from ledger.base.canonical import digest_bytes
 from ledger.base.errors import BadInput
 from ledger.events import submission
-from ledger.jobs.audit.sources.citations import Citation, Difference, Verdict, mismatched
+from ledger.jobs.audit.sources.citations import Discrepancy, RowCitation, Verdict, mismatched
 from ledger.log import ledger_id
 from ledger.signing.public import fingerprint
 from ledger.sources.recorded import record_of
@@ -20,7 +20,7 @@ class AuthorCheck(NamedTuple):
     contradicted: dict[int, Verdict]  # by entry
 
 
-def check_author(view: View, path: Path, citations: list[Citation]) -> AuthorCheck:
+def check_author(view: View, path: Path, citations: list[RowCitation]) -> AuthorCheck:
     """This reads no row, so no claim of another parser or declaration can leave it unchecked."""
     claims = [citation for citation in citations if citation.names_a_submission]
     if not claims:
@@ -41,4 +41,4 @@ def check_author(view: View, path: Path, citations: list[Citation]) -> AuthorChe
 
 
 def _denied(cause: str) -> Verdict:
-    return mismatched(Difference("origin", "a signed submission", f"otherwise ({cause})"))
+    return mismatched(Discrepancy("origin", "a signed submission", f"otherwise ({cause})"))

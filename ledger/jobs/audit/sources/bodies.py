@@ -19,6 +19,11 @@ class Bodies:
         number, offset = divmod(entry, _STRETCH)
         return plain_event(self._stretch(number)[offset]).body
 
+    def spec(self, entry: int) -> Json:
+        """That of the run which this entry ingests."""
+        spec: Json = self[entry]["manifest"]["spec"]
+        return spec
+
     def _read(self, number: int) -> list[Entry]:
         start = number * _STRETCH
         return list(self._view.log.page(start, min(start + _STRETCH, self._view.size)).entries())

@@ -8,7 +8,7 @@ from ledger.events.types import DECLARED
 from projections.tables.columns import Ingest
 
 
-class Citation(NamedTuple):
+class RowCitation(NamedTuple):
     """The few members of an ingest that say where to look. Its body is read again when needed."""
 
     entry: int
@@ -17,18 +17,17 @@ class Citation(NamedTuple):
     parser: str
     source: str
     declared: str | None  # the digest of its recorded declarations; release 1.0 recorded none
-    # The digests of the files that came with it, by what they are: ("solution", its name, ...).
-    # None says that no such file was found then, so none may be used now.
-    companions: tuple[tuple[tuple[str | None, ...], str | None], ...]
+    benchmark: str | None  # the name of its problem
+    solution: str | None  # the name of its solution
+    # The digests of the files that came with it. None says that no such file was found then, so
+    # none may be used now.
+    definition_file: str | None
+    solution_file: str | None
     workload: str
 
     @classmethod
-    def of(cls, row: Ingest, body: Json) -> "Citation":
+    def of(cls, row: Ingest, body: Json) -> "RowCitation":
         provenance, files = body["provenance"], body.get("files", {})
-        companions = (
-            (("definition", row.benchmark), files.get("definition")),
-            (("solution", row.benchmark, row.solution), files.get("solution")),
-        )
         return cls(
             entry=row.entry,
             run=row.run,
@@ -36,7 +35,10 @@ class Citation(NamedTuple):
             parser=provenance["parser"],
             source=row.source,
             declared=files.get(DECLARED),
-            companions=companions,
+            benchmark=row.benchmark,
+            solution=row.solution,
+            definition_file=files.get("definition"),
+            solution_file=files.get("solution"),
             workload=row.workload,
         )
 
@@ -49,7 +51,7 @@ class Citation(NamedTuple):
         return self.parser.startswith(PARSER_PREFIX)
 
 
-class Difference(NamedTuple):
+class Discrepancy(NamedTuple):
     field: str
     claimed: str  # by the run
     found: str  # in the file
@@ -57,14 +59,14 @@ class Difference(NamedTuple):
 
 class Verdict(NamedTuple):
     outcome: Literal["matched", "mismatched", "unchecked"]
-    difference: Difference | None = None  # of a mismatch
+    difference: Discrepancy | None = None  # of a mismatch
     reason: str = ""  # why it is unchecked, or what a mismatch rests on
 
 
 MATCHED = Verdict("matched")
 
 
-def mismatched(difference: Difference, reason: str = "") -> Verdict:
+def mismatched(difference: Discrepancy, reason: str = "") -> Verdict:
     return Verdict("mismatched", difference, reason)
 
 

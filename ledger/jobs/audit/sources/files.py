@@ -20,19 +20,19 @@ class NotAtHand(Exception):
     """The auditor cannot have this file. The message says why."""
 
 
-class Files:
+class FilesAtHand:
     def __init__(self, view: View, own_copies: Sequence[Path]) -> None:
         """The auditor's own copies are told by their digests, never by their names."""
         self._view, self._blob = view, lru_cache(256)(view.blob)
         self._own: dict[str, Path] = {}
-        self._own_companions: dict[str, bytes] = {}  # definitions and solutions
+        self._own_side_files: dict[str, bytes] = {}  # definitions and solutions
         self._known_as: dict[Path, set[str]] = {}  # the digests that a ledger may have for each
         for path in own_copies:
-            companions = {digest_bytes(data): data for data in companions_in(path)}
+            side_files = {digest_bytes(data): data for data in companions_in(path)}
             digest = file_digest(path)
             self._own[digest] = path
-            self._own_companions |= companions
-            self._known_as[path] = {digest, *companions}
+            self._own_side_files |= side_files
+            self._known_as[path] = {digest, *side_files}
 
     def name(self, digest: str) -> str | None:
         capture = capture_of(self._view, digest)
@@ -56,7 +56,7 @@ class Files:
 
     def small(self, digest: str) -> bytes | None:
         """A definition, a solution or a record of declarations, if it is to be had."""
-        return self._own_companions.get(digest) or self._blob(digest)
+        return self._own_side_files.get(digest) or self._blob(digest)
 
     def document(self, digest: str) -> Json | None:
         with suppress(BadInput):
@@ -66,7 +66,7 @@ class Files:
 
     def unused(self, cited: set[str]) -> list[str]:
         """The auditor's files that the ledger does not know, alone or as a solution's code."""
-        held = (self.document(d) for d in self._own_companions if capture_of(self._view, d))
+        held = (self.document(d) for d in self._own_side_files if capture_of(self._view, d))
         known = cited | {digest_bytes(code.encode()) for each in held for code in _code_in(each)}
         return [
             Input(path).label

@@ -12,7 +12,7 @@ from typing import Any
 
 from ledger.base import times
 from ledger.base.canonical import Json
-from ledger.jobs.audit.sources.setups import Attempt
+from ledger.jobs.audit.sources.attempts import Attempt
 from ledger.sources.traces.lines import FLASHINFER, SOL
 from projections.model.setup import spec_of
 from projections.model.view import View
@@ -47,9 +47,9 @@ def next_attempt(view: View, attempt: Attempt, claimed: Json, found: Json | None
     is_other_problem = differs("workloadDigest") or differs("modelDigest")
     may_be_its_own = attempt.is_recorded and not citation.names_a_table and is_other_problem
     return attempt._replace(
-        only=problem if may_be_its_own else attempt.only,
+        only_problem=problem if may_be_its_own else attempt.only_problem,
         declared=replace(attempt.declared, **guessed),
-        with_problem=attempt.with_problem or (is_suite and differs("workloadDigest")),
+        with_own_workload=attempt.with_own_workload or (is_suite and differs("workloadDigest")),
     )
 
 

@@ -11,11 +11,11 @@ from ledger.events.types import DECLARED, Type
 from ledger.jobs.audit.sources import omissions
 from ledger.jobs.audit.sources.authors import check_author
 from ledger.jobs.audit.sources.bodies import Bodies
-from ledger.jobs.audit.sources.citations import Citation, Verdict, unchecked
-from ledger.jobs.audit.sources.files import Files, NotAtHand
+from ledger.jobs.audit.sources.citations import RowCitation, Verdict, unchecked
+from ledger.jobs.audit.sources.counted_twice import counted_twice
+from ledger.jobs.audit.sources.files import FilesAtHand, NotAtHand
+from ledger.jobs.audit.sources.reader_inputs import ReaderInputs
 from ledger.jobs.audit.sources.rereading import Rereading
-from ledger.jobs.audit.sources.setups import Setups
-from ledger.jobs.audit.sources.twice import counted_twice
 from ledger.reports import CheckedFile, Mismatch, SourcesReport, UncheckedRuns
 from ledger.sources.recorded import members_of
 from projections.answers import Finding
@@ -30,7 +30,7 @@ def check_sources(
     view: View, own_copies: list[Path], progress: Progress
 ) -> tuple[SourcesReport, list[Finding]]:
     """The report, and a finding for each file with rows that were left out."""
-    job = _Sources(view, Files(view, own_copies), progress)
+    job = _SourcesAudit(view, FilesAtHand(view, own_copies), progress)
     by_file = ingests_by_file(view)
     for digest, entries in by_file.items():
         job.check_file(digest, entries)
@@ -44,21 +44,21 @@ def failure_of(report: SourcesReport) -> str:
     return f"{first.text}{others}"
 
 
-class _Sources:
-    def __init__(self, view: View, files: Files, progress: Progress) -> None:
+class _SourcesAudit:
+    def __init__(self, view: View, files: FilesAtHand, progress: Progress) -> None:
         self._view, self._files, self._progress = view, files, progress
-        self._setups, self._bodies = Setups(view, files), Bodies(view)
+        self._inputs, self._bodies = ReaderInputs(view, files), Bodies(view)
         self._outcomes: dict[str, set[str]] = defaultdict(set)  # of each run's ingests
         self._mismatches: list[Mismatch] = []
         self._unchecked: dict[str, tuple[int, str]] = {}  # each run's first such entry, and why
         self._checked: list[CheckedFile] = []
-        self._candidates: dict[str, omissions.Candidates] = {}
+        self._maybe_omitted: dict[str, omissions.MaybeOmitted] = {}
         self._first_entries: dict[str, int] = {}  # of each file
         self._recording_since: dict[str, int] = {}  # each signer's first ingest with a record
         self._unrecorded: dict[int, str] = {}  # the signer of each ingest without one
 
     def check_file(self, digest: str | None, entries: list[int]) -> None:
-        citations: list[Citation] = []
+        citations: list[RowCitation] = []
         cited: dict[str, set[str]] = defaultdict(set)  # the runs at each place, void ones too
         for row in ingests_in(self._view, entries):
             is_void = self._view.voided(Type.INGESTED, row.signer, row.entry)
@@ -69,14 +69,14 @@ class _Sources:
             body = self._bodies[row.entry]
             cited[body["provenance"]["row"]].add(row.run)
             if not is_void:
-                citations.append(Citation.of(row, body))
+                citations.append(RowCitation.of(row, body))
                 self._note_recording(row, body)
         if digest is None or (entries and not citations):  # a stolen key's file says nothing
             return
         name = self._files.name(digest) or short(digest)
         try:
             with self._files.opened(digest) as path:
-                reread = Rereading(self._view, self._setups, path, digest, name, self._progress)
+                reread = Rereading(self._view, self._inputs, path, digest, name, self._progress)
                 reread.check(citations)
                 author = check_author(self._view, path, citations)
         except NotAtHand as absence:
@@ -86,7 +86,7 @@ class _Sources:
         verdicts = reread.verdicts | dict(counted_twice(self._view, citations, reread))
         verdicts |= author.contradicted
         if reread.knows_all_rows:
-            self._candidates[digest] = omissions.candidates(reread.readings, cited)
+            self._maybe_omitted[digest] = omissions.maybe_omitted(reread.readings, cited)
         self._first_entries[digest] = min(
             [event.entry for event in self._view.events(digest)][:1] + entries[:1]
         )
@@ -108,7 +108,7 @@ class _Sources:
         self,
         digest: str,
         name: str,
-        citations: list[Citation],
+        citations: list[RowCitation],
         verdicts: dict[int, Verdict],
         reread: Rereading | None,
         submitted_by: str | None = None,
@@ -136,7 +136,7 @@ class _Sources:
         )
 
     def report(self, cited: set[str]) -> tuple[SourcesReport, list[Finding]]:
-        omitted = omissions.omitted_rows(self._view, self._candidates)
+        omitted = omissions.omitted_rows(self._view, self._maybe_omitted)
         files = [
             file.model_copy(update={"omitted_rows": omitted.get(file.digest, [])})
             for file in self._checked
@@ -183,7 +183,7 @@ def _tally(runs: Iterable[set[str]]) -> dict[str, int]:
     return {outcome: counts[outcome] for outcome in order}
 
 
-def _mismatch(citation: Citation, verdict: Verdict, digest: str, name: str) -> Mismatch:
+def _mismatch(citation: RowCitation, verdict: Verdict, digest: str, name: str) -> Mismatch:
     assert verdict.difference
     field, claimed, found = verdict.difference
     aside = f" ({verdict.reason})" if verdict.reason else ""

@@ -1,20 +1,20 @@
 """Whether one ingest says what its row says."""
 
 from ledger.base.canonical import Json, short
+from ledger.jobs.audit.sources.attempts import Attempt
 from ledger.jobs.audit.sources.citations import (
     MATCHED,
-    Difference,
+    Discrepancy,
     Verdict,
     mismatched,
     unchecked,
 )
 from ledger.jobs.audit.sources.differences import (
-    Path,
+    MemberPath,
     differing,
     most_telling,
     outcome_difference,
 )
-from ledger.jobs.audit.sources.setups import Attempt
 from ledger.jobs.ingest.body import ingest_body
 from ledger.sources import samples
 from ledger.sources.items import Result
@@ -54,7 +54,7 @@ def judge(view: View, attempt: Attempt, claimed: Json, result: Result) -> Verdic
     if difference := _samples_difference(view, claimed):
         return mismatched(difference)
     if result.disqualified and not was_withdrawn(view, claimed["run"]):
-        return mismatched(Difference("standing", "never retracted", "disqualified"))
+        return mismatched(Discrepancy("standing", "never retracted", "disqualified"))
     if result.overruled:
         return unchecked(result.overruled)
     if lacks_solution(claimed, result) and not _has_its_name(view, claimed):
@@ -71,17 +71,17 @@ def lacks_solution(claimed: Json, result: Result) -> bool:
     return "solution" in claimed.get("files", ()) and not is_found
 
 
-def _samples_difference(view: View, claimed: Json) -> Difference | None:
+def _samples_difference(view: View, claimed: Json) -> Discrepancy | None:
     """Raw samples lay beside the file, where an audit does not look. So the ledger's copy, if it
     is to be had, is held against the count and the mean that the row has just vouched for."""
     if not (digest := claimed.get("files", {}).get("samples")):
         return None
     timing = claimed["manifest"]["spec"].get("timing", {})
     if timing.get("rawSamples") != {"uri": digest, "digest": digest}:
-        return Difference("raw samples", "another file", short(digest))
+        return Discrepancy("raw samples", "another file", short(digest))
     data = view.blob(digest)
     fault = None if data is None else samples.why_not_of(timing, data)
-    return Difference("raw samples", short(digest), f"that file {fault}") if fault else None
+    return Discrepancy("raw samples", short(digest), f"that file {fault}") if fault else None
 
 
 def _has_its_name(view: View, claimed: Json) -> bool:
@@ -95,9 +95,9 @@ def _compared(body: Json) -> Json:
     return {name: value for name, value in body.items() if name not in _NOT_COMPARED}
 
 
-def _excused(attempt: Attempt, claimed: Json, found: Json) -> list[Path]:
+def _excused(attempt: Attempt, claimed: Json, found: Json) -> list[MemberPath]:
     """The members that the row cannot vouch for."""
-    excused: list[Path] = []
+    excused: list[MemberPath] = []
     if "solution" in claimed.get("files", ()) and "solution" not in found["files"]:
         excused += _FROM_THE_SOLUTION  # a trace has only a solution's name
     if not attempt.is_recorded and "solution" in found["files"]:
@@ -110,7 +110,7 @@ def _excused(attempt: Attempt, claimed: Json, found: Json) -> list[Path]:
     return excused
 
 
-def _under(path: Path, start: Path) -> bool:
+def _under(path: MemberPath, start: MemberPath) -> bool:
     return path[: len(start)] == start
 
 

@@ -9,7 +9,7 @@ from ledger.base.sqlite import scratch
 from ledger.base.times import DAY, QUARTER_HOUR
 from ledger.events.types import Type
 from ledger.jobs.audit.sources.judge import was_withdrawn
-from ledger.jobs.audit.sources.rereading import Rows, Uncited
+from ledger.jobs.audit.sources.pairing import RowsRead, Uncited
 from ledger.jobs.ingest.histories import Histories
 from ledger.jobs.ingest.succession import State, related
 from projections.model.view import View
@@ -17,14 +17,14 @@ from projections.queries.cited_files import ingests_titled
 from projections.tables.columns import Ingest
 
 
-class Candidates(NamedTuple):
+class MaybeOmitted(NamedTuple):
     """The rows of one file that it may have left out."""
 
     readings: list[dict[str, list[Uncited]]]  # what each reading found, by place
     cited: Counter[str]  # at each place, the runs that cite it and whose digest it did not give
 
 
-def candidates(readings: list[Rows], cited: dict[str, set[str]]) -> Candidates:
+def maybe_omitted(readings: list[RowsRead], cited: dict[str, set[str]]) -> MaybeOmitted:
     """`cited` has the runs that cite each place. A place with as many runs as results is done."""
     found = [
         {
@@ -38,10 +38,10 @@ def candidates(readings: list[Rows], cited: dict[str, set[str]]) -> Candidates:
     for rows, by_place in zip(readings, found, strict=True):
         for place, uncited in by_place.items():
             odd[place] = max(0, len(cited.get(place, ())) - rows.results[place] + len(uncited))
-    return Candidates(found, odd)
+    return MaybeOmitted(found, odd)
 
 
-def omitted_rows(view: View, files: dict[str, Candidates]) -> dict[str, list[str]]:
+def omitted_rows(view: View, files: dict[str, MaybeOmitted]) -> dict[str, list[str]]:
     """For each file, the place of each run that was left out. A row is left out only if the
     ledger lacks its run however the file is read."""
     rows = [
@@ -55,7 +55,7 @@ def omitted_rows(view: View, files: dict[str, Candidates]) -> dict[str, list[str
     if not rows:
         return omitted
     with closing(scratch()) as db:
-        held = _Held(view, Histories(view, db), rows)
+        held = _HeldMeasurements(view, Histories(view, db), rows)
         for digest, file in files.items():
             fewest: dict[str, int] = {}
             for by_place in file.readings:
@@ -66,7 +66,7 @@ def omitted_rows(view: View, files: dict[str, Candidates]) -> dict[str, list[str
     return omitted
 
 
-class _Held:
+class _HeldMeasurements:
     """Whether the ledger has a row's measurement in some other way."""
 
     def __init__(self, view: View, histories: Histories, rows: list[Ingest]) -> None:

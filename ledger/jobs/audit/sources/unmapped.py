@@ -9,7 +9,13 @@ from collections.abc import Iterator
 
 from ledger.base.errors import BadInput
 from ledger.jobs.audit.sources.bodies import Bodies
-from ledger.jobs.audit.sources.citations import Citation, Difference, Verdict, mismatched, unchecked
+from ledger.jobs.audit.sources.citations import (
+    Discrepancy,
+    RowCitation,
+    Verdict,
+    mismatched,
+    unchecked,
+)
 from ledger.jobs.audit.sources.differences import value_text
 from ledger.manifests.identity import primary_of
 from ledger.sources.inputs import Input
@@ -22,8 +28,8 @@ _IN_NO_CELL = "its mapping is not known, but no cell of the row holds that value
 
 
 def check_unmapped(
-    bodies: Bodies, file: Input, citations: list[Citation]
-) -> Iterator[tuple[Citation, Verdict]]:
+    bodies: Bodies, file: Input, citations: list[RowCitation]
+) -> Iterator[tuple[RowCitation, Verdict]]:
     by_row = defaultdict(list)
     for citation in citations:
         by_row[citation.row].append(citation)
@@ -36,12 +42,12 @@ def check_unmapped(
             yield citation, unchecked(f"{_NO_MAPPING}, and the file cannot be read: {error}")
         return
     for citation in (each for some in by_row.values() for each in some):
-        claimed = value_text(bodies[citation.entry]["manifest"]["spec"])
-        yield citation, mismatched(Difference("value", claimed, "no such row"))
+        claimed = value_text(bodies.spec(citation.entry))
+        yield citation, mismatched(Discrepancy("value", claimed, "no such row"))
 
 
-def _judge(bodies: Bodies, citation: Citation, cells: Cells | Invalid) -> Verdict:
-    spec = bodies[citation.entry]["manifest"]["spec"]
+def _judge(bodies: Bodies, citation: RowCitation, cells: Cells | Invalid) -> Verdict:
+    spec = bodies.spec(citation.entry)
     if isinstance(cells, Invalid):
         return unchecked(f"{_NO_MAPPING}, and its row cannot be read")
     if not (primary := primary_of(spec)):
@@ -54,4 +60,4 @@ def _judge(bodies: Bodies, citation: Citation, cells: Cells | Invalid) -> Verdic
         if finite(cell) is not None or cell[:1].isdigit()
     ]
     found = clip(", ".join(numbers) or "no number", 400)
-    return mismatched(Difference("value", value_text(spec), found), _IN_NO_CELL)
+    return mismatched(Discrepancy("value", value_text(spec), found), _IN_NO_CELL)

@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ledger.jobs.audit.sources.citations import Citation, Verdict, unchecked
+from ledger.jobs.audit.sources.citations import RowCitation, Verdict, unchecked
 from ledger.jobs.audit.sources.rereading import Rereading
 from projections.model.run import Run
 from projections.model.view import View
 
 
 def counted_twice(
-    view: View, citations: list[Citation], reread: Rereading
+    view: View, citations: list[RowCitation], reread: Rereading
 ) -> Iterator[tuple[int, Verdict]]:
     """Two readings of one row can give two runs that each match it. In one group they would
     pass for two measurements, and the row can vouch for only one."""
