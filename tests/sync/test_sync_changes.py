@@ -10,7 +10,7 @@ import pytest
 
 from ledger import Declared, Key, Ledger, Unavailable
 from ledger.base import times
-from ledger.jobs.sync.update import Update
+from ledger.jobs.sync.update import SourceUpdate
 from ledger.server.allowance import Allowance
 from ledger.server.app import create_app
 from ledger.server.host import Host
@@ -214,7 +214,7 @@ def test_a_sync_that_stopped_before_its_record_is_finished_by_the_next(
     lab(("a", 1), ("b", 2))
     services.files["lab.csv"] = table(("a", 5))
     with monkeypatch.context() as patch:
-        patch.setattr(Update, "_record", fail)
+        patch.setattr(SourceUpdate, "_record", fail)
         assert "the next sync finishes" in book.sync().sources[0].error
     assert found(lab(("a", 5))) == {"changed": [(1, 5)], "vanished": [2]}
 

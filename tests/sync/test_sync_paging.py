@@ -3,7 +3,7 @@
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from ledger.jobs.sync.paging import Page, to_the_end
+from ledger.jobs.sync.paging import FetchedPage, to_the_end
 
 ROWS = st.sets(st.integers(0, 20))
 
@@ -18,7 +18,7 @@ def test_a_list_is_called_whole_only_if_every_lasting_row_was_seen(start, change
         page, total = sorted(rows)[offset : offset + length], len(rows)
         rows.symmetric_difference_update(next(left, ()))
         lasting.intersection_update(rows)
-        return Page(page, page, total, length)
+        return FetchedPage(page, page, total, length)
 
     pages, doubt = to_the_end(page_at)
     assert doubt or lasting <= {row for page in pages for row in page}

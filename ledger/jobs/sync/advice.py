@@ -3,15 +3,15 @@
 from collections.abc import Container, Iterator, Mapping
 
 from ledger.base.canonical import short
-from ledger.jobs.sync.differences import DISQUALIFIED, Change, Differences
-from ledger.jobs.sync.listed import Listed
+from ledger.jobs.sync.differences import DISQUALIFIED, ChangedRow, Differences
+from ledger.jobs.sync.listed import ListedRun
 from ledger.rules import marks
 from projections.model.run import Run
 from projections.model.view import View
 from projections.tables.columns import Ingest
 
 
-def advice(view: View, found: Differences, listed: Mapping[str, Listed]) -> Iterator[str]:
+def advice(view: View, found: Differences, listed: Mapping[str, ListedRun]) -> Iterator[str]:
     """`view` is the ledger after the ingest."""
     for change in found.changed:
         yield from _on_disqualification(view, change)
@@ -29,7 +29,7 @@ def advice(view: View, found: Differences, listed: Mapping[str, Listed]) -> Iter
             yield from _on_both_standing(view, old, new)
 
 
-def _on_disqualification(view: View, change: Change) -> Iterator[str]:
+def _on_disqualification(view: View, change: ChangedRow) -> Iterator[str]:
     """An ingest never undoes a retraction, and passes on a source's disqualification only once."""
     old, new, _ = change
     name, retraction = short(new.run), marks.retraction(new.run, view.marks)

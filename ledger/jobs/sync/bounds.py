@@ -14,7 +14,7 @@ from ledger.sources.items import Bound
 from projections.model.view import View
 
 
-class Bounds:
+class BoundChanges:
     def __init__(self, view: View, recorded: Mapping[str, int], stated: Iterable[Bound]) -> None:
         """`view` is the ledger before the ingest, and `recorded` what the listings kept."""
         self.changed: dict[str, BoundChange] = {}  # by subject

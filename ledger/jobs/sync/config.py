@@ -42,7 +42,7 @@ Word = Annotated[str, Field(max_length=100, pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]
 Words = Annotated[list[Word], Field(min_length=1)]
 
 
-class Source(Strict):
+class SourceConfig(Strict):
     """What every kind of source has."""
 
     model_config = ConfigDict(alias_generator=None)
@@ -93,20 +93,20 @@ class Source(Strict):
         return {"kind": self.kind, "declare": self.declare}
 
 
-class FileAtUrl(Source):
+class UrlConfig(SourceConfig):
     kind: Literal["url"]
     definitions: list[Url] = []
     solutions: list[Url] = []
 
 
-class GpuMode(Source):
+class GpuModeConfig(SourceConfig):
     kind: Literal["gpumode"]
     url: BaseUrl
     dataset: str = "GPUMODE/kernelbot-data"
     boards: Annotated[dict[Word, Words], Field(min_length=1)]  # by the dataset's table
 
 
-class SolExecBench(Source):
+class SolExecBenchConfig(SourceConfig):
     kind: Literal["sol-execbench"]
     url: BaseUrl
     stack_versions: Words
@@ -118,14 +118,14 @@ class SolExecBench(Source):
         return super().scope() | {"stacks": stacks, "submissions": self.submissions}
 
 
-_KINDS: dict[str, type[Source]] = {
-    "url": FileAtUrl,
-    "gpumode": GpuMode,
-    "sol-execbench": SolExecBench,
+_KINDS: dict[str, type[SourceConfig]] = {
+    "url": UrlConfig,
+    "gpumode": GpuModeConfig,
+    "sol-execbench": SolExecBenchConfig,
 }
 
 
-def read_config(path: Path) -> list[Source]:
+def read_config(path: Path) -> list[SourceConfig]:
     """Raises BadInput, with the source, the key and the cause."""
     text = read_text(path, limits.MIB)
     try:
@@ -134,13 +134,13 @@ def read_config(path: Path) -> list[Source]:
         raise BadInput(f"{path}: {error}") from None
 
 
-def _sources(document: Json) -> list[Source]:
+def _sources(document: Json) -> list[SourceConfig]:
     if unknown := document.keys() - {"source"}:
         raise BadInput(f"{min(unknown)}: unknown key; each source starts with a line [[source]]")
     tables = document.get("source")
     if not (isinstance(tables, list) and tables and all(isinstance(t, dict) for t in tables)):
         raise BadInput("source: expected one or more tables, each under a line [[source]]")
-    sources: dict[str, Source] = {}
+    sources: dict[str, SourceConfig] = {}
     for number, table in enumerate(tables, 1):
         try:
             source = _source(table)
@@ -153,7 +153,7 @@ def _sources(document: Json) -> list[Source]:
     return list(sources.values())
 
 
-def _source(table: Json) -> Source:
+def _source(table: Json) -> SourceConfig:
     kind = table.get("kind")
     if not isinstance(kind, str) or kind not in _KINDS:
         found = "nothing" if kind is None else repr(kind)

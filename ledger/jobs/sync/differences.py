@@ -1,28 +1,28 @@
 """What a source did between two syncs.
 
 A run's digest covers its value, so an edited row is one run that left and another that came. The
-work here is to pair those up. What is left over has vanished, or is new.
+work here is to pair those up, by the keys in `same_row`. What is left over has vanished, or is new.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ledger.events.types import Type
 from ledger.jobs.ingest.succession import State, related, result_key
-from ledger.jobs.sync.listed import Listed, ListedBefore
-from ledger.jobs.sync.rows import Rows
+from ledger.jobs.sync import same_row
+from ledger.jobs.sync.listed import ListedBefore, ListedRun
+from ledger.jobs.sync.row_edits import RowEdits
 from ledger.reports import SyncEdit
 from projections.model.view import View
 from projections.queries.results import similar_ingests
 from projections.tables.columns import Ingest
 
-Pair = tuple[Ingest, Ingest]  # the old run and the new
 DISQUALIFIED = "disqualified"  # in a report it stands in for the run's status
 
 
-class Change(NamedTuple):
+class ChangedRow(NamedTuple):
     old: Ingest
     new: Ingest
     edits: list[SyncEdit]
@@ -31,10 +31,10 @@ class Change(NamedTuple):
 @dataclass
 class Differences:
     new: list[Ingest] = field(default_factory=list)
-    changed: list[Change] = field(default_factory=list)
+    changed: list[ChangedRow] = field(default_factory=list)
     vanished: list[Ingest] = field(default_factory=list)
-    returned: list[Ingest] = field(default_factory=list)
-    joined: bool = False  # whether it lists a result that it did not before, new or not
+    returned: list[Ingest] = field(default_factory=list)  # after an earlier sync missed them
+    lists_more: bool = False  # whether it lists a result that it did not, new to the ledger or not
     # For the record, as digests: the runs to take off the listing, and those no longer absent.
     dropped: list[str] = field(default_factory=list)
     present_again: list[str] = field(default_factory=list)
@@ -42,171 +42,158 @@ class Differences:
 
     @property
     def is_news(self) -> bool:
-        listing_moved = self.joined or self.vanished or self.present_again
+        listing_moved = self.lists_more or self.vanished or self.present_again
         return bool(listing_moved or self.changed or self.disqualified)
 
 
 def differences(
     view: View,
     before: ListedBefore,
-    now: dict[str, Listed],
-    rows: Rows,
+    now: dict[str, ListedRun],
+    rows: RowEdits,
     is_whole: Callable[[str], bool],
 ) -> Differences:
     """`view` is the ledger before the ingest. `is_whole` says if a part was seen to its end."""
-    found = Differences()
-    left = _rows(view, (run for run in before.parts if run not in now))
-    came = {run: each.row for run, each in now.items() if run not in before.parts}
-    gone = _rows(view, (run for run, how in before.absent.items() if not how.replaced_by))
+    return _Comparison(view, before, now, rows, is_whole).run()
 
-    def settle(pairs: Iterable[Pair]) -> None:
-        for old, new in list(pairs):
-            del left[old.run]
-            came.pop(new.run, None)
-            found.dropped.append(old.run)
-            if change := _change(old, new, rows):
+
+class _Comparison:
+    def __init__(
+        self,
+        view: View,
+        before: ListedBefore,
+        now: dict[str, ListedRun],
+        rows: RowEdits,
+        is_whole: Callable[[str], bool],
+    ) -> None:
+        self._view, self._before, self._now = view, before, now
+        self._rows, self._is_whole = rows, is_whole
+        self._found = Differences()
+        # The runs that only the last listing has, and those that only this one has. A run is
+        # taken out when it is paired.
+        self._unseen = _latest_ingests(view, (run for run in before.parts if run not in now))
+        self._came = {run: each.row for run, each in now.items() if run not in before.parts}
+
+    def run(self) -> Differences:
+        """Each step works on the runs that the steps before it left unpaired."""
+        for key in same_row.STRICT_KEYS:
+            self._find_edited(key, self._unseen.values())
+        for key in same_row.LOOSE_KEYS:
+            self._find_edited(key, self._known_to_have_left())
+        self._find_vanished()
+        self._found.lists_more = bool(self._came)
+        self._find_returned()
+        self._find_new()
+        self._find_disqualified()
+        self._find_changed_in_place()
+        return self._found
+
+    def _known_to_have_left(self) -> list[Ingest]:
+        """An unseen run of a part that was not seen whole may still be there."""
+        return [row for run, row in self._unseen.items() if self._is_whole(self._before.parts[run])]
+
+    def _find_edited(self, key: same_row.RowKey, olds: Iterable[Ingest]) -> None:
+        for old, new in same_row.pairs_by(key, olds, self._came.values()):
+            del self._unseen[old.run], self._came[new.run]
+            self._found.dropped.append(old.run)
+            if change := self._change(old, new):
+                self._found.changed.append(change)
+            elif self._now[new.run].is_new:
+                self._found.new.append(new)
+
+    def _find_vanished(self) -> None:
+        """A result may be reported twice, as on a board and in a list. One report is enough."""
+        left = self._known_to_have_left()
+        if not left:
+            return
+        still_listed = defaultdict(list)
+        for each in self._now.values():
+            still_listed[result_key(each.row)].append(State.of(each.row))
+        for row in left:
+            self._found.dropped.append(row.run)
+            if not related(State.of(row), still_listed[result_key(row)]):
+                self._found.vanished.append(row)
+
+    def _find_returned(self) -> None:
+        """The results that vanished in an earlier sync and are back, perhaps edited."""
+        found, absent = self._found, self._before.absent
+        found.present_again = [run for run in absent if run in self._now]
+        vanished = _latest_ingests(
+            self._view, (run for run in absent if not absent[run].replaced_by)
+        )
+        for old, new in same_row.pairs_by(result_key, vanished.values(), self._came.values()):
+            found.returned.append(self._came.pop(new.run))
+            if old.run != new.run and (change := self._change(old, new)):
                 found.changed.append(change)
-            elif now[new.run].is_new:
-                found.new.append(new)
+            if old.run not in self._now:
+                found.present_again.append(old.run)
+        # The source may also have gone back to a run that an edit had replaced.
+        for run in [run for run in self._came if run in absent]:
+            found.returned.append(self._came.pop(run))
 
-    def unseen() -> list[Ingest]:
-        return [row for row in left.values() if is_whole(before.parts[row.run])]
+    def _find_new(self) -> None:
+        found = self._found
+        for run, row in self._came.items():
+            if not self._now[run].is_new:
+                continue
+            if earlier := self._earlier_state(row):
+                found.changed.append(ChangedRow(earlier, row, self._rows.between(earlier.run, run)))
+                if earlier.run in self._unseen and earlier.run not in found.dropped:
+                    found.dropped.append(earlier.run)
+            else:
+                found.new.append(row)
 
-    for key in (result_key, _measurement, _row_at_its_time):
-        settle(_pairs(left.values(), came.values(), key))
-    # These are looser, so the old row must be known to have left.
-    for loose_key in (_row_at_any_time, _entry_to_a_problem):
-        settle(_pairs(unseen(), came.values(), loose_key))
-    found.dropped += [row.run for row in unseen()]
-    found.vanished = _with_no_other_report(unseen(), now)
+    def _find_disqualified(self) -> None:
+        """The runs that the source disqualifies and did not at the last sync, and the reverse."""
+        for run, each in self._now.items():
+            if each.is_disqualified == self._before.disqualified.get(run, False):
+                continue
+            # A board's row does not lift what an unseen page of the list may still say.
+            if each.is_disqualified or not each.row.provisional or self._is_whole(each.part):
+                self._found.disqualified[run] = each.is_disqualified
 
-    found.joined = bool(came)
-    found.present_again = [run for run in before.absent if run in now]
-    for old, new in list(_pairs(gone.values(), came.values(), result_key)):
-        found.returned.append(came.pop(new.run))
-        if old.run != new.run and (change := _change(old, new, rows)):
-            found.changed.append(change)
-        if old.run not in now:
-            found.present_again.append(old.run)
-    for row in came.values():
-        if row.run in before.absent:
-            found.returned.append(row)
-        elif now[row.run].is_new and (earlier := _earlier_state(view, row, now)):
-            found.changed.append(Change(earlier, row, rows.between(earlier.run, row.run)))
-            if earlier.run in left and earlier.run not in found.dropped:
-                found.dropped.append(earlier.run)
-        elif now[row.run].is_new:
-            found.new.append(row)
-    found.disqualified = _newly_judged(before, now, is_whole)
-    found.changed += _changes_in_place(view, before, now, rows, found)
-    return found
+    def _find_changed_in_place(self) -> None:
+        """The edits and disqualifications that leave the source listing the same run."""
+        already_reported = {change.new.run for change in self._found.changed}
+        for run, each in self._now.items():
+            old = new = each.row
+            is_disqualified = self._found.disqualified.get(run)  # None if that has not changed
+            if is_disqualified is False:
+                old = old._replace(status=DISQUALIFIED)
+            elif is_disqualified and not each.is_new and self._is_new_disqualification(run):
+                new = new._replace(status=DISQUALIFIED)
+            edits = [] if run in already_reported else self._rows.edited.get(run, [])
+            if edits or old != new:
+                self._found.changed.append(ChangedRow(old, new, edits))
+
+    def _change(self, old: Ingest, new: Ingest) -> ChangedRow | None:
+        """None if the two runs are one row, which is only read differently or more fully."""
+        edits = self._rows.between(old.run, new.run)
+        is_redated = old.external_id is None and old.observed != new.observed
+        has_other_outcome = same_row.outcome(old) != same_row.outcome(new)
+        is_fuller = old.provisional and not new.provisional and old.environment == new.environment
+        is_changed = is_redated or has_other_outcome or (edits and not is_fuller)
+        return ChangedRow(old, new, edits) if is_changed else None
+
+    def _earlier_state(self, row: Ingest) -> Ingest | None:
+        """The result may have come by another way, such as an ingest before the first sync."""
+        alike = [
+            each
+            for each in similar_ingests(self._view, row)
+            if each.run not in self._now and same_row.subject(each) == same_row.subject(row)
+        ]
+        if not alike or (row.external_id is None and len(alike) > 1):  # it could be any of them
+            return None
+        return alike[-1] if same_row.outcome(alike[-1]) != same_row.outcome(row) else None
+
+    def _is_new_disqualification(self, run: str) -> bool:
+        """A disqualification may have come by an ingest, before any sync saw it."""
+        if run in self._before.disqualified:
+            return True
+        events = self._view.events(run)
+        return not any(each.type is Type.RETRACTED and "source" in each.body for each in events)
 
 
-def _change(old: Ingest, new: Ingest, rows: Rows) -> Change | None:
-    """None if the two runs are one row, which is only read differently or more fully."""
-    edits = rows.between(old.run, new.run)
-    is_redated = old.external_id is None and old.observed != new.observed
-    is_fuller = old.provisional and not new.provisional and old.environment == new.environment
-    is_changed = is_redated or _outcome(old) != _outcome(new) or (edits and not is_fuller)
-    return Change(old, new, edits) if is_changed else None
-
-
-def _rows(view: View, runs: Iterable[str]) -> dict[str, Ingest]:
+def _latest_ingests(view: View, runs: Iterable[str]) -> dict[str, Ingest]:
     """A run whose ingests are all void is no longer in the ledger, and has nothing to report."""
     return {run: rows[-1] for run in runs if (rows := view.ingests_of(run))}
-
-
-def _pairs(
-    old: Iterable[Ingest], new: Iterable[Ingest], key: Callable[[Ingest], Hashable]
-) -> Iterator[Pair]:
-    """Those that alone have their key on each side. Any other pairing would be a guess."""
-    sides: dict[Hashable, tuple[list[Ingest], list[Ingest]]] = defaultdict(lambda: ([], []))
-    for row in old:
-        sides[key(row)][0].append(row)
-    for row in new if sides else ():
-        sides[key(row)][1].append(row)
-    for olds, news in sides.values():
-        if len(olds) == len(news) == 1:
-            yield olds[0], news[0]
-
-
-def _with_no_other_report(rows: list[Ingest], now: dict[str, Listed]) -> list[Ingest]:
-    """A result may be reported twice, as on a board and in a list. One report is enough."""
-    states = defaultdict(list)
-    for each in now.values() if rows else ():
-        states[result_key(each.row)].append(State.of(each.row))
-    return [row for row in rows if not related(State.of(row), states[result_key(row)])]
-
-
-def _outcome(row: Ingest) -> Hashable:
-    return State.of(row).outcome
-
-
-def _measurement(row: Ingest) -> Hashable:
-    """What stays when a row is only read differently: by a later parser, or once its problem is
-    known."""
-    return row.external_id or row.title, row.benchmark, row.observed, _outcome(row)
-
-
-def _row_at_any_time(row: Ingest) -> Hashable:
-    """With no id, a row is known by what it measured. Its version of the software may change."""
-    unit = row.unit or "ns"  # a row that lost its value is taken to have been a time
-    who = row.solution or row.implementation
-    return row.source, row.external_id, row.workload, row.protocol, row.environment, who, unit
-
-
-def _row_at_its_time(row: Ingest) -> Hashable:
-    return _row_at_any_time(row), row.observed
-
-
-def _entry_to_a_problem(row: Ingest) -> Hashable:
-    """What stays when a board changes its problem, and measures its entries again."""
-    if row.serving or not (row.external_id and row.benchmark):
-        return row.run
-    return row.source, row.external_id, row.benchmark, row.protocol, row.environment
-
-
-def _earlier_state(view: View, row: Ingest, now: dict[str, Listed]) -> Ingest | None:
-    """The result may have come by another way, such as an ingest before the first sync."""
-    states = [each for each in similar_ingests(view, row) if each.run not in now]
-    alike = [each for each in states if _row_at_any_time(each) == _row_at_any_time(row)]
-    is_certain = row.external_id is not None or len(alike) == 1
-    return alike[-1] if alike and is_certain and _outcome(alike[-1]) != _outcome(row) else None
-
-
-def _newly_judged(
-    before: ListedBefore, now: dict[str, Listed], is_whole: Callable[[str], bool]
-) -> dict[str, bool]:
-    """Whether each run is disqualified, where the last sync found otherwise."""
-    return {
-        run: each.is_disqualified
-        for run, each in now.items()
-        if each.is_disqualified != before.disqualified.get(run, False)
-        # A board's row does not lift what an unseen page of the list may still say.
-        and (each.is_disqualified or not each.row.provisional or is_whole(each.part))
-    }
-
-
-def _changes_in_place(
-    view: View, before: ListedBefore, now: dict[str, Listed], rows: Rows, found: Differences
-) -> list[Change]:
-    """Those that leave the source listing the same run."""
-    changes = []
-    successors = {new.run for _, new, _ in found.changed}
-    for run, each in now.items():
-        old = new = each.row
-        is_disqualified = found.disqualified.get(run)
-        if is_disqualified is False:
-            old = old._replace(status=DISQUALIFIED)
-        elif is_disqualified and not each.is_new and _is_news_to_the_ledger(view, before, run):
-            new = new._replace(status=DISQUALIFIED)
-        edits = [] if run in successors else rows.edited.get(run, [])
-        if edits or old != new:
-            changes.append(Change(old, new, edits))
-    return changes
-
-
-def _is_news_to_the_ledger(view: View, before: ListedBefore, run: str) -> bool:
-    """A disqualification may have come by an ingest, before any sync saw it."""
-    passed_on = (e for e in view.events(run) if e.type is Type.RETRACTED and "source" in e.body)
-    return run in before.disqualified or not any(passed_on)

@@ -24,7 +24,7 @@ from ledger.base.files import file_digest
 from ledger.base.progress import Progress
 from ledger.base.strict import load_json
 from ledger.events.synced import Response
-from ledger.jobs.sync.config import Source
+from ledger.jobs.sync.config import SourceConfig
 from ledger.remote.source import SourceHost
 
 
@@ -45,7 +45,7 @@ class TooLarge(BadInput):
     """One response is over its own limit. A smaller page may do."""
 
 
-class _Kept(BaseModel):
+class _CacheEntry(BaseModel):
     """What the cache knows of the body that lies beside it."""
 
     conditions: dict[str, str]
@@ -54,7 +54,9 @@ class _Kept(BaseModel):
 
 
 class Downloads:
-    def __init__(self, source: Source, scratch: Path, cache: Path, progress: Progress) -> None:
+    def __init__(
+        self, source: SourceConfig, scratch: Path, cache: Path, progress: Progress
+    ) -> None:
         self._source, self._folder, self._cache = source, scratch, cache
         self._progress, self._token = progress, _token_of(source)
         self._room = int(source.max_mib * limits.MIB)
@@ -104,10 +106,10 @@ class Downloads:
         self,
         path: Path,
         limit: int,
-        kept: _Kept | None,
+        kept: _CacheEntry | None,
         response: httpx.Response,
         body: Iterator[bytes],
-    ) -> _Kept:
+    ) -> _CacheEntry:
         if response.status_code == 304:
             if not kept:
                 raise Unavailable(
@@ -122,7 +124,7 @@ class Downloads:
         is_framed = "Content-Length" in headers or "Transfer-Encoding" in headers
         is_framed |= "gzip" in headers.get("Content-Encoding", "")
         conditions = _conditions(headers) if is_framed else {}  # or a cut body would be kept
-        return _Kept(conditions=conditions, digest=file_digest(path), is_framed=is_framed)
+        return _CacheEntry(conditions=conditions, digest=file_digest(path), is_framed=is_framed)
 
     def _check(self, path: Path, limit: int) -> None:
         self._check_size(size := path.stat().st_size, limit)
@@ -140,16 +142,16 @@ class Downloads:
         if size > limit:
             raise TooLarge(f"a response is larger than the limit of {limit // limits.MIB} MiB")
 
-    def _from_cache(self, key: str, path: Path) -> _Kept | None:
+    def _from_cache(self, key: str, path: Path) -> _CacheEntry | None:
         """Copies the body to `path`. A damaged cache is as good as none."""
         with suppress(OSError, ValueError):
-            kept = _Kept.model_validate_json((self._cache / f"{key}.json").read_bytes())
+            kept = _CacheEntry.model_validate_json((self._cache / f"{key}.json").read_bytes())
             shutil.copyfile(self._cache / f"{key}.body", path)
             if file_digest(path) == kept.digest:
                 return kept
         return None
 
-    def _to_cache(self, key: str, path: Path, kept: _Kept) -> None:
+    def _to_cache(self, key: str, path: Path, kept: _CacheEntry) -> None:
         with suppress(OSError):  # it would only have saved time
             (self._cache / f"{key}.json").unlink(missing_ok=True)
             if kept.conditions:
@@ -169,7 +171,7 @@ def _conditions(headers: httpx.Headers) -> dict[str, str]:
     return {}
 
 
-def _token_of(source: Source) -> str | None:
+def _token_of(source: SourceConfig) -> str | None:
     if not source.token_env:
         return None
     token = os.environ.get(source.token_env, "").strip()

@@ -7,10 +7,10 @@ from urllib.parse import quote, urlencode
 from ledger.base import limits
 from ledger.base.canonical import Json
 from ledger.base.errors import BadInput, Unavailable
-from ledger.jobs.sync.config import GpuMode
+from ledger.jobs.sync.config import GpuModeConfig
 from ledger.jobs.sync.downloads import Downloads, TooLarge
 from ledger.jobs.sync.fetched import Fetched
-from ledger.jobs.sync.paging import Page, Paged, to_the_end
+from ledger.jobs.sync.paging import FetchedPage, FetchedPages, to_the_end
 
 _PER_CASE_TABLE = "amd_successful_submissions"  # all the others have flat rows
 _LONGEST, _SHORTEST = 100, 3  # rows in a page
@@ -19,7 +19,7 @@ _IDENTITY = ("id", "submission_id", "run_id", "runner")  # a row has some of the
 _TRUNCATED = "the host cut some cells short"
 
 
-def fetch(source: GpuMode, downloads: Downloads) -> Fetched:
+def fetch(source: GpuModeConfig, downloads: Downloads) -> Fetched:
     dataset, fetched = _Dataset(source, downloads), Fetched()
     fetched.asked, fetched.code_cut = set(), dataset.code_cut
     if _PER_CASE_TABLE in source.boards:  # its rows name their board only by a number
@@ -38,16 +38,16 @@ def fetch(source: GpuMode, downloads: Downloads) -> Fetched:
 
 
 class _Dataset:
-    def __init__(self, source: GpuMode, downloads: Downloads) -> None:
+    def __init__(self, source: GpuModeConfig, downloads: Downloads) -> None:
         self._source, self._downloads = source, downloads
         self._length = _LONGEST
         self.code_cut: set[str] = set()
 
     @cached_property
-    def leaderboards(self) -> Paged:
+    def leaderboards(self) -> FetchedPages:
         return self._paged("rows", "leaderboards", {"config": "leaderboards"})
 
-    def ranked_rows(self, table: str, board: str) -> Paged:
+    def ranked_rows(self, table: str, board: str) -> FetchedPages:
         """A board's name has no quotes: the configuration allows none."""
         if table == _PER_CASE_TABLE:
             which, prefix = f'"leaderboard_id" = {self._id_of(board)}', "run_"
@@ -64,12 +64,12 @@ class _Dataset:
                     return number
         raise BadInput(f"boards: the dataset's leaderboards have no {board!r}")
 
-    def _paged(self, route: str, name: str, query: Json) -> Paged:
+    def _paged(self, route: str, name: str, query: Json) -> FetchedPages:
         self._length = _LONGEST
         query = {"dataset": self._source.dataset, "split": "train"} | query
         return to_the_end(lambda offset: self._page(route, name, query | {"offset": offset}))
 
-    def _page(self, route: str, name: str, query: Json) -> Page:
+    def _page(self, route: str, name: str, query: Json) -> FetchedPage:
         """A page that is too large, for us or for the host, is asked for again with fewer rows."""
         while True:
             can_shrink = self._length > _SHORTEST
@@ -87,7 +87,7 @@ class _Dataset:
                     raise
             self._length = max(_SHORTEST, self._length // 4)
 
-    def _fetch(self, url: str, name: str, limit: int) -> Page:
+    def _fetch(self, url: str, name: str, limit: int) -> FetchedPage:
         download = self._downloads.get(url, name, limit)
         answer = download.json()
         rows = answer.get("rows") if isinstance(answer, dict) else None
@@ -102,7 +102,7 @@ class _Dataset:
             cut = (each["row"] for each in rows if each.get("truncated_cells"))
             self.code_cut.update(f"submission/{row.get('submission_id')}" for row in cut)
         identities = [_identity(each["row"]) for each in rows]
-        return Page(download, identities, answer.get("num_rows_total"), self._length, doubt)
+        return FetchedPage(download, identities, answer.get("num_rows_total"), self._length, doubt)
 
 
 def _is_row(entry: object) -> bool:

@@ -10,10 +10,16 @@ from ledger.base.files import locked
 from ledger.events.types import Type
 from ledger.home import private_folder
 from ledger.jobs.sync import gpumode, single_file, sol_execbench
-from ledger.jobs.sync.config import FileAtUrl, GpuMode, SolExecBench, Source, read_config
+from ledger.jobs.sync.config import (
+    GpuModeConfig,
+    SolExecBenchConfig,
+    SourceConfig,
+    UrlConfig,
+    read_config,
+)
 from ledger.jobs.sync.downloads import Downloads
 from ledger.jobs.sync.fetched import Fetched
-from ledger.jobs.sync.update import Update
+from ledger.jobs.sync.update import SourceUpdate
 from ledger.opened.ledger import OpenLedger
 from ledger.opened.writer import EventWriter
 from ledger.reports import SyncedSource, SyncReport
@@ -41,7 +47,7 @@ def sync(
     )
 
 
-def _sync_one(opened: OpenLedger, source: Source, writer: EventWriter | None) -> SyncedSource:
+def _sync_one(opened: OpenLedger, source: SourceConfig, writer: EventWriter | None) -> SyncedSource:
     if not source.enabled:
         return SyncedSource(name=source.name, outcome="off")
     try:
@@ -52,7 +58,7 @@ def _sync_one(opened: OpenLedger, source: Source, writer: EventWriter | None) ->
         ):
             fetched = _fetch(source, downloads)
             downloads.prune_cache()
-            return Update(opened, source, fetched, downloads.all, writer).run()
+            return SourceUpdate(opened, source, fetched, downloads.all, writer).run()
     except (LedgerError, OSError) as error:
         return SyncedSource(
             name=source.name,
@@ -62,10 +68,10 @@ def _sync_one(opened: OpenLedger, source: Source, writer: EventWriter | None) ->
         )
 
 
-def _fetch(source: Source, downloads: Downloads) -> Fetched:
-    if isinstance(source, GpuMode):
+def _fetch(source: SourceConfig, downloads: Downloads) -> Fetched:
+    if isinstance(source, GpuModeConfig):
         return gpumode.fetch(source, downloads)
-    if isinstance(source, SolExecBench):
+    if isinstance(source, SolExecBenchConfig):
         return sol_execbench.fetch(source, downloads)
-    assert isinstance(source, FileAtUrl)
+    assert isinstance(source, UrlConfig)
     return single_file.fetch(source, downloads)

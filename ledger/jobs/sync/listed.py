@@ -10,7 +10,7 @@ from ledger.base.canonical import Json
 from ledger.events.synced import Listing
 from ledger.jobs.ingest.plan import PlannedResult
 from ledger.jobs.ingest.succession import State
-from ledger.jobs.sync.readings import Reading, reading_of
+from ledger.jobs.sync.row_fields import RowFields, fields_of
 from ledger.sources.inputs import Input
 from ledger.sources.items import Result
 from projections.model import listings
@@ -18,14 +18,14 @@ from projections.model.view import View
 from projections.tables.columns import Ingest
 
 
-class Listed(NamedTuple):
+class ListedRun(NamedTuple):
     row: Ingest
     part: str
     is_new: bool  # to the ledger
     is_disqualified: bool
     packed: dict[bytes, None]  # each different reading of its rows, as JSON to save memory
 
-    def readings(self) -> list[Reading]:
+    def readings(self) -> list[RowFields]:
         return [orjson.loads(each) for each in self.packed]
 
 
@@ -34,23 +34,23 @@ class ListedNow:
 
     def __init__(self, parts: Mapping[Input, str]) -> None:
         self._parts = parts
-        self.runs: dict[str, Listed] = {}
+        self.runs: dict[str, ListedRun] = {}
 
     def __call__(self, file: Input, result: Result, planned: PlannedResult) -> None:
         if not (run := planned.held_as):
             return
         if run not in self.runs:
             row, part = planned.row._replace(run=run), self._parts[file]
-            self.runs[run] = Listed(row, part, planned.is_new, False, {})
+            self.runs[run] = ListedRun(row, part, planned.is_new, False, {})
         if result.disqualified:
             self.runs[run] = self.runs[run]._replace(is_disqualified=True)
         self.runs[run].packed[orjson.dumps(_reading(result, planned.row))] = None
 
 
-def _reading(result: Result, row: Ingest) -> Reading:
+def _reading(result: Result, row: Ingest) -> RowFields:
     specs = {part.manifest.digest: part.manifest.spec for part in result.parts}
     known = State.of(row).known
-    return reading_of(row, result.manifest.spec, result.parser, known, lambda d: specs.get(d, {}))
+    return fields_of(row, result.manifest.spec, result.parser, known, lambda d: specs.get(d, {}))
 
 
 @dataclass

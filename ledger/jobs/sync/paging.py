@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ledger.jobs.sync.downloads import Download
 
 
-class Page(NamedTuple):
+class FetchedPage(NamedTuple):
     download: Download
     rows: list[Hashable]  # what tells each row from the others
     total: object  # as the host states it
@@ -19,12 +19,12 @@ class Page(NamedTuple):
     doubt: str | None = None  # why the host itself says that it is not all
 
 
-class Paged(NamedTuple):
+class FetchedPages(NamedTuple):
     pages: list[Download]  # those with rows
     doubt: str | None  # why some rows may not have been seen
 
 
-def to_the_end(page_at: Callable[[int], Page]) -> Paged:
+def to_the_end(page_at: Callable[[int], FetchedPage]) -> FetchedPages:
     pages: list[Download] = []
     doubts: list[str | None] = []
     totals: list[object] = []
@@ -46,7 +46,7 @@ def to_the_end(page_at: Callable[[int], Page]) -> Paged:
             break
         offset, last = end - 1, page.rows[-1]
     doubts.append(_miscount(totals, len(seen)))
-    return Paged(pages, next(filter(None, doubts), None))
+    return FetchedPages(pages, next(filter(None, doubts), None))
 
 
 def _miscount(totals: list[object], rows: int) -> str | None:

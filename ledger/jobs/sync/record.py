@@ -8,10 +8,10 @@ from ledger.base import limits
 from ledger.base.canonical import Json, digest_bytes
 from ledger.events.synced import LISTING, UNLISTED, Listing, Record, RecordName, Unlisted
 from ledger.events.types import Type
-from ledger.jobs.sync.config import Source
+from ledger.jobs.sync.config import SourceConfig
 from ledger.jobs.sync.differences import Differences
 from ledger.jobs.sync.downloads import Download
-from ledger.jobs.sync.listed import Listed, ListedBefore
+from ledger.jobs.sync.listed import ListedBefore, ListedRun
 from ledger.log import PAGE, Content, content_size
 from ledger.opened.writer import Draft
 from ledger.rules.facts import Facts
@@ -25,7 +25,7 @@ def digest_of(settings: Json) -> str:
     return digest_bytes(json.dumps(settings, sort_keys=True, default=str).encode())
 
 
-def description(view: View, source: Source, slug: str) -> Iterator[Draft]:
+def description(view: View, source: SourceConfig, slug: str) -> Iterator[Draft]:
     """The configuration has the last word, and what it leaves out stays as the files gave it."""
     held = view.source(slug)
     if (body := held | source.description()) != held:
@@ -40,7 +40,7 @@ def responses(facts: Facts, downloads: Sequence[Download], *, public: bool) -> I
             yield _capture(clip(each.name, 200), digest, each.path, public=public)
 
 
-def added(before: ListedBefore, now: dict[str, Listed]) -> dict[str, list[str]]:
+def added(before: ListedBefore, now: dict[str, ListedRun]) -> dict[str, list[str]]:
     by_part = defaultdict(list)
     for run, each in now.items():
         if before.parts.get(run) != each.part:

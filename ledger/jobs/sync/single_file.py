@@ -7,7 +7,7 @@ import httpx
 
 from ledger.base import limits
 from ledger.base.errors import Unavailable
-from ledger.jobs.sync.config import FileAtUrl
+from ledger.jobs.sync.config import UrlConfig
 from ledger.jobs.sync.downloads import Download, Downloads
 from ledger.jobs.sync.fetched import Fetched
 
@@ -16,7 +16,7 @@ _COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd")  # how gzip and Zstandard start
 _EDGE = 64  # bytes
 
 
-def fetch(source: FileAtUrl, downloads: Downloads) -> Fetched:
+def fetch(source: UrlConfig, downloads: Downloads) -> Fetched:
     def get(url: str) -> Download:
         name = httpx.URL(url).path.rstrip("/").rpartition("/")[2] or source.name
         return downloads.get(url, name, limits.INPUT)

@@ -7,10 +7,10 @@ from urllib.parse import quote, urlencode
 from ledger.base.canonical import Json
 from ledger.base.errors import BadInput, Unavailable
 from ledger.base.model import validated
-from ledger.jobs.sync.config import SolExecBench
+from ledger.jobs.sync.config import SolExecBenchConfig
 from ledger.jobs.sync.downloads import Download, Downloads
 from ledger.jobs.sync.fetched import Fetched
-from ledger.jobs.sync.paging import Page, to_the_end
+from ledger.jobs.sync.paging import FetchedPage, to_the_end
 from ledger.remote.source import Missing
 from ledger.sources.values import Foreign
 
@@ -26,7 +26,7 @@ class _Kernels(Foreign):
     kernels: list[_Kernel]
 
 
-def fetch(source: SolExecBench, downloads: Downloads) -> Fetched:
+def fetch(source: SolExecBenchConfig, downloads: Downloads) -> Fetched:
     listed = downloads.get(f"{source.url}/kernels", "kernels.json")
     try:
         kernels = {each.id: each for each in validated(_Kernels, _data(listed, "kernels")).kernels}
@@ -46,7 +46,7 @@ def _part(kernel: int) -> str:
 
 
 def _fetch_kernel(
-    source: SolExecBench, kernel: _Kernel, downloads: Downloads, fetched: Fetched
+    source: SolExecBenchConfig, kernel: _Kernel, downloads: Downloads, fetched: Fetched
 ) -> None:
     part = _part(kernel.id)
     detail = downloads.get(f"{source.url}/kernels/{kernel.id}", f"kernel-{kernel.id}.json")
@@ -72,12 +72,14 @@ def _fetch_kernel(
                 fetched.files.append((part, board))
 
 
-def _submissions(source: SolExecBench, kernel: int, downloads: Downloads, offset: int) -> Page:
+def _submissions(
+    source: SolExecBenchConfig, kernel: int, downloads: Downloads, offset: int
+) -> FetchedPage:
     query = urlencode({"kernel_id": kernel, "offset": offset, "limit": _PAGE})
     page = downloads.get(f"{source.url}/submissions?{query}", f"submissions-{kernel}-{offset}.json")
     data = _data(page, "submissions")
     ids = [repr(row.get("id") if isinstance(row, dict) else row) for row in data["submissions"]]
-    return Page(page, list(ids), data.get("total"), _PAGE)
+    return FetchedPage(page, list(ids), data.get("total"), _PAGE)
 
 
 def _data(download: Download, rows: str) -> Json:

@@ -11,14 +11,14 @@ from ledger.events.synced import Listing
 from ledger.jobs.ingest.job import IngestJob, Options
 from ledger.jobs.sync import record
 from ledger.jobs.sync.advice import advice
-from ledger.jobs.sync.bounds import Bounds
-from ledger.jobs.sync.config import Source
+from ledger.jobs.sync.bounds import BoundChanges
+from ledger.jobs.sync.config import SourceConfig
 from ledger.jobs.sync.differences import Differences, differences
 from ledger.jobs.sync.downloads import Download
 from ledger.jobs.sync.fetched import Fetched
 from ledger.jobs.sync.library import FetchedLibrary
 from ledger.jobs.sync.listed import ListedBefore, ListedNow
-from ledger.jobs.sync.rows import Rows
+from ledger.jobs.sync.row_edits import RowEdits
 from ledger.jobs.sync.wording import in_config_terms
 from ledger.opened.ledger import OpenLedger
 from ledger.opened.writer import Draft, EventWriter
@@ -32,11 +32,11 @@ from projections.model.view import View
 from projections.tables.columns import Ingest
 
 
-class Update:
+class SourceUpdate:
     def __init__(
         self,
         opened: OpenLedger,
-        source: Source,
+        source: SourceConfig,
         fetched: Fetched,
         downloads: Sequence[Download],
         writer: EventWriter | None,
@@ -49,15 +49,15 @@ class Update:
         self._scope = record.digest_of(source.scope())
         self._described = record.digest_of(source.description())
         self._files: list[FileReport] = []
-        self._bounds = Bounds(opened.held_view(), {}, ())
+        self._bounds = BoundChanges(opened.held_view(), {}, ())
         self._appended = 0
 
     def run(self) -> SyncedSource:
         view = self._opened.view()
         before = ListedBefore.of(view, self._source.name)
         if self._parts:
-            self._bounds = Bounds(view, before.bounds, self._ingest())
-        rows = Rows(
+            self._bounds = BoundChanges(view, before.bounds, self._ingest())
+        rows = RowEdits(
             view,
             before,
             self._now.runs,
@@ -126,7 +126,7 @@ class Update:
         has_other_files = len(before.last.responses) != len(self._downloads)
         return before.last.scope != self._scope or (self._source.kind == "url" and has_other_files)
 
-    def _differences(self, view: View, before: ListedBefore, rows: Rows) -> Differences:
+    def _differences(self, view: View, before: ListedBefore, rows: RowEdits) -> Differences:
         if before.last and before.last.scope != self._scope:
             self._fetched.notices.append(
                 "its settings have changed, so this listing is not compared with the last one"
@@ -136,7 +136,7 @@ class Update:
             return replace(found, dropped=[r for r in before.parts if r not in self._now.runs])
         return differences(view, before, self._now.runs, rows, self._fetched.is_whole)
 
-    def _record(self, view: View, before: ListedBefore, found: Differences, rows: Rows) -> None:
+    def _record(self, view: View, before: ListedBefore, found: Differences, rows: RowEdits) -> None:
         source, slug = self._source, self._slug(view, before)
         drafts: list[Draft] = []
         if not before.last or before.last.described != self._described:

@@ -12,7 +12,7 @@ from ledger.reports import SyncEdit
 from ledger.sources.leaderboard.manifests import SOURCE as SOL_EXECBENCH
 from projections.tables.columns import Ingest
 
-Reading = Json
+RowFields = Json
 """The members of a run's spec by their dotted paths, its credit, and how the row was read."""
 
 _PARSER, _PROBLEM = "read.parser", "read.problem"
@@ -24,9 +24,9 @@ _BEHIND = {
 }
 
 
-def reading_of(
+def fields_of(
     row: Ingest, spec: Json, parser: str | None, known: int, spec_of: Callable[[str], Json]
-) -> Reading:
+) -> RowFields:
     """`known` is how much was known of the row's problem. `spec_of` finds the run's parts."""
     members = spec | {"credit": row.project, "solution": row.solution}
     for field, (member, name) in _BEHIND.items():
@@ -48,7 +48,7 @@ def _flattened(members: Json, prefix: str) -> Iterator[tuple[str, Any]]:
             yield prefix + name, list(value) if isinstance(value, tuple) else value
 
 
-def departures(base: Reading, reading: Reading) -> Json:
+def departures(base: RowFields, reading: RowFields) -> Json:
     """The fields that make `reading` out of `base`, with None for those that it lacks."""
     found = {f: reading.get(f) for f in base | reading if base.get(f) != reading.get(f)}
     for field, (_, name) in _BEHIND.items():
@@ -57,13 +57,13 @@ def departures(base: Reading, reading: Reading) -> Json:
     return found
 
 
-def with_code_of(earlier: Reading, reading: Reading) -> Reading:
+def with_code_of(earlier: RowFields, reading: RowFields) -> RowFields:
     """For a row whose code the host cut short, which says nothing about that code."""
     fields = [f for f in earlier | reading if f == "implementationDigest" or f.startswith("code.")]
     return reading | {field: earlier.get(field) for field in fields}
 
 
-def edits(old: Reading, new: Reading) -> list[SyncEdit]:
+def edits(old: RowFields, new: RowFields) -> list[SyncEdit]:
     """The differences that are the source's doing, and not the ledger's way of reading it."""
     fields = list(departures(old, new))
     if _PARSER in fields:

@@ -8,20 +8,20 @@ from functools import lru_cache
 
 from ledger.base.canonical import Json
 from ledger.jobs.ingest.succession import State
-from ledger.jobs.sync.listed import Listed, ListedBefore
-from ledger.jobs.sync.readings import Reading, departures, edits, reading_of, with_code_of
+from ledger.jobs.sync.listed import ListedBefore, ListedRun
+from ledger.jobs.sync.row_fields import RowFields, departures, edits, fields_of, with_code_of
 from ledger.reports import SyncEdit
 from projections.model.view import View
 
 _AS_INGESTED: list[Json] = [{}]
 
 
-class Rows:
+class RowEdits:
     def __init__(
         self,
         view: View,
         before: ListedBefore,
-        now: dict[str, Listed],
+        now: dict[str, ListedRun],
         code_cut: set[str],
         *,
         is_read_anew: bool,
@@ -53,27 +53,27 @@ class Rows:
         if was_listed and (found := self._nearest(left, came)):
             self.edited[run] = found
 
-    def _nearest(self, olds: list[Reading], news: list[Reading]) -> list[SyncEdit]:
+    def _nearest(self, olds: list[RowFields], news: list[RowFields]) -> list[SyncEdit]:
         if self._is_read_anew:
             return []
         return min((edits(old, new) for old in olds for new in news), key=len, default=[])
 
-    def _earlier(self, run: str) -> list[Reading]:
+    def _earlier(self, run: str) -> list[RowFields]:
         return [self._ingested(run) | each for each in self._before.rows.get(run, _AS_INGESTED)]
 
-    def _current(self, run: str, earlier: list[Reading]) -> list[Reading]:
+    def _current(self, run: str, earlier: list[RowFields]) -> list[RowFields]:
         listed = self._now[run]
         if listed.row.external_id in self._code_cut:
             return [with_code_of(earlier[0], each) for each in listed.readings()]
         return listed.readings()
 
-    def _as_ingested(self, run: str) -> Reading:
+    def _as_ingested(self, run: str) -> RowFields:
         if not (rows := self._view.ingests_of(run)):
             return self._now[run].readings()[0]  # this sync's ingest adds the run from that row
         body = self._view.body(rows[0].entry)
         parser, known = body.get("provenance", {}).get("parser"), State.of(rows[0]).known
-        return reading_of(rows[0], body["manifest"]["spec"], parser, known, self._spec_of)
+        return fields_of(rows[0], body["manifest"]["spec"], parser, known, self._spec_of)
 
 
-def _without(readings: list[Reading], others: list[Reading]) -> list[Reading]:
+def _without(readings: list[RowFields], others: list[RowFields]) -> list[RowFields]:
     return [each for each in readings if all(departures(other, each) for other in others)]
