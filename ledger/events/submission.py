@@ -106,7 +106,7 @@ class Authorship(NamedTuple):
         return None
 
 
-class Submission(NamedTuple):
+class VerifiedSubmission(NamedTuple):
     """One whose signature verifies."""
 
     payload: Payload
@@ -121,7 +121,7 @@ def sign(key: Key, members: Json) -> bytes:
     return _spelled(key.public, data, key.sign(dsse.signed_bytes(PAYLOAD_TYPE, data)))
 
 
-def verified(envelope: Any) -> Submission:
+def verified(envelope: Any) -> VerifiedSubmission:
     """Raises BadInput that names the cause."""
     kind, data, signatures = dsse.unpack(envelope)
     if kind != PAYLOAD_TYPE:
@@ -143,10 +143,10 @@ def verified(envelope: Any) -> Submission:
     payload = validated(Payload, members)
     source = "-".join(filter(None, ("author", _digits(signer), payload.label)))
     authorship = Authorship(signer, payload.ledger, source, frozenset(payload.runs))
-    return Submission(payload, authorship, file)
+    return VerifiedSubmission(payload, authorship, file)
 
 
-def kept(file: bytes) -> Submission:
+def kept(file: bytes) -> VerifiedSubmission:
     """The submission in a ledger's blob. Raises BadInput unless it is in its one spelling."""
     if (found := verified(load_json(file))).file != file:
         raise BadInput(

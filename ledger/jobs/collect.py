@@ -13,7 +13,7 @@ from ledger.base.errors import BadInput, LedgerError, NotAllowed, Unavailable
 from ledger.base.strict import b64
 from ledger.log import head_of
 from ledger.opened.ledger import OpenLedger
-from ledger.remote.witness import Disagrees, Lines, Refused, Reply, Submission
+from ledger.remote.witness import Accepted, CosignRequest, Declined, Disagrees, Reply
 from ledger.reports import Collected, Dismissed, WitnessOutcome, WitnessReply
 from ledger.signing.cosignature import Cosigner
 from ledger.signing.note import only_lines_by
@@ -95,11 +95,11 @@ class _Round:
     def run(self, urls: dict[str, list[ListedWitness]], seconds: float) -> Collected:
         head, policy = self._head, self._policy
         prove = partial(prove_consistency, size=head.size, read=head.proven(self._store.hashes))
-        submission = Submission(self._note, head.size, prove)
+        request = CosignRequest(self._note, head.size, prove)
 
         def ask(url: str, old: int) -> Reply | Unavailable:
             try:
-                return submission.send(url, old, seconds)
+                return request.send(url, old, seconds)
             except Unavailable as error:
                 return error
 
@@ -124,11 +124,11 @@ class _Round:
 
     def _judge(self, witness: ListedWitness, reply: Reply | Unavailable) -> WitnessReply:
         match reply:
-            case Lines(body):
+            case Accepted(body):
                 return self._keep(witness, body)
             case Disagrees(size):
                 return self._disagreement(witness, size)
-            case Refused():
+            case Declined():
                 return _reply(witness, "refused", self._explained(reply))
             case _:
                 return _reply(witness, "failed", str(reply))
@@ -163,7 +163,7 @@ class _Round:
                 self._opened.catch_up()
         return head_of(self._store).size
 
-    def _explained(self, refusal: Refused) -> str:
+    def _explained(self, refusal: Declined) -> str:
         answered = f"it answered {refusal.status}{refusal.said and ': '}{refusal.said}"
         if refusal.status == 429:
             return f"{answered}. It is busy, or was asked too often"

@@ -2,15 +2,17 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from ledger.base.model import Digest, Natural
 
 EVENTS_ROUTE = "api/v1/events"
 
 
-class Submission(BaseModel):
+class PostedEvents(BaseModel):
     """Events that are committed together or not at all."""
+
+    model_config = ConfigDict(title="Submission")  # its name in the OpenAPI document
 
     events: Annotated[
         list[dict[str, Any]], Field(min_length=1, max_length=4096, description="DSSE envelopes")

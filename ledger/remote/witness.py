@@ -18,7 +18,7 @@ _TRIES = 3
 _HEADERS = {"Accept-Encoding": "identity", "Content-Type": "text/plain; charset=utf-8"}
 
 
-class Lines(NamedTuple):
+class Accepted(NamedTuple):
     """The witness accepted the checkpoint. Its lines are unchecked."""
 
     body: bytes
@@ -30,15 +30,15 @@ class Disagrees(NamedTuple):
     size: int
 
 
-class Refused(NamedTuple):
+class Declined(NamedTuple):
     status: int
     said: str  # in quotes, or empty
 
 
-Reply = Lines | Disagrees | Refused
+Reply = Accepted | Disagrees | Declined
 
 
-class Submission(NamedTuple):
+class CosignRequest(NamedTuple):
     """One checkpoint, as every witness gets it."""
 
     note: bytes
@@ -54,12 +54,12 @@ class Submission(NamedTuple):
                 request = AddCheckpoint(old, proof, self.note).encode()
                 status, body = _ask(client, f"{url}/add-checkpoint", request, patience)
                 if status == HTTPStatus.OK:
-                    return Lines(body)
+                    return Accepted(body)
                 if status == HTTPStatus.UNPROCESSABLE_ENTITY:
                     return Disagrees(old)
                 if status != HTTPStatus.CONFLICT:
                     said = body.decode(errors="replace").strip()
-                    return Refused(status, said and quoted(said[:200]))
+                    return Declined(status, said and quoted(said[:200]))
                 if (held := _size_in(body)) is None:  # how version 1.0.0 reports another root
                     return Disagrees(old)
                 if held > self.size:

@@ -16,7 +16,7 @@ from ledger.base.errors import (
 )
 from ledger.base.strict import b64
 from ledger.log import Receipt
-from ledger.remote.wire import EVENTS_ROUTE, Acceptance, ProvenReceipt, Submission
+from ledger.remote.wire import EVENTS_ROUTE, Acceptance, PostedEvents, ProvenReceipt
 from ledger.rules.facts import Facts
 from ledger.server.allowance import Allowance, network_of
 from ledger.server.batches import Batches
@@ -34,7 +34,7 @@ router = APIRouter()
 _Outcome = Acceptance | Exception
 _BODY = {
     "required": True,
-    "content": {"application/json": {"schema": Submission.model_json_schema()}},
+    "content": {"application/json": {"schema": PostedEvents.model_json_schema()}},
 }
 
 

@@ -11,7 +11,7 @@ from ledger.base.model import Digest, validated
 from ledger.base.strict import load_json, unb64
 from ledger.events.statement import read_envelope
 from ledger.events.types import Type
-from ledger.remote.wire import Submission
+from ledger.remote.wire import PostedEvents
 from ledger.rules.facts import Facts
 from ledger.rules.form import check
 from ledger.rules.proposal import Checked, Proposal
@@ -28,7 +28,7 @@ class Admitted(NamedTuple):
     payers: list[Payer]
 
 
-class _Submission(Submission):
+class _PostedEvents(PostedEvents):
     """Describing every wrong blob would take seconds."""
 
     blobs: Annotated[dict[Digest, str], Field(fail_fast=True)] = {}
@@ -37,10 +37,10 @@ class _Submission(Submission):
 def admit(body: bytes, address: str, facts: Facts) -> Admitted:
     """Raises BadInput or NotAllowed."""
     _check_cost(body)
-    submission = validated(_Submission, load_json(body))
-    events, payers = _checked(submission, facts, address)
-    blobs = {digest: unb64(data) for digest, data in submission.blobs.items()}
-    return Admitted(Request(events, blobs, submission.planned_at), payers)
+    posted = validated(_PostedEvents, load_json(body))
+    events, payers = _checked(posted, facts, address)
+    blobs = {digest: unb64(data) for digest, data in posted.blobs.items()}
+    return Admitted(Request(events, blobs, posted.planned_at), payers)
 
 
 def _check_cost(body: bytes) -> None:
@@ -56,13 +56,11 @@ def _check_cost(body: bytes) -> None:
         raise BadInput("a request of over 1 MiB may hold only ASCII, as envelopes and base64 do")
 
 
-def _checked(
-    submission: Submission, facts: Facts, address: str
-) -> tuple[list[Checked], list[Payer]]:
+def _checked(posted: PostedEvents, facts: Facts, address: str) -> tuple[list[Checked], list[Payer]]:
     events: list[Checked] = []
     payers: list[Payer] = []
     ungranted = 0
-    for n, document in enumerate(submission.events):
+    for n, document in enumerate(posted.events):
         try:
             events.append(checked := check(read_envelope(document)))
         except (BadInput, VerificationFailed, TooNew) as error:

@@ -19,7 +19,7 @@ from ledger.sources.gpumode.cases import UNTIMED, Case, case_of, fields_by_case
 from ledger.sources.gpumode.conditions import case_protocol, runner_named
 from ledger.sources.gpumode.problems import Workload
 from ledger.sources.gpumode.runs import SOURCE, Entry, as_own_problem, caveats
-from ledger.sources.gpumode.submissions import NO_SCORE, Submission, score_items
+from ledger.sources.gpumode.submissions import NO_SCORE, SubmissionRow, score_items
 from ledger.sources.items import Described, Invalid, Item, Located, Notice, Result, Skipped
 from ledger.sources.values import Foreign, clip, measured, tidy
 
@@ -46,7 +46,7 @@ _SECOND_RUN = Skipped(
 )
 
 
-class _Row(Submission):
+class _Row(SubmissionRow):
     leaderboard_id: int | None = None
     problem_name: str | None = None
 

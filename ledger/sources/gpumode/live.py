@@ -10,7 +10,7 @@ from ledger.manifests.identity import group_of
 from ledger.sources.gpumode.boards import Boards
 from ledger.sources.gpumode.problems import Workload
 from ledger.sources.gpumode.runs import SOURCE
-from ledger.sources.gpumode.submissions import NO_SCORE, Submission, score_items
+from ledger.sources.gpumode.submissions import NO_SCORE, SubmissionRow, score_items
 from ledger.sources.items import Board, Described, Invalid, Item, Located, Result
 from ledger.sources.values import Foreign, clip, measured, tidy
 
@@ -24,7 +24,7 @@ class _Board(Foreign):
     rankings: dict[str, list[Any] | None]
 
 
-class _Ranking(Submission):
+class _Ranking(SubmissionRow):
     score: Any
 
 

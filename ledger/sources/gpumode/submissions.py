@@ -15,7 +15,7 @@ NO_SCORE = Skipped("rows with no score above 0")
 _HACKED = "GPU MODE marked this submission as hacked"
 
 
-class Submission(Foreign):
+class SubmissionRow(Foreign):
     submission_id: int
     submission_time: str | int | float  # pandas saves a time as a number
     user_id: str | int | None = None
@@ -57,7 +57,7 @@ class Submission(Foreign):
         return result
 
 
-def score_items(submission: Submission, entry: Entry, workload: Workload) -> Iterator[Item]:
+def score_items(submission: SubmissionRow, entry: Entry, workload: Workload) -> Iterator[Item]:
     def run_on(suite: Workload) -> Result:
         protocol = score_protocol(suite.manifest.spec["aggregation"]["statistic"])
         return submission.judged(entry.score_run(suite, protocol))

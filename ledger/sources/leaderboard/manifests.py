@@ -56,7 +56,7 @@ class Where(Foreign):
     evaluation_stack_version: str
 
 
-class Submission(Where):
+class LeaderboardRow(Where):
     id: int = Field(validation_alias=AliasChoices("submission_id", "id"))
     username: str | None = None
     status: str = "COMPLETED"
@@ -108,7 +108,7 @@ def bound_items(
         yield Bound(present(**where, protocol=protocol, latencyNs=latency))
 
 
-def result_of(row: Submission, problems: Problems) -> Result:
+def result_of(row: LeaderboardRow, problems: Problems) -> Result:
     operation, suite = problem_named(row.kernel_name, problems)
     protocol, environment = conditions_of(row.gpu_type, row.evaluation_stack_version)
     hardware, user = environment.spec["hardware"], row.username or "anonymous"

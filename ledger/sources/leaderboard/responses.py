@@ -20,7 +20,7 @@ from ledger.sources.leaderboard.manifests import (
     DESCRIBED,
     SOURCE,
     Detail,
-    Submission,
+    LeaderboardRow,
     Where,
     bound_items,
     conditions_of,
@@ -119,7 +119,7 @@ def _rows(field: str, rows: list[Any], shared: Json, problems: Problems) -> Iter
                     shared | row | ({"is_correct": bool(row.get("is_correct"))} if reason else {})
                 )
                 item = replace(
-                    result_of(validated(Submission, given), problems), only_to_correct=reason
+                    result_of(validated(LeaderboardRow, given), problems), only_to_correct=reason
                 )
         except BadInput as error:
             item = Invalid(str(error))

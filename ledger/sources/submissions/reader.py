@@ -8,7 +8,7 @@ from ledger.base import limits
 from ledger.base.canonical import digest_bytes
 from ledger.base.errors import BadInput
 from ledger.events import submission
-from ledger.events.submission import PARSER_PREFIX, PAYLOAD_TYPE, Submission
+from ledger.events.submission import PARSER_PREFIX, PAYLOAD_TYPE, VerifiedSubmission
 from ledger.signing.public import fingerprint
 from ledger.sources.inputs import Input
 from ledger.sources.items import (
@@ -61,7 +61,7 @@ def read(reading: Reading, read_file: ReadFile) -> Iterator[Located]:
     yield from _as_submitted(signed, reading.file.name, results, own.by_digest(manifests))
 
 
-def _items_inside(signed: Submission, read_file: ReadFile) -> Iterator[Located]:
+def _items_inside(signed: VerifiedSubmission, read_file: ReadFile) -> Iterator[Located]:
     with closing(unpacking.readings(signed.payload)) as readings:
         for name, inner in readings:
             try:
@@ -76,7 +76,10 @@ def _items_inside(signed: Submission, read_file: ReadFile) -> Iterator[Located]:
 
 
 def _as_submitted(
-    signed: Submission, name: str, results: list[tuple[str, Result]], offered: dict[str, Register]
+    signed: VerifiedSubmission,
+    name: str,
+    results: list[tuple[str, Result]],
+    offered: dict[str, Register],
 ) -> Iterator[Located]:
     """A manifest is registered only as a part of a run, so one that no run needs is left out."""
     author = signed.authorship
