@@ -324,14 +324,14 @@ class Outbox(Signing):
                 key.
         """
         from ledger.jobs.submit.job import submit
-        from ledger.jobs.submit.packing import Request
+        from ledger.jobs.submit.packing import SubmitRequest
         from ledger.sources.inputs import inputs_of
         from ledger.sources.items import Declared
         from ledger.sources.library import Library
 
         with inputs_of(paths_of(paths)) as files:
             known = Library(paths_of(library))
-            request = Request(files, declared or Declared(), known, skip_invalid)
+            request = SubmitRequest(files, declared or Declared(), known, skip_invalid)
             return submit(self._opened, self._id, self._key, request, self._path)
 
     def _writer(self) -> "EventWriter":

@@ -10,7 +10,7 @@ _QUIET_FOR = 0.4  # seconds; quick work shows nothing
 _BETWEEN_LINES = 5
 
 
-class Meter:
+class ProgressMeter:
     def __init__(self) -> None:
         self._started = self._said = time.monotonic()
         self._bar: Any = None

@@ -12,7 +12,7 @@ import click
 import ledger
 from ledger.base.errors import BadInput
 from ledger.cli import headings, tables, terminal
-from ledger.cli.progress import Meter
+from ledger.cli.progress import ProgressMeter
 from ledger.present import words
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Shell:
     offline: bool = False
     confirm_clock: bool = False
     answered: bool = False
-    meter: Meter = field(default_factory=Meter)
+    meter: ProgressMeter = field(default_factory=ProgressMeter)
 
     @cached_property
     def ledger(self) -> "Ledger":

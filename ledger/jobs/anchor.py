@@ -15,7 +15,7 @@ from ledger.signing.note import is_signed_by
 from ledger.tlog.checkpoint import Checkpoint
 from ledger.witnessing import quorum
 from ledger.witnessing.cosigned import Cosigned, joined
-from ledger.witnessing.policy import Policy
+from ledger.witnessing.policy import WitnessPolicy
 from projections.answers import Witnessed
 from projections.queries.overview import log_keys
 from projections.queries.witnessed import witnessed
@@ -58,7 +58,7 @@ def anchor_for(opened: OpenLedger, witnessing: Witnessing, size: int, unwitnesse
     return Anchor(note, Checkpoint.claimed_by(note), rotations, None)
 
 
-def _first_met(witnessing: Witnessing, policy: Policy, size: int) -> list[Cosigned]:
+def _first_met(witnessing: Witnessing, policy: WitnessPolicy, size: int) -> list[Cosigned]:
     """The cosignatures of the first checkpoint of at least that size that meets the quorum."""
     # No smaller one can: by this size, enough witnesses had each reached `size`.
     start = policy.met_by({each.witness: each.size for each in witnessing.first_covering(size - 1)})

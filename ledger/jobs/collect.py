@@ -23,7 +23,7 @@ from ledger.store.store import Store
 from ledger.tlog.checkpoint import Checkpoint
 from ledger.tlog.merkle import prove_consistency
 from ledger.witnessing.cosigned import cosigned_in
-from ledger.witnessing.policy import ListedWitness, Policy
+from ledger.witnessing.policy import ListedWitness, WitnessPolicy
 from ledger.witnessing.quorum import is_ahead
 
 SECONDS = 10.0  # for all witnesses together
@@ -32,7 +32,7 @@ _ROUNDS = 3
 _STRANGER = (403, 404, 500)
 
 
-def collect(opened: OpenLedger, policy: Policy, seconds: float = SECONDS) -> Collected:
+def collect(opened: OpenLedger, policy: WitnessPolicy, seconds: float = SECONDS) -> Collected:
     """If another host was quicker and that cost the quorum, its newer checkpoint is sent."""
     require_writer(opened)
     if not (urls := urls_of(policy)):
@@ -65,7 +65,7 @@ def require_writer(opened: OpenLedger) -> None:
     )
 
 
-def urls_of(policy: Policy) -> dict[str, list[ListedWitness]]:
+def urls_of(policy: WitnessPolicy) -> dict[str, list[ListedWitness]]:
     """Several keys may share a URL, and then one request serves them all."""
     urls = defaultdict(list)
     for witness in policy.witnesses:
@@ -84,7 +84,7 @@ def _check_url(name: str, url: str) -> None:
 
 
 class _Round:
-    def __init__(self, opened: OpenLedger, policy: Policy) -> None:
+    def __init__(self, opened: OpenLedger, policy: WitnessPolicy) -> None:
         self._opened, self._store, self._policy = opened, opened.store, policy
         with self._store.session():
             self._keys = self._store.facts().ledger.verifiers

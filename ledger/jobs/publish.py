@@ -9,7 +9,7 @@ from ledger.base.strict import b64
 from ledger.base.warn import warn
 from ledger.log import read_blob
 from ledger.opened.ledger import OpenLedger
-from ledger.remote.tiles import Folder, TileLog, tile_data
+from ledger.remote.tiles import FolderHost, TileLog, tile_data
 from ledger.replay.cosigned import take_cosigned
 from ledger.reports import Published
 from ledger.rules.facts import blob_facts
@@ -73,7 +73,7 @@ def publish(opened: OpenLedger, folder: Path) -> Published:
 def _save_cosigned(folder: Path, store: Store) -> None:
     """Another copy may have published cosignatures here. The earliest cannot be had again."""
     if (folder / INDEX).exists() and (folder / "checkpoint").exists():
-        published = TileLog(Folder(folder), str(folder))
+        published = TileLog(FolderHost(folder), str(folder))
         published.checkpoint()
         if warning := take_cosigned(published, store):
             warn(f"{folder}: {warning}")

@@ -76,10 +76,10 @@ class OpenLedger:
     def sink(self) -> Sink:
         if isinstance(self.source, Store):
             return self._appender()
-        from ledger.remote.http import Web
+        from ledger.remote.http import LedgerHost
         from ledger.remote.sink import HttpSink
 
-        if not isinstance(self.source.files, Web):
+        if not isinstance(self.source.files, LedgerHost):
             raise NotAllowed(f"{self.location.label} is a published copy, which is read-only")
         return HttpSink(self.source.files, self.mirror)
 

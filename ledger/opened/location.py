@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from ledger.base.errors import BadInput, Unavailable
-from ledger.remote.tiles import Folder, TileLog
+from ledger.remote.tiles import FolderHost, TileLog
 from ledger.signing.key_text import refuse_private_key
 from ledger.store.recorder import LedgerTables
 from ledger.store.sqlite import LOG_FILE, SqliteRecorder, is_writable
@@ -39,11 +39,11 @@ class Location:
 
     def open(self) -> Store | TileLog:
         if self.kind == "url":
-            from ledger.remote.http import Web
+            from ledger.remote.http import LedgerHost
 
-            return TileLog(Web(self._given, self.label), self.label)
+            return TileLog(LedgerHost(self._given, self.label), self.label)
         if self.kind == "published" and self.folder:
-            return TileLog(Folder(self.folder), self.label)
+            return TileLog(FolderHost(self.folder), self.label)
         store = Store(self._recorder(create=False))
         try:
             if not store.recorder.exists():

@@ -15,7 +15,7 @@ from ledger.log import head_of
 from ledger.store.store import Store
 from ledger.witnessing import quorum
 from ledger.witnessing.cosigned import Cosigned, checker
-from ledger.witnessing.policy import Policy
+from ledger.witnessing.policy import WitnessPolicy
 from projections.answers import Witnessed
 from projections.queries.witnessed import witnessed
 
@@ -30,7 +30,7 @@ class Present(NamedTuple):
 class Witnessing:
     """Threads may share it."""
 
-    def __init__(self, store: Store, policy: Policy | None = None) -> None:
+    def __init__(self, store: Store, policy: WitnessPolicy | None = None) -> None:
         self._store, self._kept = store, store.cosignatures
         self.policy = policy if policy and policy.quorum else None  # `quorum none` names no one
         self._checked = lru_cache(_REMEMBERED)(self._check)
@@ -73,7 +73,7 @@ class Witnessing:
         alarm = self._store.alarm()
         return Present(witnessed(self._find_latest(), self.policy), str(alarm) if alarm else None)
 
-    def _find_latest(self) -> quorum.Met | None:
+    def _find_latest(self) -> quorum.QuorumMet | None:
         if self.policy and not quorum.existed_by(self.first_covering(0), self.policy):
             return None  # which spares a look at every checkpoint
         size = self._kept.largest_size()

@@ -7,7 +7,7 @@ TIMER = "The timer is labelled wall_clock, but most of GPU MODE's scripts time w
 PROVISIONAL = "its row came without its code"
 
 
-def _named(run: RunDetail) -> naming.Named | None:
+def _named(run: RunDetail) -> naming.TitleParts | None:
     return naming.named(run.title, run.manifest["spec"].get("sourceNative", {}).get("benchmark"))
 
 

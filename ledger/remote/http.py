@@ -26,7 +26,7 @@ _QUOTED_CHARACTERS = 500
 _RECEIPTS = 16 * limits.MIB  # 4,096 of them, each with a path of 64 hashes
 
 
-class Web:
+class LedgerHost:
     """Every request is safe to repeat: files never change, and a known event is not appended."""
 
     is_cached = True

@@ -10,7 +10,7 @@ from ledger.base.errors import BadInput, NotAllowed, Unavailable, VerificationFa
 from ledger.base.strict import b64, unb64
 from ledger.events.entry import Entry
 from ledger.log import Content, Log, Receipt, content_chunks, head_of
-from ledger.remote.http import Web
+from ledger.remote.http import LedgerHost
 from ledger.remote.wire import EVENTS_ROUTE, Acceptance
 from ledger.rules.book import effects
 from ledger.rules.facts import Facts
@@ -40,7 +40,7 @@ class _Verdicts(NamedTuple):
 
 
 class HttpSink:
-    def __init__(self, web: Web, mirror: VerifiedCopy) -> None:
+    def __init__(self, web: LedgerHost, mirror: VerifiedCopy) -> None:
         self._web, self._mirror = web, mirror
 
     def append(

@@ -18,7 +18,7 @@ from ledger.tlog.tiles import ENTRIES, WIDTH, Tile, blob_path
 from ledger.witnessing import buckets
 
 
-class Files(Protocol):
+class FileHost(Protocol):
     is_cached: bool  # whether an answer may be an old one, or a file be on its way
 
     def chunks(self, path: str, *, fresh: bool = False) -> Iterator[bytes] | None:
@@ -30,7 +30,7 @@ class Files(Protocol):
     def close(self) -> None: ...
 
 
-class Folder:
+class FolderHost:
     is_cached = False
 
     def __init__(self, root: Path) -> None:
@@ -58,7 +58,7 @@ class BundledEntries(NamedTuple):
 
 
 class TileLog:
-    def __init__(self, files: Files, label: str) -> None:
+    def __init__(self, files: FileHost, label: str) -> None:
         self.files, self._label, self._size = files, label, 0
         self._largest_seen = 0
         self._tile = lru_cache(maxsize=16)(self._read_tile)
@@ -141,7 +141,7 @@ class TileLog:
             if number * buckets.SIZES <= self._size
         ]
 
-    def _read_bucket(self, number: int, stamp: str) -> buckets.Contents:
+    def _read_bucket(self, number: int, stamp: str) -> buckets.BucketContents:
         path = buckets.bucket_path(number)
         data = self._read(path, limits.COSIGNED_BUCKET)
         if self.files.is_cached and (data is None or buckets.stamp_of(data) != stamp):

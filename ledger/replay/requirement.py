@@ -15,17 +15,19 @@ from ledger.signing.note import Verifier
 from ledger.tlog.checkpoint import Checkpoint
 from ledger.witnessing import quorum
 from ledger.witnessing.cosigned import Cosigned
-from ledger.witnessing.policy import Policy
+from ledger.witnessing.policy import WitnessPolicy
 from projections.answers import Witnessed
 from projections.queries.witnessed import age, moment, witnessed
 
 
 class Requirement(NamedTuple):
-    policy: Policy
+    policy: WitnessPolicy
     max_age: int | None = None  # seconds
 
     @classmethod
-    def of(cls, policy: Policy | None, max_age: str | timedelta | None) -> "Requirement | None":
+    def of(
+        cls, policy: WitnessPolicy | None, max_age: str | timedelta | None
+    ) -> "Requirement | None":
         """Raises BadInput."""
         if max_age is None:
             return cls(policy) if policy else None

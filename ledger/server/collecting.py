@@ -9,14 +9,14 @@ from ledger.base.warn import warn
 from ledger.jobs.collect import SECONDS, collect, require_writer, urls_of
 from ledger.opened.ledger import OpenLedger
 from ledger.store.witness_turns import Turns
-from ledger.witnessing.policy import Policy
+from ledger.witnessing.policy import WitnessPolicy
 
 _FIRST_ROUND_SECONDS = 5
 _DUE = 0.9  # of the interval, so that a server's own timer is never just too early
 
 
 @contextmanager
-def collecting(opened: OpenLedger, policy: Policy, every: float) -> Iterator[None]:
+def collecting(opened: OpenLedger, policy: WitnessPolicy, every: float) -> Iterator[None]:
     """The first round ends before the block begins, whoever's turn it is, so that a ledger that
     was restored from an old backup is found out before it takes a write."""
     rounds = _Rounds(opened, policy)
@@ -28,7 +28,7 @@ def collecting(opened: OpenLedger, policy: Policy, every: float) -> Iterator[Non
 
 
 class _Rounds:
-    def __init__(self, opened: OpenLedger, policy: Policy) -> None:
+    def __init__(self, opened: OpenLedger, policy: WitnessPolicy) -> None:
         self._opened, self._policy = opened, policy
         self._turns = Turns(opened.store.recorder, urls_of(policy))
         self._troubles: list[str] = []

@@ -16,7 +16,7 @@ from ledger.opened.ledger import OpenLedger
 from ledger.opened.witnessing import Present, Witnessing
 from ledger.server.stopping import make_stoppable
 from ledger.store.append import Appender
-from ledger.witnessing.policy import Policy
+from ledger.witnessing.policy import WitnessPolicy
 from projections.model.view import View
 
 logger = logging.getLogger("kledger")
@@ -26,7 +26,7 @@ _MIRROR_SECONDS = 2
 
 class Host:
     def __init__(
-        self, opened: OpenLedger, *, read_only: bool = False, witnesses: Policy | None = None
+        self, opened: OpenLedger, *, read_only: bool = False, witnesses: WitnessPolicy | None = None
     ) -> None:
         self.opened, self._read_only = opened, read_only or opened.store is not opened.source
         self.witnessing = Witnessing(opened.store, witnesses)

@@ -13,7 +13,7 @@ from ledger.server.collecting import collecting
 from ledger.server.counting import counting_ahead
 from ledger.server.host import Host
 from ledger.server.listening import http_server, listening, stop_on_signals, url_of
-from ledger.witnessing.policy import Policy
+from ledger.witnessing.policy import WitnessPolicy
 
 
 def serve(
@@ -25,7 +25,7 @@ def serve(
     proxies: Sequence[str],
     hourly: int,
     offline: bool,
-    witnesses: Policy | None,
+    witnesses: WitnessPolicy | None,
     witness_interval: float,
 ) -> None:
     """On SIGTERM or Ctrl-C, requests under way are finished and the ledger is closed."""

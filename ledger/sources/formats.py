@@ -5,14 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ledger.base.errors import BadInput
-from ledger.sources import (
-    bundles,
-    catalog,
-    declarations,
-    mlperf,
-    page,
-    signed,
-)
+from ledger.sources import bundles, catalog, definition_files, kernelindex_page, mlperf, signed
 from ledger.sources.gpumode import harness, report
 from ledger.sources.gpumode import reader as gpumode
 from ledger.sources.inputs import Input
@@ -39,7 +32,7 @@ from ledger.sources.traces import reader as traces
 
 # The first reader that recognises a file or a value reads it. `--format` takes these names.
 READERS: tuple[FileReader | ValueReader, ...] = (
-    FileReader("page", page.is_page, page.read),
+    FileReader("page", kernelindex_page.is_page, kernelindex_page.read),
     FileReader("submission", submissions.is_submission, lambda file: submissions.read(file, read)),
     FileReader("mlperf", mlperf.is_summary, mlperf.read, mlperf.LATE_KEYS),
     FileReader("gpumode", gpumode.is_gpumode, gpumode.read, late_keys=("submission_id",)),
@@ -55,7 +48,7 @@ READERS: tuple[FileReader | ValueReader, ...] = (
         late_keys=("submissions", "rankings", "submission_mode"),
         waits=responses.needs_detail,
     ),
-    ValueReader("definition", declarations.is_declaration, declarations.read),
+    ValueReader("definition", definition_files.is_declaration, definition_files.read),
     ValueReader("bundle", bundles.is_bundle, bundles.read_bundle),
     FileReader("kernelbench", kernelbench.is_results, kernelbench.read),
     FileReader("nvbench", nvbench.is_results, nvbench.read),

@@ -39,7 +39,7 @@ class Extent(NamedTuple):
     brackets: int
 
 
-class Store:
+class MemberStore:
     """The members of one file's large containers."""
 
     def __init__(self) -> None:
@@ -98,7 +98,7 @@ class Store:
 class Large:
     """It is never empty."""
 
-    def __init__(self, store: Store, extent: Extent) -> None:
+    def __init__(self, store: MemberStore, extent: Extent) -> None:
         self._store, self.extent = store, extent
 
     def __len__(self) -> int:

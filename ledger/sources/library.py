@@ -20,14 +20,14 @@ _PARENTS = 5
 _Name = tuple[str, ...]
 
 
-class Found(NamedTuple):
+class FoundDocument(NamedTuple):
     label: str
     document: Json  # a solution has the code of its side files
     as_written: Json
     unread: tuple[str, ...]  # the side files that were not read, and why
 
 
-_Index = dict[_Name, list[Found]]
+_Index = dict[_Name, list[FoundDocument]]
 
 
 class Library:
@@ -57,10 +57,10 @@ class Library:
                 useful.append(path)
         return useful
 
-    def definition(self, name: str, near: Path) -> Found | None:
+    def definition(self, name: str, near: Path) -> FoundDocument | None:
         return self._find(("definition", name), near)
 
-    def solution(self, definition: str, name: str, near: Path) -> Found | None:
+    def solution(self, definition: str, name: str, near: Path) -> FoundDocument | None:
         return self._find(("solution", definition, name), near)
 
     def operation(self, name: str) -> Manifest | None:
@@ -75,7 +75,7 @@ class Library:
     def given(self) -> list[Json]:
         return [found.document for some in self._given.values() for found in some]
 
-    def _find(self, name: _Name, near: Path) -> Found | None:
+    def _find(self, name: _Name, near: Path) -> FoundDocument | None:
         self.consulted = True
         for index in self._indexes(near):
             if len(found := index.get(name, [])) > 1:
@@ -146,9 +146,9 @@ def _add(index: _Index, label: str, document: Json, folder: Path | None) -> bool
         filled = side_files.fill(document, folder)
     elif definitions.is_definition(document):
         name = "definition", str(document["name"])
-        filled = side_files.Filled(document)
+        filled = side_files.FilledDocument(document)
     else:
         return False
     if all(filled.document != other.document for other in index.setdefault(name, [])):
-        index[name].append(Found(label, filled.document, document, filled.unread))
+        index[name].append(FoundDocument(label, filled.document, document, filled.unread))
     return True

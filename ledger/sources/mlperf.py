@@ -63,7 +63,7 @@ _OWN_PROBLEM = Notice(
 )
 
 
-class _Entry(Foreign):
+class _RowScope(Foreign):
     """What tells whether a row is in scope. MLPerf's `Category` is its rules' division."""
 
     division: str = Field(alias="Category")
@@ -75,7 +75,7 @@ class _Entry(Foreign):
     result: Any = Field(None, alias="Performance_Result")
 
 
-class _Row(_Entry):
+class _Row(_RowScope):
     id: str = Field(alias="ID", min_length=1)
     submitter: str = Field(alias="Submitter", min_length=1)
     scenario: str = Field(alias="Scenario", min_length=1)
@@ -98,23 +98,23 @@ def is_summary(reading: Reading) -> bool:
 
 
 def read(reading: Reading) -> Iterator[Located]:
-    summary = _Summary(reading)
+    maker = _RunMaker(reading)
     is_array = arrays.first_item(reading.file) is not None
     for place, value in arrays.items(reading.file) if is_array else reading.values():
         try:
-            found = [value] if isinstance(value, Invalid) else list(summary.read(value))
+            found = [value] if isinstance(value, Invalid) else list(maker.read(value))
         except Undeclared:
             raise
         except BadInput as error:
             found = [Invalid(str(error))]
         for item in found:
             yield place, item
-    if summary.lacks_problems:
+    if maker.lacks_problems:
         yield "", _OWN_PROBLEM
-    yield from summary.constants.unused()
+    yield from maker.constants.unused()
 
 
-class _Summary:
+class _RunMaker:
     def __init__(self, reading: Reading) -> None:
         self.constants = Constants(reading.declared)
         self._source = self.constants.get("source") or SOURCE
@@ -124,7 +124,7 @@ class _Summary:
         self.lacks_problems = False
 
     def read(self, value: Any) -> Iterator[Item]:
-        if reason := _why_out_of_scope(validated(_Entry, value)):
+        if reason := _why_out_of_scope(validated(_RowScope, value)):
             yield Skipped(reason)
             return
         row = validated(_Row, value)
@@ -178,7 +178,7 @@ class _Summary:
         return (models[0], workloads[0]) if models and workloads else None
 
 
-def _why_out_of_scope(row: _Entry) -> str | None:
+def _why_out_of_scope(row: _RowScope) -> str | None:
     if row.division != "closed":
         return "rows outside the closed division, whose models may differ from the reference"
     if row.suite != "datacenter":

@@ -13,7 +13,7 @@ from ledger.sources.items import Register
 NAMED_KINDS = ("ModelRevision", "ServingWorkload", "OperationSpec")  # what `manifests` can find
 
 
-class Problem(NamedTuple):
+class OperationAndSuite(NamedTuple):
     operation: Manifest
     suite: Manifest
 
@@ -38,7 +38,7 @@ class Problems:
     def learn(self, item: Register) -> None:
         self._read.add(item)
 
-    def named(self, name: str) -> list[Problem]:
+    def named(self, name: str) -> list[OperationAndSuite]:
         """A problem that this ingest defines takes the place of the ledger's."""
         return self._read.named(name) or self._in_ledger.named(name)
 
@@ -115,9 +115,9 @@ class _Index:
     def manifests(self, kind: str, name: str) -> list[Manifest]:
         return _manifests(self._named.get((kind, name), {}))
 
-    def named(self, name: str) -> list[Problem]:
+    def named(self, name: str) -> list[OperationAndSuite]:
         return [
-            Problem(operation, suite)
+            OperationAndSuite(operation, suite)
             for operation in self.manifests("OperationSpec", name)
             for suite in self.suites(operation.digest)
         ]

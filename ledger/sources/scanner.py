@@ -16,7 +16,7 @@ from ledger.base.errors import BadInput
 from ledger.base.strict import Start, brackets, load_json_prefix, too_deep
 from ledger.sources.compressed import too_large
 from ledger.sources.inputs import Input
-from ledger.sources.large import Extent, Store
+from ledger.sources.large import Extent, MemberStore
 
 _SHORT = 64  # characters in an item
 _SPACE = re.compile(r"[ \t\n]*")
@@ -28,7 +28,7 @@ class Scanner:
     """Each method raises BadInput at the first fault."""
 
     def __init__(self, file: Input) -> None:
-        self._pieces, self._store = file.pieces(limits.JSON_WINDOW), Store()
+        self._pieces, self._store = file.pieces(limits.JSON_WINDOW), MemberStore()
         self._window, self._position = "", 0
         self._start = Start()  # of the window
         self._characters_before = 0  # the window

@@ -41,7 +41,7 @@ def _no_room(error: sqlite3.OperationalError) -> Unavailable:
     )
 
 
-class Names:
+class NamesOnDisk:
     """A set of strings."""
 
     def __init__(self, names: Iterable[str]) -> None:

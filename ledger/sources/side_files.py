@@ -16,15 +16,15 @@ from ledger.signing.key_text import holds_private_key
 _LARGEST = 16 * limits.MIB
 
 
-class Filled(NamedTuple):
+class FilledDocument(NamedTuple):
     document: Json  # with the code that was found
     unread: tuple[str, ...] = ()  # each file that was not read, and why
 
 
-def fill(solution: Json, folder: Path | None) -> Filled:
+def fill(solution: Json, folder: Path | None) -> FilledDocument:
     """`folder` is None for a solution that came from no folder, such as a pipe's."""
     if not isinstance(solution["sources"], list):
-        return Filled(solution)
+        return FilledDocument(solution)
     sources, unread = [], []
     for source in solution["sources"]:
         if not _lacks_content(source):
@@ -36,7 +36,7 @@ def fill(solution: Json, folder: Path | None) -> Filled:
             content = ""
             unread.append(f"{source['path']!r} {error}")
         sources.append(source | {"content": content})
-    return Filled(solution | {"sources": sources}, tuple(unread))
+    return FilledDocument(solution | {"sources": sources}, tuple(unread))
 
 
 def _lacks_content(source: Any) -> bool:

@@ -18,7 +18,7 @@ from ledger.store.recorder import LedgerTables
 from ledger.witnessing.buckets import (
     SIZES,
     Bucket,
-    Contents,
+    BucketContents,
     encode_bucket,
     parse_witness,
     stamp_of,
@@ -110,11 +110,11 @@ class Cosignatures:
         stamps = sorted(self.stamps().items(), reverse=True)
         return [Bucket(number, stamp, partial(self.bucket, number)) for number, stamp in stamps]
 
-    def bucket(self, number: int) -> Contents:
+    def bucket(self, number: int) -> BucketContents:
         cosigned, damaged = self._rows(
             "size >= ? AND size < ?", (number * SIZES, (number + 1) * SIZES)
         )
-        return Contents(cosigned, stamp_of(encode_bucket(cosigned)), damaged)
+        return BucketContents(cosigned, stamp_of(encode_bucket(cosigned)), damaged)
 
     def taken(self) -> dict[int, str]:
         return dict(self._taken.read("SELECT bucket, stamp FROM cosigned_taken"))

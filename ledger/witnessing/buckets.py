@@ -26,7 +26,7 @@ _MOST_LINES = SIZES * limits.WITNESSES_OF_A_CHECKPOINT * 2
 parse_witness = lru_cache(maxsize=limits.WITNESSES_OF_A_LOG)(Cosigner.parse)
 
 
-class Contents(NamedTuple):
+class BucketContents(NamedTuple):
     cosigned: list[Cosigned]  # unchecked, and in a host's file perhaps of any size
     stamp: str  # of the bytes that were read, which a cache may have kept from before
     malformed: int = 0  # lines
@@ -35,7 +35,7 @@ class Contents(NamedTuple):
 class Bucket(NamedTuple):
     number: int
     stamp: str
-    read: Callable[[], Contents]  # raises VerificationFailed or Unavailable
+    read: Callable[[], BucketContents]  # raises VerificationFailed or Unavailable
 
 
 def bucket_path(number: int) -> str:
@@ -70,12 +70,12 @@ def encode_bucket(cosigned: Iterable[Cosigned]) -> bytes:
     )
 
 
-def parse_bucket(data: bytes) -> Contents:
+def parse_bucket(data: bytes) -> BucketContents:
     """A malformed line is counted, and spoils no other. Raises VerificationFailed for too many."""
     if data.count(b"\n") > _MOST_LINES:
         raise VerificationFailed(f"it has over {_MOST_LINES:,} lines")
     lines = [_parse_line(line) for line in data.split(b"\n") if line]
-    return Contents([each for each in lines if each], stamp_of(data), lines.count(None))
+    return BucketContents([each for each in lines if each], stamp_of(data), lines.count(None))
 
 
 def _parse_line(line: bytes) -> Cosigned | None:

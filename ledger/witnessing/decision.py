@@ -15,7 +15,7 @@ Conflict = Literal["fork", "unproven"]
 that fails, which is also what anyone gets by sending an honest checkpoint with a wrong proof."""
 
 
-class Offer(NamedTuple):
+class OfferedCheckpoint(NamedTuple):
     """A request whose checkpoint a known log signed."""
 
     request: AddCheckpoint  # its note has the log's own lines only
@@ -23,46 +23,54 @@ class Offer(NamedTuple):
     text: str  # of the checkpoint, with any extension lines
 
 
-class Refusal(NamedTuple):
+class WitnessRefusal(NamedTuple):
     status: HTTPStatus
     reason: str
 
 
-def read_offer(body: bytes, logs: Mapping[str, Sequence[Verifier]]) -> Offer | Refusal:
+def read_offer(
+    body: bytes, logs: Mapping[str, Sequence[Verifier]]
+) -> OfferedCheckpoint | WitnessRefusal:
     """`logs` has the keys that the witness holds for each origin."""
     try:
         request = AddCheckpoint.parse(body)
         checkpoint = Checkpoint.claimed_by(request.note)
         if checkpoint.origin not in logs:
-            return Refusal(HTTPStatus.NOT_FOUND, "this witness does not know that log's origin")
+            return WitnessRefusal(
+                HTTPStatus.NOT_FOUND, "this witness does not know that log's origin"
+            )
         signatures = {
             key: signatures_by(request.note, key.name, key.key_id)[1]
             for key in logs[checkpoint.origin]
         }
     except (BadInput, VerificationFailed) as error:
-        return Refusal(HTTPStatus.BAD_REQUEST, str(error))
+        return WitnessRefusal(HTTPStatus.BAD_REQUEST, str(error))
 
     signers = [key for key, found in signatures.items() if found]
     if not signers:
-        return Refusal(HTTPStatus.FORBIDDEN, "no key that this witness holds for the log signed it")
+        return WitnessRefusal(
+            HTTPStatus.FORBIDDEN, "no key that this witness holds for the log signed it"
+        )
     try:
         for key in signers:
             text = open_note(request.note, key)
     except VerificationFailed as error:
-        return Refusal(HTTPStatus.FORBIDDEN, str(error))
+        return WitnessRefusal(HTTPStatus.FORBIDDEN, str(error))
     lines = (signature_line(key.name, key.key_id + signatures[key][0]) for key in signers)
     note = f"{text}\n".encode() + b"".join(lines)
-    return Offer(request._replace(note=note), checkpoint, text)
+    return OfferedCheckpoint(request._replace(note=note), checkpoint, text)
 
 
-def refusal_of(offer: Offer, latest: Checkpoint | None) -> Refusal | None:
+def refusal_of(offer: OfferedCheckpoint, latest: Checkpoint | None) -> WitnessRefusal | None:
     """None means that the offered tree extends `latest`. The order of checks is tlog-witness's."""
     old, proof, new = offer.request.old, offer.request.proof, offer.checkpoint
     held = latest.size if latest else 0
     if old > new.size:
-        return Refusal(HTTPStatus.BAD_REQUEST, "the old size is larger than the checkpoint's")
+        return WitnessRefusal(
+            HTTPStatus.BAD_REQUEST, "the old size is larger than the checkpoint's"
+        )
     if old != held:
-        return Refusal(HTTPStatus.CONFLICT, str(held))
+        return WitnessRefusal(HTTPStatus.CONFLICT, str(held))
 
     if new.size == 0 and new.root != EMPTY_ROOT:
         reason = "a tree of size 0 must have the empty root"
@@ -74,10 +82,10 @@ def refusal_of(offer: Offer, latest: Checkpoint | None) -> Refusal | None:
         reason = f"this witness has cosigned another root at size {old}"
     else:
         reason = f"the proof does not show that this tree extends the one cosigned at size {old}"
-    return Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, reason)
+    return WitnessRefusal(HTTPStatus.UNPROCESSABLE_ENTITY, reason)
 
 
-def conflict_of(offer: Offer, latest: Checkpoint) -> Conflict | None:
+def conflict_of(offer: OfferedCheckpoint, latest: Checkpoint) -> Conflict | None:
     """What the offer says against the log, whichever status it is refused with."""
     old, proof, new = offer.request.old, offer.request.proof, offer.checkpoint
     if new.size == latest.size:

@@ -23,15 +23,15 @@ class ListedWitness(NamedTuple):
     url: str | None
 
 
-class Group(NamedTuple):
+class WitnessGroup(NamedTuple):
     needed: int
-    members: tuple["Group | ListedWitness", ...]
+    members: tuple["WitnessGroup | ListedWitness", ...]
 
 
-class Policy(NamedTuple):
+class WitnessPolicy(NamedTuple):
     logs: tuple[Verifier, ...]
     witnesses: tuple[ListedWitness, ...]
-    quorum: Group | ListedWitness | None  # None asks for no cosignature
+    quorum: WitnessGroup | ListedWitness | None  # None asks for no cosignature
 
     def met_by(self, times: Mapping[Cosigner, int]) -> int | None:
         """The earliest time by which cosignatures made at these times meet the quorum, if they do.
@@ -45,9 +45,9 @@ class Policy(NamedTuple):
         return _time_met(self.quorum, times, latest=True) if self.quorum else None
 
     @classmethod
-    def parse(cls, text: str, source: str = "the policy") -> "Policy":
+    def parse(cls, text: str, source: str = "the policy") -> "WitnessPolicy":
         """Raises BadInput, which names the source, the line and the cause."""
-        reader = _Reader()
+        reader = _PolicyReader()
         lines = text.removesuffix("\n").split("\n")
         for number, line in enumerate(lines, 1):
             try:
@@ -61,7 +61,7 @@ class Policy(NamedTuple):
 
 
 def _time_met(
-    who: Group | ListedWitness, times: Mapping[Cosigner, int], *, latest: bool
+    who: WitnessGroup | ListedWitness, times: Mapping[Cosigner, int], *, latest: bool
 ) -> int | None:
     """Groups may nest deeper than Python recurses, so they are listed and then judged in reverse.
 
@@ -69,7 +69,7 @@ def _time_met(
     """
     outermost_first = [who]
     for each in outermost_first:
-        if isinstance(each, Group):
+        if isinstance(each, WitnessGroup):
             outermost_first.extend(each.members)
     time_of: dict[int, int | None] = {}
     for each in reversed(outermost_first):
@@ -82,18 +82,18 @@ def _time_met(
     return time_of[id(who)]
 
 
-class _Reader:
+class _PolicyReader:
     def __init__(self) -> None:
         self._logs: list[Verifier] = []
         self._witnesses: list[ListedWitness] = []
-        self._named: dict[str, Group | ListedWitness] = {}
+        self._named: dict[str, WitnessGroup | ListedWitness] = {}
         self._members: set[str] = set()
-        self._quorums: list[Group | ListedWitness | None] = []
+        self._quorums: list[WitnessGroup | ListedWitness | None] = []
 
-    def policy(self) -> Policy:
+    def policy(self) -> WitnessPolicy:
         if not self._quorums:
             raise BadInput("the file ends with no `quorum` line to say who must cosign")
-        return Policy(tuple(self._logs), tuple(self._witnesses), self._quorums[0])
+        return WitnessPolicy(tuple(self._logs), tuple(self._witnesses), self._quorums[0])
 
     def take(self, line: str) -> None:
         if control := re.search(r"[\x00-\x08\x0b-\x1f\x7f]", line):
@@ -117,7 +117,9 @@ class _Reader:
                     ListedWitness(name, Cosigner.parse(vkey), url[0] if url else None)
                 )
             case ["group", name, count, *members] if members and not self._has_comment(members):
-                group = Group(_needed(count, len(members)), tuple(map(self._member, members)))
+                group = WitnessGroup(
+                    _needed(count, len(members)), tuple(map(self._member, members))
+                )
                 self._define(name, group)
             case ["quorum", name]:
                 if self._quorums:
@@ -144,20 +146,20 @@ class _Reader:
         self._define(witness.name, witness)
         self._witnesses.append(witness)
 
-    def _define(self, name: str, who: Group | ListedWitness) -> None:
+    def _define(self, name: str, who: WitnessGroup | ListedWitness) -> None:
         if name == "none":
             raise BadInput("the name `none` is kept for `quorum none`")
         if name in self._named:
             raise BadInput(f"an earlier witness or group is called {name}")
         self._named[name] = who
 
-    def _defined(self, name: str) -> Group | ListedWitness:
+    def _defined(self, name: str) -> WitnessGroup | ListedWitness:
         if name not in self._named:
             hint = "; to ask for a number of witnesses, define a `group`" * name.isdecimal()
             raise BadInput(f"no earlier line defines a witness or group called {name}{hint}")
         return self._named[name]
 
-    def _member(self, name: str) -> Group | ListedWitness:
+    def _member(self, name: str) -> WitnessGroup | ListedWitness:
         if name in self._members:
             raise BadInput(f"{name} is a member already, and would count twice")
         self._members.add(name)

@@ -12,10 +12,10 @@ from typing import NamedTuple
 from ledger.base import times
 from ledger.signing.cosignature import Cosigner
 from ledger.witnessing.cosigned import Cosigned
-from ledger.witnessing.policy import Policy
+from ledger.witnessing.policy import WitnessPolicy
 
 
-class Met(NamedTuple):
+class QuorumMet(NamedTuple):
     """The first `size` entries, a time for them, and the cosignatures that this rests on."""
 
     size: int
@@ -28,14 +28,14 @@ def is_ahead(cosigned: Cosigned) -> bool:
     return cosigned.time * 1000 > times.latest_believable()
 
 
-def counting(cosigned: Iterable[Cosigned], policy: Policy | None) -> list[Cosigned]:
+def counting(cosigned: Iterable[Cosigned], policy: WitnessPolicy | None) -> list[Cosigned]:
     """Those that a reader with this policy listens to, the earliest first."""
     known = {witness.cosigner for witness in policy.witnesses} if policy else None
     heard = [each for each in cosigned if known is None or each.witness in known]
     return sorted((c for c in heard if not is_ahead(c)), key=lambda c: (c.time, c.witness))
 
 
-def existed_by(cosigned: Iterable[Cosigned], policy: Policy | None) -> Met | None:
+def existed_by(cosigned: Iterable[Cosigned], policy: WitnessPolicy | None) -> QuorumMet | None:
     """The earliest time by which the quorum had seen an entry that all these checkpoints hold.
 
     Each witness vouches for the entry on its own, so they need not have cosigned the same size.
@@ -46,10 +46,12 @@ def existed_by(cosigned: Iterable[Cosigned], policy: Policy | None) -> Met | Non
     if time is None:
         return None
     in_time = [each for each in first.values() if each.time <= time]
-    return Met(min(each.size for each in in_time), time, in_time if policy else [*first.values()])
+    return QuorumMet(
+        min(each.size for each in in_time), time, in_time if policy else [*first.values()]
+    )
 
 
-def last_seen(cosigned: Iterable[Cosigned], policy: Policy | None) -> Met | None:
+def last_seen(cosigned: Iterable[Cosigned], policy: WitnessPolicy | None) -> QuorumMet | None:
     """The latest time at which the quorum knew no larger tree. All are of one checkpoint."""
     last = one_each(reversed(counting(cosigned, policy)))
     spoke_at = {witness: each.time for witness, each in last.items()}
@@ -57,10 +59,12 @@ def last_seen(cosigned: Iterable[Cosigned], policy: Policy | None) -> Met | None
     if time is None:
         return None
     speakers = sorted(last.values())
-    return Met(speakers[0].size, time, speakers)
+    return QuorumMet(speakers[0].size, time, speakers)
 
 
-def dated_spans(cosigned: Iterable[Cosigned], policy: Policy | None) -> Iterator[tuple[range, Met]]:
+def dated_spans(
+    cosigned: Iterable[Cosigned], policy: WitnessPolicy | None
+) -> Iterator[tuple[range, QuorumMet]]:
     """The entries that each cosigned checkpoint adds, and when they existed by. The last first."""
     checkpoints = by_size(counting(cosigned, policy))
     sizes = sorted(checkpoints, reverse=True)

@@ -2,14 +2,14 @@
 
 from ledger.base import times
 from ledger.base.wording import and_list
-from ledger.witnessing.policy import Policy
-from ledger.witnessing.quorum import Met
+from ledger.witnessing.policy import WitnessPolicy
+from ledger.witnessing.quorum import QuorumMet
 from projections.answers import Cosignature, Witnessed
 
 _NAMED = 6  # witnesses in one sentence
 
 
-def witnessed(met: Met | None, policy: Policy | None) -> Witnessed | None:
+def witnessed(met: QuorumMet | None, policy: WitnessPolicy | None) -> Witnessed | None:
     if met is None:
         return None
     return Witnessed(

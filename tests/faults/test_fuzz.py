@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from ledger import Key, Ledger, LedgerError, Outbox
 from ledger.base.canonical import canonical
 from ledger.events.entry import PAYLOAD_TYPE, Entry, Envelope
-from ledger.remote.tiles import Folder, TileLog
+from ledger.remote.tiles import FolderHost, TileLog
 from ledger.replay.proofs import verify_entry
 from ledger.rules.form import open_event
 from ledger.signing.dsse import signed_bytes
@@ -112,7 +112,7 @@ def test_tiles(told, data):
     path = data.draw(st.sampled_from(sorted(Path("site/tile").glob("*/*/*"))))
     path.write_bytes(data.draw(damaged(sound := path.read_bytes())))
     with suppress(LedgerError):
-        log = TileLog(Folder(Path("site")), "site")
+        log = TileLog(FolderHost(Path("site")), "site")
         size = Checkpoint.claimed_by(log.checkpoint()).size
         assert len(log.entries(0, size)) == len(log.hashes([(0, n) for n in range(size)]))
     path.write_bytes(sound)

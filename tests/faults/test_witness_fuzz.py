@@ -13,7 +13,7 @@ from ledger.opened.policy_file import read_policy
 from ledger.signing.cosignature import Cosigner, cosign, cosignatures
 from ledger.signing.note import Verifier, open_note, sign_note, signature_line, vkey_text
 from ledger.tlog.checkpoint import Checkpoint
-from ledger.witnessing.decision import Refusal, conflict_of, read_offer, refusal_of
+from ledger.witnessing.decision import WitnessRefusal, conflict_of, read_offer, refusal_of
 from ledger.witnessing.protocol import AddCheckpoint
 from tests.faults.test_fuzz import damaged
 from tests.support.witnesses import MadeUpLog
@@ -34,7 +34,7 @@ quorum both
 
 def judged(body, held):
     offer, latest = read_offer(body, LOGS), Checkpoint.claimed_by(LOG.note(held))
-    if isinstance(offer, Refusal):
+    if isinstance(offer, WitnessRefusal):
         return offer, None
     return refusal_of(offer, latest), conflict_of(offer, latest)
 

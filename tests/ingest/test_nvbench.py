@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from ledger import BadInput
-from ledger.sources import samples
+from ledger.sources import raw_samples
 from tests.support import runs
 from tests.support.benchmarks import (
     DATE,
@@ -122,7 +122,7 @@ def test_samples_that_come_later_succeed_the_run_without(book, monkeypatch):
 
 def test_an_audit_sees_samples_of_another_run(book, monkeypatch):
     with monkeypatch.context() as careless:
-        careless.setattr(samples, "why_not_of", lambda timing, data: None)
+        careless.setattr(raw_samples, "why_not_of", lambda timing, data: None)
         book.ingest(with_samples(data=struct.pack("<4f", 1, 2, 3, 4)), declared=MINE)
     assert audited(book) == (0, 1, 0, 0)
 

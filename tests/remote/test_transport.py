@@ -61,7 +61,7 @@ def audit(url):
 
 
 def fetch(url, path="checkpoint"):
-    with closing(http.Web(url, url)) as web:
+    with closing(http.LedgerHost(url, url)) as web:
         return b"".join(web.chunks(path))
 
 
@@ -140,7 +140,7 @@ def test_a_large_file_may_take_long_and_so_may_its_reader(host, monkeypatch):
     monkeypatch.setattr(patience, "READING", 1)
     host.intercept = steady
     assert len(fetch(host.url)) == 1_500_000
-    with closing(http.Web(host.url, "host")) as web:
+    with closing(http.LedgerHost(host.url, "host")) as web:
         chunks = web.chunks("blob")
         first = next(chunks)
         time.sleep(1.1)

@@ -14,7 +14,7 @@ from securesystemslib.signer import SSlibKey
 
 from ledger import BadInput, VerificationFailed
 from ledger.base.canonical import canonical
-from ledger.remote.tiles import Folder, TileLog
+from ledger.remote.tiles import FolderHost, TileLog
 from ledger.rules.event_types import plain_event
 from ledger.signing import dsse
 from ledger.signing.note import Verifier, open_note
@@ -154,7 +154,8 @@ def test_securesystemslib_verifies_every_envelope(story):
 
 def test_tesseras_log_is_read(vectors):
     folder = vectors / "tessera-log"
-    log, key = TileLog(Folder(folder), "tessera"), Verifier.parse((folder / "log.vkey").read_text())
+    log = TileLog(FolderHost(folder), "tessera")
+    key = Verifier.parse((folder / "log.vkey").read_text())
     head = Checkpoint.parse(open_note(log.checkpoint(), key))
     assert head.size == 15
     assert [*map(merkle.leaf_hash, log.page(0, 15).data)] == log.hashes([(0, n) for n in range(15)])

@@ -17,5 +17,5 @@ def main():
 
     os.dup2(1, 2)  # the test reads both streams as one
     job.PAGES_A_COMMIT = 1
-    progress.Meter.__call__ = stop
+    progress.ProgressMeter.__call__ = stop
     sys.exit(run(arguments))

@@ -15,7 +15,7 @@ from pathlib import Path
 from ledger import Key
 from ledger.home import Home
 from ledger.jobs.witness.identity import identity
-from ledger.jobs.witness.service import Answer, Witness
+from ledger.jobs.witness.service import HttpAnswer, Witness
 from ledger.server.witness import running
 from ledger.signing.cosignature import cosign
 from ledger.signing.note import Verifier, sign_note
@@ -62,7 +62,7 @@ class LoopbackWitness:
         if answer := self.intercept(body):
             return answer
         if self.dishonest:
-            return Answer(200, self.cosign(AddCheckpoint.parse(body).note))
+            return HttpAnswer(200, self.cosign(AddCheckpoint.parse(body).note))
         return self._honestly(body)
 
 

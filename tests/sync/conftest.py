@@ -14,8 +14,8 @@ def services(tmp_path):
 def waits(monkeypatch):
     """The seconds that a sync waited. Its clock moves on, and the test does not wait."""
     waited = []
-    monkeypatch.setattr("ledger.remote.source.sleep", waited.append)
-    monkeypatch.setattr("ledger.remote.source.monotonic", lambda: sum(waited))
+    monkeypatch.setattr("ledger.remote.source_host.sleep", waited.append)
+    monkeypatch.setattr("ledger.remote.source_host.monotonic", lambda: sum(waited))
     return waited
 
 

@@ -8,7 +8,7 @@ import pytest
 from ledger import BadInput
 from ledger.base.errors import Unavailable
 from ledger.jobs.sync.config import read_config
-from ledger.remote.source import SourceHost
+from ledger.remote.source_host import SourceHost
 from tests.support.sources import write_config
 
 LAB = {"name": "lab", "kind": "url", "url": "http://127.0.0.1/lab.csv"}

@@ -77,7 +77,7 @@ def test_the_suggested_mapping_fits_the_configuration(book, services, sync):
 
 
 def test_every_option_that_a_reader_names_has_its_key():
-    from ledger.jobs.sync.wording import in_config_terms
+    from ledger.jobs.sync.config_terms import in_config_terms
 
     for path in Path(ledger.sources.__file__).parent.rglob("*.py"):
         assert not re.findall(r"(?<![\w-])--[a-z][a-z-]+", in_config_terms(path.read_text())), path

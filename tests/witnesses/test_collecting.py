@@ -13,7 +13,7 @@ import pytest
 
 from ledger import Key, Ledger, NotAllowed, clone
 from ledger.base import limits, times
-from ledger.jobs.witness.service import Answer
+from ledger.jobs.witness.service import HttpAnswer
 from ledger.opened.location import Location
 from ledger.opened.policy_file import read_policy
 from ledger.server.collecting import _Rounds
@@ -103,7 +103,7 @@ def test_a_stored_size_saves_a_request_and_a_lost_answer_heals(book, one):
     with Ledger(".kledger") as another_process:
         another_process.collect("policy")
     grow(book)
-    one.intercept = lambda body: one._honestly(body) and Answer(502, b"")
+    one.intercept = lambda body: one._honestly(body) and HttpAnswer(502, b"")
     assert outcomes(book.collect("policy")) == ["refused"]
     one.intercept = lambda body: None
     grow(book)
@@ -221,7 +221,7 @@ def keys_in(home, ledger):
 
 @pytest.mark.parametrize("claim", [b"", b"7\n"])
 def test_a_false_alarm_is_dismissed_on_purpose_and_only_for_that_claim(book, one, kledger, claim):
-    one.intercept = lambda body: Answer(409, claim)
+    one.intercept = lambda body: HttpAnswer(409, claim)
     assert "writes are stopped" in kledger(*COLLECT, code=1).err
     assert "writes are stopped" in kledger("policy", "--attesters", "granted", code=3).err
     clone(".kledger", "moved")
@@ -229,13 +229,13 @@ def test_a_false_alarm_is_dismissed_on_purpose_and_only_for_that_claim(book, one
     assert "Dismissed: the witness w0.example knows" in kledger("witness", "dismiss").out
     assert "was dismissed" in kledger(*COLLECT, code=4).out
     grow(book)
-    one.intercept = lambda body: Answer(409, b"8\n")
+    one.intercept = lambda body: HttpAnswer(409, b"8\n")
     kledger(*COLLECT, code=1)
     assert len(kledger.json("witness", "dismiss")["dismissed"]) == 1
     assert kledger("witness", "dismiss").out == "There is no alarm.\n"
     one.intercept = lambda body: None
     kledger(*COLLECT)
-    one.intercept = lambda body: Answer(409, b"8\n")
+    one.intercept = lambda body: HttpAnswer(409, b"8\n")
     kledger(*COLLECT, code=1)
 
 
@@ -274,7 +274,7 @@ def test_a_server_asks_before_it_serves_and_again_while_idle(book, one):
         assert cosigned_at(url) == [10]
         one.time = 20
         eventually(lambda: cosigned_at(url) == [20])
-    one.intercept = lambda body: Answer(409, b"9\n")
+    one.intercept = lambda body: HttpAnswer(409, b"9\n")
     with (
         serving(".kledger", "--witnesses", "policy") as url,
         Ledger(url, key=book.key) as visitor,
@@ -285,7 +285,7 @@ def test_a_server_asks_before_it_serves_and_again_while_idle(book, one):
 
 def test_a_server_skips_its_round_if_another_has_just_had_one(book, one, caplog):
     servers = [_Rounds(book._opened, read_policy("policy")) for _ in range(3)]
-    one.intercept = lambda body: Answer(429, b"")
+    one.intercept = lambda body: HttpAnswer(429, b"")
     for server in servers:
         server.run(10, unless_within=3600)
     assert len(one.requests) == 1

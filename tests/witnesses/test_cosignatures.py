@@ -7,7 +7,7 @@ from ledger import Key, Ledger, VerificationFailed
 from ledger.opened.location import Location
 from ledger.signing.cosignature import Cosigner, cosign, cosignatures
 from ledger.witnessing.cosigned import Cosigned
-from ledger.witnessing.policy import Policy
+from ledger.witnessing.policy import WitnessPolicy
 from tests.support import ORIGIN
 
 
@@ -34,7 +34,7 @@ def test_the_fixed_vectors(vectors):
 
 
 def test_a_real_checkpoint_meets_its_policy(vectors):
-    policy = Policy.parse((vectors / "real.policy").read_text())
+    policy = WitnessPolicy.parse((vectors / "real.policy").read_text())
     note = (vectors / "real.checkpoint").read_bytes()
     times = {w.cosigner: max(cosignatures(note, w.cosigner)) for w in policy.witnesses}
     assert policy.met_by(times) == 1779573024

@@ -8,7 +8,7 @@ from tlog_scales import signing, tlog
 
 from ledger import VerificationFailed, Witness
 from ledger.opened.policy_file import read_policy
-from ledger.remote.tiles import Folder, TileLog
+from ledger.remote.tiles import FolderHost, TileLog
 from ledger.signing.cosignature import Cosigner, cosign, cosignatures
 from ledger.signing.note import Verifier, open_note
 from ledger.tlog.merkle import prove_consistency
@@ -86,7 +86,7 @@ def test_another_projects_requests_are_cosigned_in_turn(vectors):
 
 def test_tesseras_log_is_cosigned_as_it_grows(shared):
     folder = shared / "public/vectors/tessera-log"
-    log, vkey = TileLog(Folder(folder), "tessera"), (folder / "log.vkey").read_text().strip()
+    log, vkey = TileLog(FolderHost(folder), "tessera"), (folder / "log.vkey").read_text().strip()
     log.checkpoint()
     witness = Witness("w.example", vkey, home="home")
     hashed_origin = sha256(Verifier.parse(vkey).name.encode()).hexdigest()

@@ -17,7 +17,7 @@ import pytest
 from ledger import Key, Unavailable, Witness
 from ledger.signing.cosignature import Cosigner, cosignatures
 from ledger.tlog.checkpoint import Checkpoint
-from ledger.witnessing.policy import Policy
+from ledger.witnessing.policy import WitnessPolicy
 from ledger.witnessing.protocol import origin_hash
 from tests.support.commands import spawn
 from tests.support.witnesses import MadeUpLog
@@ -89,7 +89,7 @@ def test_two_processes_share_one_key_and_state_and_cosign_one_branch_of_each_log
             handed_out.append(process.stdout.read().splitlines()[-1])
             assert process.wait() == 0
     for line, url in zip(handed_out, urls, strict=False):
-        [listed] = Policy.parse(f"{line}\nquorum {NAME}\n").witnesses
+        [listed] = WitnessPolicy.parse(f"{line}\nquorum {NAME}\n").witnesses
         assert (str(listed.cosigner), listed.url) == (Witness(NAME, LOG.vkey).vkey, url)
 
 

@@ -17,9 +17,9 @@ from ledger.signing.cosignature import cosignatures
 from ledger.signing.note import Verifier, is_signed_by
 from ledger.store.store import Store
 from ledger.tlog.checkpoint import Checkpoint
-from ledger.witnessing.buckets import SIZES, Contents, bucket_path
+from ledger.witnessing.buckets import SIZES, BucketContents, bucket_path
 from ledger.witnessing.cosigned import Cosigned, checker
-from ledger.witnessing.policy import ListedWitness, Policy
+from ledger.witnessing.policy import ListedWitness, WitnessPolicy
 
 PATIENCE = 10.0  # seconds, for one witness's whole answer
 
@@ -69,7 +69,7 @@ def _claims(log: Log, head: Checkpoint) -> Iterator[Cosigned]:
         yield from (c for c in _read(bucket.number, bucket.read).cosigned if c.size <= head.size)
 
 
-def _read(number: int, read: Callable[[], Contents]) -> Contents:
+def _read(number: int, read: Callable[[], BucketContents]) -> BucketContents:
     try:
         contents = read()
     except VerificationFailed as error:
@@ -79,7 +79,9 @@ def _read(number: int, read: Callable[[], Contents]) -> Contents:
     return contents
 
 
-def ask(policy: Policy, origin: str, remark: Callable[[str], None]) -> dict[ListedWitness, bytes]:
+def ask(
+    policy: WitnessPolicy, origin: str, remark: Callable[[str], None]
+) -> dict[ListedWitness, bytes]:
     """Each witness's latest checkpoint of the log, unchecked."""
     from ledger.remote.witness import latest_cosigned  # it loads the HTTP client
 

@@ -12,7 +12,7 @@ from ledger.replay.requirement import Requirement
 from ledger.signing.note import Verifier, check_form
 from ledger.signing.saved import tidied
 from ledger.tlog.checkpoint import Checkpoint
-from ledger.witnessing.policy import Policy
+from ledger.witnessing.policy import WitnessPolicy
 
 
 class Request(NamedTuple):
@@ -36,7 +36,7 @@ def checked_request(
     full: bool,
     projections: bool,
     sources: Sequence[Path] | None,
-    policy: Policy | None,
+    policy: WitnessPolicy | None,
     max_age: str | timedelta | None,
     ask_witnesses: bool,
 ) -> Request:

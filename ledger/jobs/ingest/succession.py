@@ -37,7 +37,7 @@ class State(NamedTuple):
         return state
 
 
-def movable(row: Ingest) -> naming.Named | None:
+def movable(row: Ingest) -> naming.TitleParts | None:
     """None unless the result may have states under several problems."""
     return naming.named(row.title, row.benchmark)
 

@@ -39,14 +39,14 @@ _CAUSES = {
 }
 
 
-class Output(NamedTuple):
+class HarnessOutput(NamedTuple):
     traces: Input
     log: Input
 
 
 def run_harness(
     command: HarnessCommand, seconds: float, scratch: Path, *, local_times: bool
-) -> Output:
+) -> HarnessOutput:
     """Its exit status is not judged: SOL-ExecBench exits 1 when a case fails, which is a result.
 
     With `local_times`, times that have no zone are given this machine's.
@@ -65,7 +65,7 @@ def run_harness(
         traces = printed
     if local_times:
         traces.write_bytes(_TIME_WITHOUT_ZONE.sub(_with_local_zone, traces.read_bytes()))
-    return Output(Input(traces, "the harness's output"), Input(log, "harness.log"))
+    return HarnessOutput(Input(traces, "the harness's output"), Input(log, "harness.log"))
 
 
 def _run(words: list[str], seconds: float, printed: Path, log: Path) -> int:

@@ -12,7 +12,7 @@ from projections.model.sameness import ROUNDING_NS
 from projections.model.view import View
 
 
-class Known(NamedTuple):
+class AlreadyHeld(NamedTuple):
     entry: int | None  # None for an earlier line of the same commit
     note: str
 
@@ -24,7 +24,7 @@ class NewMeasurements:
         self._view, self._next_entry = view, view.size
         self._pending: dict[object, list[Recorded]] = defaultdict(list)
 
-    def add(self, run: Run, signer: str | None, measured: Json) -> Known | None:
+    def add(self, run: Run, signer: str | None, measured: Json) -> AlreadyHeld | None:
         """None if the measurement is new. Later lines are then held against it too.
 
         With no signer, as in a dry run with no key, the runner is one that has sent nothing yet.
@@ -40,8 +40,8 @@ class NewMeasurements:
             self._next_entry += 1
             return None
         if entry >= view.size:
-            return Known(None, "an earlier line holds the same measurement")
-        return Known(entry, f"entry {entry} holds this measurement already")
+            return AlreadyHeld(None, "an earlier line holds the same measurement")
+        return AlreadyHeld(entry, f"entry {entry} holds this measurement already")
 
 
 def _buckets(measured: Json) -> list[object]:

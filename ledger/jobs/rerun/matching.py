@@ -29,7 +29,7 @@ class Match(NamedTuple):
     by: Literal["source", "name"]
 
 
-class Matcher:
+class TraceMatcher:
     def __init__(self, view: View, declared: Declared) -> None:
         self._view, self._declared = view, declared
         self._operations = cache(partial(operations_named, view))

@@ -10,9 +10,9 @@ from ledger.base.errors import BadInput, NotAllowed
 from ledger.base.units import convert
 from ledger.events.types import Type
 from ledger.jobs.corrections import quantity
-from ledger.jobs.rerun.copies import is_a_copy
+from ledger.jobs.rerun.copied_files import is_a_copy
 from ledger.jobs.rerun.known import NewMeasurements
-from ledger.jobs.rerun.matching import Match, Matcher
+from ledger.jobs.rerun.matching import Match, TraceMatcher
 from ledger.jobs.rerun.results import ResultFiles, ResultMatcher, has_code
 from ledger.log import Content
 from ledger.manifests.identity import Manifest
@@ -96,7 +96,7 @@ def traced(
 
     With no view, every line is signed for `run`, and the ledger sorts them out at ingest.
     """
-    matcher = Matcher(view, declared) if view else None
+    matcher = TraceMatcher(view, declared) if view else None
     lines: list[Line] = []
     notices: dict[str, None] = {}
     traces = [file for file in files if _holds_traces(file, declared)]

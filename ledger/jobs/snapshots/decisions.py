@@ -38,7 +38,7 @@ def corrections(run: Run) -> Iterator[Json]:
         }
 
 
-class Governance:
+class GovernanceRows:
     """The maintainers' acts that concern the runs that it is shown, or with `whole` all acts."""
 
     def __init__(self, view: View, *, whole: bool) -> None:

@@ -14,7 +14,7 @@ from ledger.base.strict import b64
 from ledger.base.warn import warn
 from ledger.jobs.prove import prove_tree
 from ledger.jobs.publish import publish
-from ledger.jobs.snapshots import archive, card, citing, cover, package
+from ledger.jobs.snapshots import archive, card, citing, cover, data_package
 from ledger.jobs.snapshots.credits import Credits
 from ledger.jobs.snapshots.documents import documents
 from ledger.jobs.snapshots.formats import FORMATS, MANIFESTS, files_of
@@ -26,7 +26,7 @@ from ledger.opened.witnessing import Witnessing
 from ledger.reports import Snapshot
 from ledger.signing import dsse
 from ledger.signing.keys import Key
-from ledger.witnessing.policy import Policy
+from ledger.witnessing.policy import WitnessPolicy
 from projections.model import beside_level
 from projections.model.view import View
 from projections.queries import overview
@@ -44,7 +44,7 @@ def export(
     credits: Credits,
     with_log: bool,
     overwrite: bool,
-    witnesses: Policy | None,
+    witnesses: WitnessPolicy | None,
 ) -> Snapshot:
     if format not in FORMATS:
         raise BadInput(f"format: expected one of {', '.join(FORMATS)}; found {format!r}")
@@ -142,8 +142,8 @@ def _write_descriptions(
     contents = {
         cover.README: card.readme(manifest, selection.runs, sources, selection.doubted).encode(),
         cover.CITATION: citing.citation_file(manifest, sources).encode(),
-        cover.PACKAGE: _pretty(package.data_package(manifest, sources, data)),
-        cover.DATASETTE: _pretty(package.datasette_metadata(manifest)),
+        cover.PACKAGE: _pretty(data_package.data_package(manifest, sources, data)),
+        cover.DATASETTE: _pretty(data_package.datasette_metadata(manifest)),
     }
     names = contents.keys() & cover.listed_files(manifest.snapshot, manifest.format)
     for name in names:

@@ -45,8 +45,8 @@ def _facts(selection: Selection, *, with_decisions: bool) -> Rows:
     A layout without decisions must replay even from a copy that lacks their reasons.
     """
     view = selection.view
-    workloads, implementations = _Written(view), _Written(view)
-    governance = decisions.Governance(view, whole=selection.is_whole)
+    workloads, implementations = _WrittenManifests(view), _WrittenManifests(view)
+    governance = decisions.GovernanceRows(view, whole=selection.is_whole)
     for group, runs, new_sources in selection.groups():
         yield from (("sources", vars(source)) for source in new_sources)
         group.variant = None  # it is slow to work out, and is wording that no column holds
@@ -70,7 +70,7 @@ def _facts(selection: Selection, *, with_decisions: bool) -> Rows:
         yield from (("governance", row) for row in governance.rows())
 
 
-class _Written:
+class _WrittenManifests:
     """A set of manifests' digests. One that the log holds costs a byte, at its entry's index."""
 
     def __init__(self, view: View) -> None:

@@ -13,7 +13,7 @@ from ledger.events import submission
 from ledger.events.bodies import IngestFields
 from ledger.jobs.ingest.body import ingest_body
 from ledger.jobs.ingest.job import IngestJob, Options
-from ledger.jobs.submit.packing import Packer, Request
+from ledger.jobs.submit.packing import Packer, SubmitRequest
 from ledger.opened.ledger import OpenLedger
 from ledger.reports import PlannedRun, SubmitReport
 from ledger.signing.keys import Key
@@ -34,7 +34,7 @@ class _Preview(NamedTuple):
 
 
 def submit(
-    opened: OpenLedger | None, ledger_id: str, key: Key, request: Request, out: Path
+    opened: OpenLedger | None, ledger_id: str, key: Key, request: SubmitRequest, out: Path
 ) -> SubmitReport:
     """The file is written only once it has been read back, as a maintainer will read it."""
     packer = Packer(request, opened.view() if opened else None)

@@ -23,7 +23,7 @@ from ledger.sources.library import Library
 from ledger.sources.problems import Problems
 from ledger.sources.recorded import record_of
 from ledger.sources.submissions import own
-from ledger.sources.submissions.unpacking import Allowance
+from ledger.sources.submissions.unpacking import UnpackingLimit
 from projections.model.view import View
 from projections.queries.results import problem_manifests, submission_titles
 
@@ -31,7 +31,7 @@ _FAULTS_SHOWN = 5
 _HOME_FOLDER = re.compile(r"(?<![\w.])(?:/home/|/Users/|[A-Z]:\\+Users\\+)[\w.-]+|(?<![\w.])/root/")
 
 
-class Request(NamedTuple):
+class SubmitRequest(NamedTuple):
     files: Sequence[Input]
     declared: Declared
     library: Library
@@ -61,7 +61,7 @@ class _Contents:
 
 
 class Packer:
-    def __init__(self, request: Request, view: View | None) -> None:
+    def __init__(self, request: SubmitRequest, view: View | None) -> None:
         self._request = request
         held = problem_manifests(view) if view else ()
         self._held = own.by_digest(Register(*each) for each in held)
@@ -79,7 +79,7 @@ class Packer:
         runs = {run: None for each in found.values() for run in each.runs}
         if not runs:
             raise BadInput("\n".join(["there is no run here to submit", *self.notices[:5]]))
-        allowance, files = Allowance(), []
+        allowance, files = UnpackingLimit(), []
         for file, contents in found.items():
             if contents.runs or contents.titles:
                 allowance.spend_on(file.stored)

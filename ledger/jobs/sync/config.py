@@ -15,7 +15,7 @@ from ledger.base.model import Natural, Slug, Strict, Text500, Text2000, validate
 from ledger.base.text import read_text
 from ledger.events.bodies import Label, SourceDescribed
 from ledger.events.text import HttpsUrl
-from ledger.remote.source import check_url
+from ledger.remote.source_host import check_url
 from ledger.sources.dates import zone_of
 from ledger.sources.items import Declared
 from ledger.sources.recorded import declared_in

@@ -25,7 +25,7 @@ from ledger.base.progress import Progress
 from ledger.base.strict import load_json
 from ledger.events.synced import Response
 from ledger.jobs.sync.config import SourceConfig
-from ledger.remote.source import SourceHost
+from ledger.remote.source_host import SourceHost
 
 
 class Download(NamedTuple):

@@ -11,7 +11,7 @@ from ledger.jobs.sync.config import SolExecBenchConfig
 from ledger.jobs.sync.downloads import Download, Downloads
 from ledger.jobs.sync.fetched import Fetched
 from ledger.jobs.sync.paging import FetchedPage, to_the_end
-from ledger.remote.source import Missing
+from ledger.remote.source_host import NotOnHost
 from ledger.sources.values import Foreign
 
 _PAGE = 100
@@ -65,7 +65,7 @@ def _fetch_kernel(
             url = f"{source.url}{path}?evaluation_stack_version={stack}"
             try:
                 board = downloads.get(url, f"board-{kernel.id}-{gpu}-{stack}.json")
-            except Missing:
+            except NotOnHost:
                 fetched.partial[part] = f"it has no board for {gpu} and stack {stack}"
             else:
                 _data(board, "rankings")

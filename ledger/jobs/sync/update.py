@@ -13,13 +13,13 @@ from ledger.jobs.sync import record
 from ledger.jobs.sync.advice import advice
 from ledger.jobs.sync.bounds import BoundChanges
 from ledger.jobs.sync.config import SourceConfig
+from ledger.jobs.sync.config_terms import in_config_terms
 from ledger.jobs.sync.differences import Differences, differences
 from ledger.jobs.sync.downloads import Download
 from ledger.jobs.sync.fetched import Fetched
 from ledger.jobs.sync.library import FetchedLibrary
 from ledger.jobs.sync.listed import ListedBefore, ListedNow
 from ledger.jobs.sync.row_edits import RowEdits
-from ledger.jobs.sync.wording import in_config_terms
 from ledger.opened.ledger import OpenLedger
 from ledger.opened.writer import Draft, EventWriter
 from ledger.reports import FileReport, Refusal, SyncChange, SyncedRun, SyncedSource

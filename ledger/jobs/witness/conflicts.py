@@ -6,7 +6,7 @@ from pathlib import Path
 from ledger.base.files import write_whole
 from ledger.base.warn import warn
 from ledger.store.witness_state import Latest
-from ledger.witnessing.decision import Conflict, Offer
+from ledger.witnessing.decision import Conflict, OfferedCheckpoint
 from ledger.witnessing.protocol import origin_hash
 
 KEPT = 16  # of each kind for each log, so that wrong proofs cannot crowd out a fork
@@ -16,7 +16,7 @@ _MEANING = {
 }
 
 
-def keep(folder: Path, kind: Conflict, offer: Offer, latest: Latest) -> None:
+def keep(folder: Path, kind: Conflict, offer: OfferedCheckpoint, latest: Latest) -> None:
     """Only a checkpoint that is newly kept is reported, so repeats cannot flood the operator."""
     new = offer.checkpoint
     of_log = folder / origin_hash(new.origin)

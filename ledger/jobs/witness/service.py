@@ -13,11 +13,11 @@ from ledger.jobs.witness import conflicts
 from ledger.jobs.witness.identity import Passphrase, identity, state_of
 from ledger.signing.cosignature import cosign
 from ledger.signing.note import Verifier
-from ledger.witnessing.decision import Refusal, conflict_of, read_offer, refusal_of
+from ledger.witnessing.decision import WitnessRefusal, conflict_of, read_offer, refusal_of
 from ledger.witnessing.protocol import SIZE_TYPE
 
 
-class Answer(NamedTuple):
+class HttpAnswer(NamedTuple):
     """As HTTP would carry it."""
 
     status: int
@@ -75,7 +75,7 @@ class Witness:
         self.folder = self._identity.folder
         conflicts.recall(self._conflicts)
 
-    def add_checkpoint(self, body: bytes) -> Answer:
+    def add_checkpoint(self, body: bytes) -> HttpAnswer:
         """Answer a C2SP tlog-witness request to cosign a checkpoint.
 
         Args:
@@ -88,7 +88,7 @@ class Witness:
             Unavailable: The state cannot be read or written.
         """
         offer = read_offer(body, self._logs)
-        if isinstance(offer, Refusal):
+        if isinstance(offer, WitnessRefusal):
             return _refused(offer)
         with self._state.updating(offer.checkpoint.origin) as update:
             latest = update.latest
@@ -99,7 +99,7 @@ class Witness:
             now = self._time_from(latest.time if latest else 1)
             line = cosign(offer.text, self._identity.cosigner, self._identity.key.sign, now)
             update.note = offer.request.note + line
-        return Answer(HTTPStatus.OK, line)
+        return HttpAnswer(HTTPStatus.OK, line)
 
     def checkpoint(self, hashed_origin: str) -> bytes | None:
         """The latest checkpoint of a log that this witness cosigned, or None.
@@ -130,7 +130,7 @@ def _by_origin(vkeys: Iterable[str]) -> dict[str, list[Verifier]]:
     return logs
 
 
-def _refused(refusal: Refusal) -> Answer:
-    answer = Answer(refusal.status, f"{refusal.reason}\n".encode())
+def _refused(refusal: WitnessRefusal) -> HttpAnswer:
+    answer = HttpAnswer(refusal.status, f"{refusal.reason}\n".encode())
     is_size = refusal.status == HTTPStatus.CONFLICT
     return answer._replace(media_type=SIZE_TYPE) if is_size else answer

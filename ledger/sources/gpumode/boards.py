@@ -23,13 +23,13 @@ _SUBMISSION = re.compile(r"(.+) · submission ([0-9]+)")
 _ONLY_A_BOARD = Skipped("rows of the leaderboards table, which name boards and hold no results")
 
 
-class _Listed(Foreign):
+class _LeaderboardsRow(Foreign):
     id: int
     name: str
     gpu_types: list[str] | None = None
 
 
-class Listing(NamedTuple):
+class ListedBoard(NamedTuple):
     board: str
     runner: str | None  # the first of the board's GPU types
 
@@ -41,15 +41,15 @@ def is_listing(row: Json) -> bool:
 class Boards:
     def __init__(self, problems: Problems) -> None:
         self._problems = problems
-        self._listings: dict[int, Listing] | None = None
+        self._listings: dict[int, ListedBoard] | None = None
         self._of_submission: dict[int, str] | None = None
         self.problem = lru_cache(256)(lambda board: BoardProblem(board, problems))
 
-    def listing(self, board_id: int | None) -> Listing | None:
+    def listing(self, board_id: int | None) -> ListedBoard | None:
         return None if board_id is None else self._listed().get(board_id)
 
     def read_listing(self, row: Json) -> list[Item]:
-        listed = validated(_Listed, row)
+        listed = validated(_LeaderboardsRow, row)
         problem = self.problem(tidy(listed.name))
         if self.listing(listed.id):
             return [_ONLY_A_BOARD]
@@ -76,7 +76,7 @@ class Boards:
             return False
         return self.of_submission(int(found[2])) not in (None, found[1])
 
-    def _listed(self) -> dict[int, Listing]:
+    def _listed(self) -> dict[int, ListedBoard]:
         if self._listings is None:
             self._listings = {}
             for name in self._problems.names("OperationSpec"):
@@ -84,6 +84,6 @@ class Boards:
         return self._listings
 
     @staticmethod
-    def _learn(name: str, listings: dict[int, Listing]) -> None:
+    def _learn(name: str, listings: dict[int, ListedBoard]) -> None:
         if found := _LISTING.fullmatch(name):
-            listings.setdefault(int(found[1]), Listing(found[2], found[3]))
+            listings.setdefault(int(found[1]), ListedBoard(found[2], found[3]))

@@ -17,18 +17,18 @@ FIELD = re.compile(r"benchmark\.([0-9]{1,6})\.(spec|runs|mean|std|err|best|worst
 UNTIMED = Skipped("cases with no time")
 
 
-class Spec(NamedTuple):
+class CaseSpec(NamedTuple):
     """`k: 7168; nomask: True` has the axis k, and nomask among the others."""
 
     axes: tuple[tuple[str, int], ...]
     others: tuple[tuple[str, str], ...]
 
 
-class Case(NamedTuple):
+class MeasuredCase(NamedTuple):
     """Times are in nanoseconds."""
 
     number: int
-    spec: Spec
+    spec: CaseSpec
     mean: float | None = None
     samples: int | None = None
     std: float | None = None
@@ -55,7 +55,7 @@ def fields_by_case(log: Mapping[str, Any]) -> dict[int, dict[str, Any]]:
     return dict(sorted(cases.items()))
 
 
-def case_of(number: int, fields: Mapping[str, Any]) -> Case | Skipped:
+def case_of(number: int, fields: Mapping[str, Any]) -> MeasuredCase | Skipped:
     """Raises BadInput if its spec cannot be read."""
     failed = fields.get("status") == "fail"
     if not failed and not duration(fields.get("mean"), "ns"):
@@ -63,9 +63,9 @@ def case_of(number: int, fields: Mapping[str, Any]) -> Case | Skipped:
     if not isinstance(text := fields.get("spec"), str):
         raise BadInput(f"benchmark.{number}.spec is missing")
     if failed:
-        return Case(number, spec_of(text), failure=failure_of(str(fields.get("error", ""))))
+        return MeasuredCase(number, spec_of(text), failure=failure_of(str(fields.get("error", ""))))
     samples = measured(fields.get("runs"))
-    return Case(
+    return MeasuredCase(
         number,
         spec_of(text),
         mean=measured(fields["mean"]),
@@ -94,7 +94,7 @@ def not_a_spec(text: str) -> BadInput:
 
 
 @lru_cache(maxsize=1024)
-def spec_of(text: str) -> Spec:
+def spec_of(text: str) -> CaseSpec:
     axes, others = {}, {}
     parts = [part.partition(":") for part in text.strip().removesuffix(";").split(";")]
     if len(text) > limits.SPEC_CHARACTERS or not all(
@@ -109,4 +109,4 @@ def spec_of(text: str) -> Spec:
             axes[name] = int(value)
         else:
             others[name] = "".join(value.split())  # `[1, 2]` and `[1,2]` are one list
-    return Spec(tuple(axes.items()), tuple(others.items()))
+    return CaseSpec(tuple(axes.items()), tuple(others.items()))

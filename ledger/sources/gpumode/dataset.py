@@ -15,10 +15,10 @@ from ledger.base.strict import load_json
 from ledger.sources.constants import Constants
 from ledger.sources.gpumode import naming
 from ledger.sources.gpumode.boards import Boards, is_listing
-from ledger.sources.gpumode.cases import UNTIMED, Case, case_of, fields_by_case
+from ledger.sources.gpumode.cases import UNTIMED, MeasuredCase, case_of, fields_by_case
 from ledger.sources.gpumode.conditions import case_protocol, runner_named
-from ledger.sources.gpumode.problems import Workload
-from ledger.sources.gpumode.runs import SOURCE, Entry, as_own_problem, caveats
+from ledger.sources.gpumode.problems import BoardWorkload
+from ledger.sources.gpumode.runs import SOURCE, BoardEntry, as_own_problem, caveats
 from ledger.sources.gpumode.submissions import NO_SCORE, SubmissionRow, score_items
 from ledger.sources.items import Described, Invalid, Item, Located, Notice, Result, Skipped
 from ledger.sources.values import Foreign, clip, measured, tidy
@@ -46,12 +46,12 @@ _SECOND_RUN = Skipped(
 )
 
 
-class _Row(SubmissionRow):
+class _DatasetRow(SubmissionRow):
     leaderboard_id: int | None = None
     problem_name: str | None = None
 
 
-class _Flat(_Row):
+class _FlatRow(_DatasetRow):
     mode: str | None
     passed: bool | None
     score: Any = None
@@ -65,7 +65,7 @@ class _System(Foreign):
     platform: Any = None
 
 
-class _PerCase(_Row):
+class _PerCaseRow(_DatasetRow):
     run_mode: str | None
     run_passed: bool | None
     run_score: Any = None
@@ -93,7 +93,7 @@ def _is_row(row: Any) -> bool:
     return len(row.keys() & _OWN_KEYS) >= 3 or is_listing(row)
 
 
-class Dataset:
+class DatasetReader:
     """Reads the pages and rows of one file."""
 
     def __init__(self, boards: Boards, constants: Constants) -> None:
@@ -145,9 +145,11 @@ class Dataset:
         if "code" in cut or "file_name" in cut:
             row = row | {"code": None}
         if row.keys() & _PER_CASE_KEYS:
-            yield from self._per_case(validated(_PerCase, self._filled(_unpacked(row), "run_")))
+            yield from self._per_case(validated(_PerCaseRow, self._filled(_unpacked(row), "run_")))
         else:
-            yield from (("", item) for item in self._flat(validated(_Flat, self._filled(row, ""))))
+            yield from (
+                ("", item) for item in self._flat(validated(_FlatRow, self._filled(row, "")))
+            )
 
     def _filled(self, row: Json, prefix: str) -> Json:
         """Whoever asked the server for ranked rows that passed may not have saved those columns."""
@@ -165,7 +167,7 @@ class Dataset:
                 )
         return declared | row
 
-    def _flat(self, row: _Flat) -> Iterator[Item]:
+    def _flat(self, row: _FlatRow) -> Iterator[Item]:
         score = _ranked_score(row, row.mode, row.passed, row.secret, row.score)
         if isinstance(score, Skipped):
             yield score
@@ -178,7 +180,7 @@ class Dataset:
         yield from score_items(row, entry, self._boards.problem(board).whole())
         yield from [_NO_CODE] if entry.provisional else []
 
-    def _per_case(self, row: _PerCase) -> Iterator[Located]:
+    def _per_case(self, row: _PerCaseRow) -> Iterator[Located]:
         score = _ranked_score(row, row.run_mode, row.run_passed, row.run_secret, row.run_score)
         if isinstance(score, Skipped):
             yield "", score
@@ -211,7 +213,7 @@ class Dataset:
         yield from (("", notice) for notice in dict.fromkeys(notices))
 
     def _other_readings(
-        self, row: _Row, entry: Entry, names: list[str], case: Case
+        self, row: _DatasetRow, entry: BoardEntry, names: list[str], case: MeasuredCase
     ) -> Iterator[Result]:
         for board in names:
             for workload in (
@@ -220,7 +222,7 @@ class Dataset:
             ):
                 yield _case_run(row, entry, workload, case)
 
-    def _names_of(self, row: _Row) -> list[str]:
+    def _names_of(self, row: _DatasetRow) -> list[str]:
         """The name of the row's board, and then those that it would have if less were known."""
         if row.problem_name:
             return [tidy(row.problem_name)]
@@ -238,7 +240,7 @@ class Dataset:
         )
         return [name for name in names if name]
 
-    def _runner(self, row: _Row, stated: str | None) -> str:
+    def _runner(self, row: _DatasetRow, stated: str | None) -> str:
         if stated:
             return stated
         if declared := self._constants.get("gpu"):
@@ -247,19 +249,21 @@ class Dataset:
             return listing.runner
         raise BadInput("it does not name its GPU; add --gpu RUNNER, such as --gpu MI300")
 
-    def _is_second_run(self, row: _Row, board: str, runner: str, score: float) -> bool:
+    def _is_second_run(self, row: _DatasetRow, board: str, runner: str, score: float) -> bool:
         """The same row twice is no second run. It may be that only one of them has its code."""
         first = self._scores.setdefault((row.submission_id, board, runner), score)
         return first != score and not row.is_hacked
 
 
-def _case_run(row: _Row, entry: Entry, workload: Workload, case: Case) -> Result:
+def _case_run(
+    row: _DatasetRow, entry: BoardEntry, workload: BoardWorkload, case: MeasuredCase
+) -> Result:
     # KernelIndex keeps no standard error, even where the deviation is missing.
     return row.judged(entry.case_run(workload, case_protocol(), case._replace(standard_error=None)))
 
 
 def _ranked_score(
-    row: _Row, mode: str | None, passed: bool | None, secret: bool | None, score: Any
+    row: _DatasetRow, mode: str | None, passed: bool | None, secret: bool | None, score: Any
 ) -> float | Skipped:
     if mode != "leaderboard":
         return Skipped("rows of test, benchmark or profile runs; only the ranked run counts")

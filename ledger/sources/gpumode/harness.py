@@ -8,7 +8,13 @@ from ledger.base import limits
 from ledger.base.errors import BadInput
 from ledger.sources.gpumode import report
 from ledger.sources.gpumode.cases import FIELD, case_of, fields_by_case
-from ledger.sources.gpumode.measured import CHECK_FAILED, TESTS, Measured, Recorder, may_be_text
+from ledger.sources.gpumode.harness_runs import (
+    CHECK_FAILED,
+    TESTS,
+    HarnessRun,
+    RunMaker,
+    may_be_text,
+)
 from ledger.sources.gpumode.prefixes import PREFIX, without_prefix
 from ledger.sources.items import Invalid, Located, Skipped
 from ledger.sources.reading import Reading, Unrecognised
@@ -45,10 +51,10 @@ def is_output(reading: Reading) -> bool:
 def read(reading: Reading) -> Iterator[Located]:
     if not START.search(reading.file.head):
         raise Unrecognised("this is not the output of GPU MODE's harness")
-    recorder = Recorder(reading, PARSER, "the harness's output")
+    maker = RunMaker(reading, PARSER, "the harness's output")
     for each in _outputs(reading.file.lines()):
         if isinstance(each, _Output):
-            yield from _items(each, recorder)
+            yield from _items(each, maker)
         else:
             yield each
 
@@ -76,7 +82,7 @@ def _outputs(lines: Iterable[str]) -> Iterator[_Output | Located]:
     yield output
 
 
-def _items(output: _Output, recorder: Recorder) -> Iterator[Located]:
+def _items(output: _Output, maker: RunMaker) -> Iterator[Located]:
     cases = fields_by_case(output.log)
     if not cases and not output.count:
         return
@@ -85,19 +91,19 @@ def _items(output: _Output, recorder: Recorder) -> Iterator[Located]:
         return
     # A failure that no case owns up to could be any case's.
     is_explained = any(fields.get("status") == "fail" for fields in cases.values())
-    measured = Measured(is_complete=output.check == "pass")
+    run = HarnessRun(is_complete=output.check == "pass")
     for number, fields in cases.items():
         place = f"line {output.lines[number]}"
         try:
             if output.check == "fail" and not is_explained:
-                measured.add(place, CHECK_FAILED)
+                run.add(place, CHECK_FAILED)
             else:
-                measured.add(place, case_of(number, fields))
+                run.add(place, case_of(number, fields))
         except BadInput as error:
-            measured.add(place, Invalid(str(error)))
+            run.add(place, Invalid(str(error)))
     if not cases:
         yield f"line {output.first_line}", Skipped("runs that failed before their first case")
-    yield from recorder.items(measured)
+    yield from maker.items(run)
 
 
 def _why_incomplete(output: _Output, cases: int) -> str | None:

@@ -8,7 +8,7 @@ from ledger.base.errors import BadInput
 from ledger.base.model import validated
 from ledger.manifests.identity import group_of
 from ledger.sources.gpumode.boards import Boards
-from ledger.sources.gpumode.problems import Workload
+from ledger.sources.gpumode.problems import BoardWorkload
 from ledger.sources.gpumode.runs import SOURCE
 from ledger.sources.gpumode.submissions import NO_SCORE, SubmissionRow, score_items
 from ledger.sources.items import Board, Described, Invalid, Item, Located, Result
@@ -53,7 +53,7 @@ def read(value: Json, boards: Boards, source: str | None) -> Iterator[Located]:
             yield "", Board(source or SOURCE, group, frozenset(listed))
 
 
-def _items(row: Any, runner: str, workload: Workload) -> list[Item]:
+def _items(row: Any, runner: str, workload: BoardWorkload) -> list[Item]:
     try:
         ranking = validated(_Ranking, row)
         if not (score := measured(ranking.score)):

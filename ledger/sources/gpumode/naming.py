@@ -24,7 +24,7 @@ _TITLE_END = re.compile(rf" · (?:case ([0-9]+)|{_SCORE})({_OWN})?$")
 _UNNAMED = re.compile(r"leaderboard-[0-9]+")
 
 
-class Named(NamedTuple):
+class TitleParts(NamedTuple):
     board: str
     case: str | None  # its number, or None for the board's score
     known: int  # one of the three numbers above
@@ -53,7 +53,7 @@ def run_title(board: str, entry: str, case: int | None, *, is_own: bool) -> str:
     return f"{entry_title(board, entry)} · {part}{_OWN if is_own else ''}"
 
 
-def named(title: str, benchmark: str | None) -> Named | None:
+def named(title: str, benchmark: str | None) -> TitleParts | None:
     """None for a run that is not GPU MODE's."""
     if not (end := _TITLE_END.search(title)):
         return None
@@ -61,8 +61,8 @@ def named(title: str, benchmark: str | None) -> Named | None:
     if benchmark != benchmark_of(board, case):
         return None
     if not end[2]:
-        return Named(board, case, BOARDS_PROBLEM)
-    return Named(board, case, UNNAMED_BOARD if is_unnamed(board) else OWN_PROBLEM)
+        return TitleParts(board, case, BOARDS_PROBLEM)
+    return TitleParts(board, case, UNNAMED_BOARD if is_unnamed(board) else OWN_PROBLEM)
 
 
 def times_last_case_only(board: str) -> bool:

@@ -11,7 +11,7 @@ from ledger.base.errors import BadInput
 from ledger.manifests.identity import Manifest
 from ledger.manifests.kinds import make_manifest
 from ledger.sources.axes import Axes
-from ledger.sources.gpumode.cases import Spec
+from ledger.sources.gpumode.cases import CaseSpec
 from ledger.sources.gpumode.conditions import COMPARATOR
 from ledger.sources.gpumode.naming import LONGEST_BOARD, is_unnamed
 from ledger.sources.items import Notice, Register
@@ -23,7 +23,7 @@ _PREFIX = "gpumode-"  # of the name in the metadata of each of KernelIndex's ope
 _CASES_KEPT = 1024
 
 
-class Workload(NamedTuple):
+class BoardWorkload(NamedTuple):
     """What a run was measured on."""
 
     board: str
@@ -54,15 +54,15 @@ class BoardProblem:
         self.suite = next((suite for suite in suites if _is_kernelbots(suite)), None)
         self.case = lru_cache(_CASES_KEPT)(self._case)
 
-    def whole(self) -> Workload:
+    def whole(self) -> BoardWorkload:
         """What the board's score is measured on."""
         if self.operation and self.suite:
-            return Workload(self.board, self.operation, self.suite)
+            return BoardWorkload(self.board, self.operation, self.suite)
         if self.operation:
             return own_suite(self.board, "the ledger has the board's cases, but no suite of them")
         return own_suite(self.board, self._why_unknown())
 
-    def _case(self, spec: Spec) -> Workload:
+    def _case(self, spec: CaseSpec) -> BoardWorkload:
         if not self.operation:
             return own_case(self.board, spec, self._why_unknown())
         if spec.others:
@@ -73,7 +73,7 @@ class BoardProblem:
             case = _case_manifest(self.operation, spec, tensors)
         except BadInput as error:
             return own_case(self.board, spec, f"a case does not fit the board's problem ({error})")
-        return Workload(self.board, self.operation, case)
+        return BoardWorkload(self.board, self.operation, case)
 
     def _why_unknown(self) -> str:
         if is_unnamed(self.board):
@@ -108,7 +108,7 @@ def _tensors(operation: Manifest, given: dict[str, int]) -> Json:
     }
 
 
-def _case_manifest(operation: Manifest, spec: Spec, tensors: Json) -> Manifest:
+def _case_manifest(operation: Manifest, spec: CaseSpec, tensors: Json) -> Manifest:
     case = {
         "operationSpecDigest": operation.digest,
         "axes": dict(spec.axes),
@@ -131,13 +131,13 @@ def own_operation(board: str, settings: tuple[tuple[str, str], ...] = ()) -> Man
     return make_manifest("OperationSpec", f"board-{slug(board)}", spec, title=board)
 
 
-def own_case(board: str, spec: Spec, why: str) -> Workload:
+def own_case(board: str, spec: CaseSpec, why: str) -> BoardWorkload:
     operation = own_operation(board, spec.others)
-    return Workload(board, operation, _case_manifest(operation, spec, {}), why)
+    return BoardWorkload(board, operation, _case_manifest(operation, spec, {}), why)
 
 
 @lru_cache(maxsize=256)
-def own_suite(board: str, why: str) -> Workload:
+def own_suite(board: str, why: str) -> BoardWorkload:
     """A score says neither which cases it covers nor how it sums them up."""
     operation = own_operation(board)
     spec = {
@@ -148,4 +148,4 @@ def own_suite(board: str, why: str) -> Workload:
     }
     title = f"{board} · leaderboard suite"
     suite = make_manifest("WorkloadSuite", f"board-{slug(board)}-suite", spec, title=title)
-    return Workload(board, operation, suite, why)
+    return BoardWorkload(board, operation, suite, why)

@@ -33,7 +33,7 @@ def read(reading: Reading) -> Iterator[Located]:
     if not _starts_with_ours(reading):
         raise Unrecognised("this holds no GPU MODE dataset row or board")
     boards = Boards(reading.problems)
-    rows = dataset.Dataset(boards, Constants(reading.declared))
+    rows = dataset.DatasetReader(boards, Constants(reading.declared))
     is_array = arrays.first_item(reading.file) is not None
     first_values = arrays.items(reading.file) if is_array else reading.sample
     with suppress(BadInput):  # the fault is told below, when its place is reached
@@ -62,7 +62,7 @@ def _live(value: Any, boards: Boards, reading: Reading) -> Iterator[Located]:
         yield "", Invalid(str(error))
 
 
-def _rows(value: Any, rows: dataset.Dataset) -> Iterator[Located]:
+def _rows(value: Any, rows: dataset.DatasetReader) -> Iterator[Located]:
     if isinstance(value, dict):
         yield from rows.read(value)
     else:

@@ -17,13 +17,21 @@ from collections.abc import Iterable, Iterator
 from ledger.base import limits
 from ledger.base.errors import BadInput
 from ledger.base.units import convert, unit_token
-from ledger.sources.gpumode.cases import FIELD, UNTIMED, Case, Spec, failure_of, not_a_spec, spec_of
-from ledger.sources.gpumode.measured import (
+from ledger.sources.gpumode.cases import (
+    FIELD,
+    UNTIMED,
+    CaseSpec,
+    MeasuredCase,
+    failure_of,
+    not_a_spec,
+    spec_of,
+)
+from ledger.sources.gpumode.harness_runs import (
     CHECK_FAILED,
     SECRET,
     TESTS,
-    Measured,
-    Recorder,
+    HarnessRun,
+    RunMaker,
     may_be_text,
 )
 from ledger.sources.gpumode.prefixes import without_prefix
@@ -62,7 +70,7 @@ def is_report(reading: Reading) -> bool:
 def read(reading: Reading) -> Iterator[Located]:
     if not SIGN.search(reading.file.head):
         raise Unrecognised("this is not a GPU MODE report: it has no line such as ⏱ 27.0 ± 0.05 µs")
-    report = _Report(Recorder(reading, PARSER, "a report"))
+    report = _ReportReader(RunMaker(reading, PARSER, "a report"))
     for place, line in _lines(reading.file.lines()):
         yield from report.read(place, line)
     yield from report.end_sections()
@@ -83,12 +91,12 @@ def _unescaped(found: re.Match[str]) -> str:
     return bytes.fromhex(found[0].replace("\\u", "")).decode("utf-16-be", errors="replace")
 
 
-class _Report:
+class _ReportReader:
     """Takes a line at a time. A section waits until it is known whether a ranked one follows."""
 
-    def __init__(self, recorder: Recorder) -> None:
-        self._recorder = recorder
-        self._sections: list[Measured] = []
+    def __init__(self, maker: RunMaker) -> None:
+        self._maker = maker
+        self._sections: list[HarnessRun] = []
         self._runner: str | None = None
         self._gpu: str | None = None
         self._is_secret = False
@@ -136,10 +144,10 @@ class _Report:
         for section in sections:
             if self._is_secret:
                 yield from ((place, SECRET) for place, _ in section.cases)
-            elif has_ranked and not section.is_ranked and self._recorder.is_ranked is not False:
+            elif has_ranked and not section.is_ranked and self._maker.is_ranked is not False:
                 yield from ((place, _BEFORE_RANKED) for place, _ in section.cases)
             else:
-                yield from self._recorder.items(section)
+                yield from self._maker.items(section)
 
     def _read_field(self, place: str, name: str, value: str, previous: str) -> None:
         if (name, value) == ("status", "fail"):
@@ -150,12 +158,12 @@ class _Report:
     def _fail_check(self) -> None:
         """A failure that no case owns up to could be any case's."""
         cases = self._sections[-1].cases if self._sections else []
-        if not any(isinstance(case, Case) and case.failure for _, case in cases):
+        if not any(isinstance(case, MeasuredCase) and case.failure for _, case in cases):
             cases[:] = [(place, CHECK_FAILED) for place, _ in cases]
 
     def _start_section(self, is_ranked: bool | None) -> None:
         # A report has no count of its cases. Only the board's suite can show that one is missing.
-        self._sections.append(Measured(True, is_ranked, self._runner, self._gpu))
+        self._sections.append(HarnessRun(True, is_ranked, self._runner, self._gpu))
 
     def _add(self, place: str, spec: str, figures: str | None) -> None:
         if not self._sections:
@@ -177,7 +185,7 @@ class _Report:
     def _amend(self, **changes: float | str) -> None:
         """Add what a later line says to the last case."""
         cases = self._sections[-1].cases if self._sections else []
-        if cases and isinstance(last := cases[-1][1], Case):
+        if cases and isinstance(last := cases[-1][1], MeasuredCase):
             cases[-1] = cases[-1][0], last._replace(**changes)  # type: ignore[arg-type]
 
 
@@ -187,17 +195,17 @@ def _is_prefix(text: str, previous: str) -> bool:
     return bool(colon) and previous.startswith(f"{name}:") and "⏱" not in previous
 
 
-def _spec(text: str) -> Spec:
+def _spec(text: str) -> CaseSpec:
     """No key marks a report's spec, so any text with a colon could pass for one."""
     if not all(map(_SETTING.fullmatch, text.strip().removesuffix(";").split(";"))):
         raise not_a_spec(text)
     return spec_of(text)
 
 
-def _case(number: int, spec: str, figures: str | None) -> Case | Skipped:
+def _case(number: int, spec: str, figures: str | None) -> MeasuredCase | Skipped:
     """`figures` follow the stopwatch. A case that failed has none."""
     if figures is None:
-        return Case(number, _spec(spec), failure=failure_of(""))
+        return MeasuredCase(number, _spec(spec), failure=failure_of(""))
     if figures.strip() == "\N{EN DASH}":  # the bot's sign for a missing time
         return UNTIMED
     if not (found := _MEAN.match(figures)):
@@ -206,7 +214,7 @@ def _case(number: int, spec: str, figures: str | None) -> Case | Skipped:
     if not duration(nanoseconds := _nanoseconds(mean, unit), "ns"):
         return UNTIMED
     standard_error = _nanoseconds(error, unit) if error else None
-    return Case(number, _spec(spec), mean=nanoseconds, standard_error=standard_error)
+    return MeasuredCase(number, _spec(spec), mean=nanoseconds, standard_error=standard_error)
 
 
 def _nanoseconds(number: str, unit: str) -> float:

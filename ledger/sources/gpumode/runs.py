@@ -9,8 +9,8 @@ from ledger.manifests.identity import Manifest
 from ledger.manifests.kinds import make_manifest
 from ledger.sources.definitions import input_dtypes
 from ledger.sources.gpumode import naming
-from ledger.sources.gpumode.cases import Case
-from ledger.sources.gpumode.problems import Workload, own_case, own_suite
+from ledger.sources.gpumode.cases import MeasuredCase
+from ledger.sources.gpumode.problems import BoardWorkload, own_case, own_suite
 from ledger.sources.items import Register, Result
 from ledger.sources.values import clip, slug
 
@@ -19,7 +19,7 @@ _AT_THAT_TIME = "the ledger did not hold the board's problem"
 
 
 @dataclass
-class Entry:
+class BoardEntry:
     """A submission, or a solution that someone measured and named."""
 
     parser: str
@@ -37,12 +37,12 @@ class Entry:
     labels: dict[str, str] = field(default_factory=dict)
     _implementations: dict[str, Manifest] = field(default_factory=dict)  # by operation
 
-    def score_run(self, workload: Workload, protocol: Manifest) -> Result:
+    def score_run(self, workload: BoardWorkload, protocol: Manifest) -> Result:
         statistic = workload.manifest.spec["aggregation"]["statistic"]
         score = {"metric": "score", "unit": "s", "statistic": statistic, "value": self.score}
         return self._result(workload, protocol, None, {}, status="passed", measurements=[score])
 
-    def case_run(self, workload: Workload, protocol: Manifest, case: Case) -> Result:
+    def case_run(self, workload: BoardWorkload, protocol: Manifest, case: MeasuredCase) -> Result:
         if case.failure:
             return self._result(workload, protocol, case.number, {}, status=case.failure)
         return self._result(
@@ -56,7 +56,12 @@ class Entry:
         )
 
     def _result(
-        self, workload: Workload, protocol: Manifest, case: int | None, figures: Json, **found: Any
+        self,
+        workload: BoardWorkload,
+        protocol: Manifest,
+        case: int | None,
+        figures: Json,
+        **found: Any,
     ) -> Result:
         implementation = self._implementation(workload)
         native = present(
@@ -89,7 +94,7 @@ class Entry:
             provisional=self.provisional,
         )
 
-    def _implementation(self, workload: Workload) -> Manifest:
+    def _implementation(self, workload: BoardWorkload) -> Manifest:
         operation, hardware = workload.operation, self.environment.spec["hardware"]
         if made := self._implementations.get(operation.digest):
             return made
@@ -112,7 +117,7 @@ class Entry:
         return made
 
 
-def _spread(case: Case) -> list[Json] | None:
+def _spread(case: MeasuredCase) -> list[Json] | None:
     """A report has only the standard error."""
     for statistic, value in (("std", case.std), ("standard_error", case.standard_error)):
         if value is not None:
@@ -121,12 +126,12 @@ def _spread(case: Case) -> list[Json] | None:
     return None
 
 
-def as_own_problem(board: str, case: Case | None) -> Workload:
+def as_own_problem(board: str, case: MeasuredCase | None) -> BoardWorkload:
     """The workload that a run had if it was ingested before its board's problem was."""
     return own_case(board, case.spec, _AT_THAT_TIME) if case else own_suite(board, _AT_THAT_TIME)
 
 
-def caveats(workload: Workload, case: Case | None) -> Iterator[str]:
+def caveats(workload: BoardWorkload, case: MeasuredCase | None) -> Iterator[str]:
     """What the figures of a run do not show."""
     if case and case.samples and case.samples <= 3:
         yield f"some means of {workload.board} rest on 3 samples or fewer"

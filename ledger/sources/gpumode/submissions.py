@@ -6,8 +6,8 @@ from typing import Any
 from ledger.base.canonical import digest_bytes, present
 from ledger.sources.dates import observed_at
 from ledger.sources.gpumode.conditions import environment_of, score_protocol
-from ledger.sources.gpumode.problems import Workload
-from ledger.sources.gpumode.runs import Entry, as_own_problem, caveats
+from ledger.sources.gpumode.problems import BoardWorkload
+from ledger.sources.gpumode.runs import BoardEntry, as_own_problem, caveats
 from ledger.sources.items import Item, Notice, Result, Skipped
 from ledger.sources.values import Foreign, clip
 
@@ -28,7 +28,7 @@ class SubmissionRow(Foreign):
     def is_hacked(self) -> bool:
         return str(self.status).lower() == "hacked"
 
-    def entry(self, parser: str, runner: str, score: float, *, names_runner: bool) -> Entry:
+    def entry(self, parser: str, runner: str, score: float, *, names_runner: bool) -> BoardEntry:
         """Without its code it has another digest than KernelIndex's, and so is provisional."""
         code = None
         if isinstance(self.code, str) and self.code:
@@ -36,7 +36,7 @@ class SubmissionRow(Foreign):
             name = clip(self.file_name) if self.file_name else None
             code = present(contentDigest=digest_bytes(data), fileName=name, sizeBytes=len(data))
         by_id = None if self.user_id is None else f"KernelBot user {self.user_id}"
-        return Entry(
+        return BoardEntry(
             parser,
             name=f"submission {self.submission_id}",
             version=f"submission-{self.submission_id}",
@@ -57,8 +57,10 @@ class SubmissionRow(Foreign):
         return result
 
 
-def score_items(submission: SubmissionRow, entry: Entry, workload: Workload) -> Iterator[Item]:
-    def run_on(suite: Workload) -> Result:
+def score_items(
+    submission: SubmissionRow, entry: BoardEntry, workload: BoardWorkload
+) -> Iterator[Item]:
+    def run_on(suite: BoardWorkload) -> Result:
         protocol = score_protocol(suite.manifest.spec["aggregation"]["statistic"])
         return submission.judged(entry.score_run(suite, protocol))
 

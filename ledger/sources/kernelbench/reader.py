@@ -21,7 +21,7 @@ from ledger.sources.constants import Constants, maps_a_table
 from ledger.sources.items import Invalid, Item, Located, Notice, Placing, Register, Result
 from ledger.sources.kernelbench.rows import (
     PROBLEM,
-    Row,
+    ResultRow,
     Statistics,
     Survey,
     holds_rows,
@@ -62,12 +62,14 @@ def is_results(reading: Reading) -> bool:
 
 def read(reading: Reading) -> Iterator[Located]:
     document = reading.only_object("KernelBench's results")
-    survey = survey_of(row for _, row in rows_of(document) if isinstance(row, Row))
-    file = _File(Constants(reading.declared), reading.declared.clocks, content_id(document), survey)
+    survey = survey_of(row for _, row in rows_of(document) if isinstance(row, ResultRow))
+    file = _RunMaker(
+        Constants(reading.declared), reading.declared.clocks, content_id(document), survey
+    )
     for place, row in rows_of(document):
         item: Item
         try:
-            item = file.result(row) if isinstance(row, Row) else row
+            item = file.result(row) if isinstance(row, ResultRow) else row
         except BadInput as error:
             item = Invalid(str(error))
         yield place, item
@@ -81,7 +83,7 @@ def _level_name(text: str) -> str:
     return f"level{int(found[1])}" if found else text
 
 
-class _File:
+class _RunMaker:
     """What all of a file's rows share."""
 
     def __init__(
@@ -105,7 +107,7 @@ class _File:
         self._level = constants.get("operation") if self._has_samples else None
         self._harness, self._clocks = constants.get("harness") or "KernelBench", clocks
 
-    def result(self, row: Row) -> Result:
+    def result(self, row: ResultRow) -> Result:
         constants = self.constants
         problem, operation, workload, protocol, external_id = self._problem(
             row, self._level, self._version
@@ -153,7 +155,7 @@ class _File:
             replaces=tuple(self._with_less_declared(row)),
         )
 
-    def _problem(self, row: Row, level: str | None, version: str | None) -> _Problem:
+    def _problem(self, row: ResultRow, level: str | None, version: str | None) -> _Problem:
         constants = self.constants
         if not (number := PROBLEM.fullmatch(row.problem)):
             raise BadInput(f"{clip(row.problem, 60)!r} does not begin with a problem's number")
@@ -169,7 +171,7 @@ class _File:
         external_id = f"{run_name}/{name}" + ("" if row.sample is None else f"/{row.sample}")
         return _Problem(name, operation, workload, protocol, external_id)
 
-    def _with_less_declared(self, row: Row) -> Iterator[Placing]:
+    def _with_less_declared(self, row: ResultRow) -> Iterator[Placing]:
         """Each of these workloads holds the file's digest, so it has no other file's runs."""
         for less in dict.fromkeys(product((None, self._level), (None, self._version))):
             if less != (self._level, self._version):

@@ -46,7 +46,7 @@ class _Sample(Foreign):
     metadata: dict[str, Any] | None = None
 
 
-class Row(NamedTuple):
+class ResultRow(NamedTuple):
     """A generated sample, or a baseline."""
 
     problem: str  # as the file names it
@@ -85,7 +85,7 @@ def _holds_baselines(key: str, value: Any) -> bool:
     return any(isinstance(each, OBJECT) and "num_trials" in each for each in value.values())
 
 
-def survey_of(rows: Iterable[Row]) -> Survey:
+def survey_of(rows: Iterable[ResultRow]) -> Survey:
     has_rows = has_samples = False
     named: set[str] = set()
     excessive: list[str] = []
@@ -99,7 +99,7 @@ def survey_of(rows: Iterable[Row]) -> Survey:
     return Survey(has_rows, has_samples, named, excessive)
 
 
-def rows_of(document: Mapping[str, Any]) -> Iterator[tuple[str, Row | Invalid | Skipped]]:
+def rows_of(document: Mapping[str, Any]) -> Iterator[tuple[str, ResultRow | Invalid | Skipped]]:
     for key, value in document.items():
         if key.startswith("level") and isinstance(value, OBJECT):
             for problem, statistics in value.items():
@@ -113,17 +113,17 @@ def rows_of(document: Mapping[str, Any]) -> Iterator[tuple[str, Row | Invalid | 
             yield f"problem {key}", _sample(key, 0, value)
 
 
-def _baseline(level: str, problem: str, value: Any) -> Row | Invalid | Skipped:
+def _baseline(level: str, problem: str, value: Any) -> ResultRow | Invalid | Skipped:
     try:
         statistics = validated(Statistics, {} if value is None else whole(value))
     except BadInput as error:
         return Invalid(str(error))
     if not duration(statistics.mean, "ms"):
         return Skipped("baselines that have no time")
-    return Row(problem, "passed", statistics, level=level)
+    return ResultRow(problem, "passed", statistics, level=level)
 
 
-def _sample(problem: str, index: int, value: Any) -> Row | Invalid | Skipped:
+def _sample(problem: str, index: int, value: Any) -> ResultRow | Invalid | Skipped:
     if value is None:
         return Skipped("problems with no samples")
     try:
@@ -135,7 +135,7 @@ def _sample(problem: str, index: int, value: Any) -> Row | Invalid | Skipped:
         statistics.mean = sample.runtime
     if not statistics.hardware and isinstance(metadata.get("hardware"), str):
         statistics.hardware = metadata["hardware"]
-    return Row(
+    return ResultRow(
         problem,
         _status(sample),
         statistics,

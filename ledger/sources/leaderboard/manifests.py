@@ -44,19 +44,19 @@ class _Case(Foreign):
     sol_ms: Any = None
 
 
-class Detail(Definition):
+class KernelDetail(Definition):
     workloads: list[_Case]
     gpu_types: list[str] | None = None
     sol_is_dummy: bool | None = None
 
 
-class Where(Foreign):
+class BoardName(Foreign):
     kernel_name: str
     gpu_type: str
     evaluation_stack_version: str
 
 
-class LeaderboardRow(Where):
+class LeaderboardRow(BoardName):
     id: int = Field(validation_alias=AliasChoices("submission_id", "id"))
     username: str | None = None
     status: str = "COMPLETED"
@@ -73,7 +73,7 @@ class LeaderboardRow(Where):
     finished_at: str | None = None
 
 
-def detail_items(detail: Detail) -> Iterator[Item]:
+def detail_items(detail: KernelDetail) -> Iterator[Item]:
     operation = operation_of(detail)
     spec = {
         "operationSpecDigest": operation.digest,

@@ -19,9 +19,9 @@ from ledger.sources.items import (
 from ledger.sources.leaderboard.manifests import (
     DESCRIBED,
     SOURCE,
-    Detail,
+    BoardName,
+    KernelDetail,
     LeaderboardRow,
-    Where,
     bound_items,
     conditions_of,
     detail_items,
@@ -65,7 +65,7 @@ def _items(data: Json, problems: Problems) -> Iterator[Located]:
     if data.get("latency_unit", "ms") != "ms":
         raise BadInput(f"latency_unit: expected ms, found {data['latency_unit']!r}")
     if _is_detail(data):
-        yield from (("", item) for item in detail_items(validated(Detail, data)))
+        yield from (("", item) for item in detail_items(validated(KernelDetail, data)))
     elif isinstance(data.get("kernels"), list):
         reason = (
             "entries of a kernel list, which has no results; ingest a kernel's detail and board"
@@ -87,7 +87,7 @@ def _board(data: Json, problems: Problems) -> Iterator[Located]:
     if "kernel_name" not in data:
         yield from (("", Skipped("rows of a collection board, which has no latency")) for _ in rows)
         return
-    where = validated(Where, data)
+    where = validated(BoardName, data)
     suite = problem_named(where.kernel_name, problems)[1]
     protocol = conditions_of(where.gpu_type, where.evaluation_stack_version)[0]
     for row in (data.get("sol_entry"), *rows):

@@ -23,7 +23,7 @@ _OLD_TITLES = {
 }
 
 
-class Value(Foreign):
+class NamedValue(Foreign):
     name: str
     type: str = "string"
     value: str | int | float | None = None
@@ -31,13 +31,13 @@ class Value(Foreign):
 
 class _Summary(Foreign):
     tag: str = ""
-    data: list[Value] | None = None
+    data: list[NamedValue] | None = None
 
 
-class State(Foreign):
+class BenchmarkState(Foreign):
     device: int | None = None
     is_skipped: bool = False
-    axis_values: list[Value] | None = None
+    axis_values: list[NamedValue] | None = None
     summaries: list[_Summary] | None = None
 
     @field_validator("axis_values", mode="before")
@@ -65,7 +65,7 @@ class Device(Foreign):
     sm_version: int | None = Field(None, gt=0, lt=100_000)
 
 
-class Document(Foreign):
+class NvbenchFile(Foreign):
     devices: list[Device] | None = None
     benchmarks: list[Any]
 

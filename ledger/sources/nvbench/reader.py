@@ -11,17 +11,17 @@ from ledger.base.model import validated
 from ledger.manifests import gpus
 from ledger.manifests.identity import Manifest
 from ledger.manifests.kinds import make_manifest
-from ledger.sources import samples, side_files
+from ledger.sources import raw_samples, side_files
 from ledger.sources.constants import Constants, maps_a_table
 from ledger.sources.items import File, Invalid, Item, Located, Notice, Register, Result, Skipped
 from ledger.sources.large import OBJECT, LargeList, content_id, whole
 from ledger.sources.nvbench.layout import (
     SAMPLES_TAG,
     Benchmark,
+    BenchmarkState,
     Device,
-    Document,
-    State,
-    Value,
+    NamedValue,
+    NvbenchFile,
     without_rows,
 )
 from ledger.sources.reading import Reading
@@ -46,7 +46,7 @@ def is_results(reading: Reading) -> bool:
 
 
 def read(reading: Reading) -> Iterator[Located]:
-    file = _File(reading)
+    file = _RunMaker(reading)
     for number, value in enumerate(file.benchmarks):
         place = f"benchmarks[{number}]"
         try:
@@ -66,11 +66,11 @@ def read(reading: Reading) -> Iterator[Located]:
     yield from file.constants.unused()
 
 
-class _File:
+class _RunMaker:
     def __init__(self, reading: Reading) -> None:
         """Raises Undeclared."""
         given = reading.only_object("NVBench's results")
-        document = without_rows(Document, given, "benchmarks")
+        document = without_rows(NvbenchFile, given, "benchmarks")
         self.benchmarks = given["benchmarks"]
         self.constants = constants = Constants(reading.declared)
         names = {} if constants.get("operation") else {"implementation": "NAME"}
@@ -81,7 +81,7 @@ class _File:
         self._own_id = content_id(given)
 
     def read(self, benchmark: str, position: str, value: Any) -> Iterator[Item]:
-        state, constants = validated(State, value), self.constants
+        state, constants = validated(BenchmarkState, value), self.constants
         if state.is_skipped:
             yield Skipped("states that NVBench skipped")
             return
@@ -179,12 +179,12 @@ class _File:
             raise BadInput(
                 f"{clip(name)!r} is listed with a different number of samples from its state"
             )
-        if fault := samples.why_not_of(timing, data):
+        if fault := raw_samples.why_not_of(timing, data):
             raise BadInput(f"{clip(name)!r} {fault}")
         return File(name, "samples", data)
 
 
-def _axis_value(axis: Value) -> str | int | float:
+def _axis_value(axis: NamedValue) -> str | int | float:
     """Numbers are written as text. One that JSON cannot hold exactly stays so."""
     number = finite(axis.value) if axis.type in ("int64", "float64") else None
     if number is None or abs(number) > MAX_INTEGER:

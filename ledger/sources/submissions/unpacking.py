@@ -21,7 +21,7 @@ from ledger.sources.reading import Reading
 from ledger.sources.recorded import declared_in
 
 
-class Allowance:
+class UnpackingLimit:
     """A small submission must not unpack into a large one."""
 
     def __init__(self) -> None:
@@ -55,7 +55,7 @@ def readings(payload: Payload) -> Generator[tuple[str, Reading]]:
     A reader gets nothing from outside: not the ledger's problems, the maintainer's declarations or
     any folder. Nor does what it learns here reach the other files of an ingest.
     """
-    declared, allowance = declared_of(payload), Allowance()
+    declared, allowance = declared_of(payload), UnpackingLimit()
     problems = Problems(
         [
             Register(manifest_at(f"problems[{n}]", each.manifest), tuple(each.names))
@@ -73,7 +73,7 @@ def readings(payload: Payload) -> Generator[tuple[str, Reading]]:
             yield file.name, Reading(Input(path, copy=False), declared, library, problems)
 
 
-def _documents(payload: Payload, file: ResultsFile, allowance: Allowance) -> Iterator[Json]:
+def _documents(payload: Payload, file: ResultsFile, allowance: UnpackingLimit) -> Iterator[Json]:
     for companion in file.companions:
         if companion.kind != "side":
             allowance.spend(len(data := payload.content(companion.digest)))
@@ -82,7 +82,9 @@ def _documents(payload: Payload, file: ResultsFile, allowance: Allowance) -> Ite
             yield document
 
 
-def _write_out(payload: Payload, file: ResultsFile, folder: Path, allowance: Allowance) -> Path:
+def _write_out(
+    payload: Payload, file: ResultsFile, folder: Path, allowance: UnpackingLimit
+) -> Path:
     results = folder / file.name
     _write(results, payload.content(file.digest))
     allowance.spend_on(results)

@@ -11,10 +11,16 @@ from ledger.base.errors import BadInput
 from ledger.sources.inputs import Input
 from ledger.sources.items import Invalid, Skipped
 from ledger.sources.tables import markdown
-from ledger.sources.tables.headers import Headers, is_message, is_numeric, main_header, width_of
+from ledger.sources.tables.headers import (
+    HeaderFinder,
+    is_message,
+    is_numeric,
+    main_header,
+    width_of,
+)
 from ledger.sources.tables.locales import Locale
-from ledger.sources.tables.records import Record, cut, is_comment, records
-from ledger.sources.tables.sheet import Line, RecutRow, Row, Sheet, column_key, positions
+from ledger.sources.tables.records import DelimitedRecord, cut, is_comment, records
+from ledger.sources.tables.sheet import LocatedRow, RecutRow, Row, Sheet, column_key, positions
 from ledger.sources.tables.spellings import is_unit
 from ledger.sources.values import tidy
 
@@ -31,7 +37,7 @@ _UNITS = Skipped("rows of units")
 _COMMENTED_OUT = Skipped("rows that are commented out")
 
 _Role = list[str] | Skipped | Invalid | None  # for a row, its header; None for a header
-_Headed = tuple[Record, _Role]
+_Headed = tuple[DelimitedRecord, _Role]
 
 
 def read_sheet(file: Input, wanted: Collection[str]) -> Sheet | None:
@@ -46,7 +52,7 @@ def read_sheet(file: Input, wanted: Collection[str]) -> Sheet | None:
     rows = (cells for cells in sound if not (is_comment(cells) or markdown.is_rule(cells)))
     if not (main := main_header(list(islice(rows, _FIRST_LINES)))):
         return None
-    headed = list(_headed(sample, Headers(main, wanted)))
+    headed = list(_headed(sample, HeaderFinder(main, wanted)))
     names = (name for record, role in headed if role is None for name in record.cells if name)
 
     def locale(keys: Iterable[str]) -> Locale:
@@ -54,7 +60,7 @@ def read_sheet(file: Input, wanted: Collection[str]) -> Sheet | None:
 
     return Sheet(
         list(dict.fromkeys(names)),
-        _rows(file, delimiter, Headers(main, wanted), wanted, is_markdown=is_markdown),
+        _rows(file, delimiter, HeaderFinder(main, wanted), wanted, is_markdown=is_markdown),
         locale,
         facts=[*dict(filter(None, (_fact(line, delimiter) for line in first_lines)))],
         is_delimited=True,
@@ -62,7 +68,7 @@ def read_sheet(file: Input, wanted: Collection[str]) -> Sheet | None:
     )
 
 
-def _headed(parsed: Iterable[Record], headers: Headers) -> Iterator[_Headed]:
+def _headed(parsed: Iterable[DelimitedRecord], headers: HeaderFinder) -> Iterator[_Headed]:
     """All but empty lines, comments and rules, each with the header that holds for it."""
     header: list[str] = []
     named = 0  # columns
@@ -92,8 +98,10 @@ def _headed(parsed: Iterable[Record], headers: Headers) -> Iterator[_Headed]:
             yield record, header or _ABOVE_THE_HEADER
 
 
-def _looking_ahead(parsed: Iterable[Record]) -> Iterator[tuple[Record, deque[Record]]]:
-    ahead: deque[Record] = deque()
+def _looking_ahead(
+    parsed: Iterable[DelimitedRecord],
+) -> Iterator[tuple[DelimitedRecord, deque[DelimitedRecord]]]:
+    ahead: deque[DelimitedRecord] = deque()
     for record in parsed:
         ahead.append(record)
         if len(ahead) > _AHEAD:
@@ -103,8 +111,13 @@ def _looking_ahead(parsed: Iterable[Record]) -> Iterator[tuple[Record, deque[Rec
 
 
 def _rows(
-    file: Input, delimiter: str, headers: Headers, wanted: Collection[str], *, is_markdown: bool
-) -> Iterator[Line]:
+    file: Input,
+    delimiter: str,
+    headers: HeaderFinder,
+    wanted: Collection[str],
+    *,
+    is_markdown: bool,
+) -> Iterator[LocatedRow]:
     """Each fact and header holds for the rows below it."""
     facts: Row = {}
     facts_ahead: deque[tuple[int, str, str]] = deque()  # read, but maybe below the row in hand
@@ -171,7 +184,9 @@ def _fact(line: str, delimiter: str) -> tuple[str, str] | None:
     return (found[1], tidy(found[2])) if found else None
 
 
-def _sample(lines: list[str], delimiter: str, *, is_markdown: bool = False) -> Iterator[Record]:
+def _sample(
+    lines: list[str], delimiter: str, *, is_markdown: bool = False
+) -> Iterator[DelimitedRecord]:
     ended = (line + "\n" for line in lines)
     return islice(records(ended, delimiter, is_markdown=is_markdown), _SAMPLE)
 

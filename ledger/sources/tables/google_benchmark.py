@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from ledger.base.canonical import Json
 from ledger.sources.items import Skipped
 from ledger.sources.large import whole
-from ledger.sources.scratch import Names
+from ledger.sources.scratch import NamesOnDisk
 
 MAPPING = """\
 rows = "benchmarks"
@@ -49,9 +49,11 @@ def rows(benchmarks: Sequence[Any]) -> Iterator[Any]:
     def named() -> Iterator[Json]:
         return filter(_is_named, map(whole, benchmarks))
 
-    names = Names(row["name"] for row in named() if row["name"].endswith(("_mean", "_stddev")))
+    names = NamesOnDisk(
+        row["name"] for row in named() if row["name"].endswith(("_mean", "_stddev"))
+    )
     kinds = (_kind(row, names) for row in named())
-    averaged = Names(kind.case for kind in kinds if kind.aggregate == "mean")
+    averaged = NamesOnDisk(kind.case for kind in kinds if kind.aggregate == "mean")
     for row in map(whole, benchmarks):
         yield _row(row, _kind(row, names), averaged) if _is_named(row) else row
 
@@ -60,7 +62,7 @@ def _is_named(row: Any) -> bool:
     return isinstance(row, dict) and isinstance(row.get("name"), str)
 
 
-def _kind(row: Json, names: Names) -> _Kind:
+def _kind(row: Json, names: NamesOnDisk) -> _Kind:
     name = row["name"]
     if row.get("run_type") == "aggregate" and "aggregate_name" in row:
         aggregate = str(row["aggregate_name"])
@@ -74,7 +76,7 @@ def _kind(row: Json, names: Names) -> _Kind:
     return _Kind(found[1], found[2]) if is_aggregate else _Kind(name)
 
 
-def _row(row: Json, kind: _Kind, averaged: Names) -> Json | Skipped:
+def _row(row: Json, kind: _Kind, averaged: NamesOnDisk) -> Json | Skipped:
     failed = bool(row.get("error_occurred"))
     if row.get("skipped"):
         return Skipped("benchmarks that the harness skipped")

@@ -7,7 +7,7 @@ from ledger.sources.large import LargeList, LargeObject
 from ledger.sources.tables import google_benchmark, pytest_benchmark
 
 
-class Harness(NamedTuple):
+class JsonHarness(NamedTuple):
     name: str
     mapping: str  # as the docs print it
     rows: Callable[
@@ -15,11 +15,11 @@ class Harness(NamedTuple):
     ]  # each with more members, or Skipped in its place
 
 
-GOOGLE = Harness("Google Benchmark", google_benchmark.MAPPING, google_benchmark.rows)
-PYTEST = Harness("pytest-benchmark", pytest_benchmark.MAPPING, pytest_benchmark.rows)
+GOOGLE = JsonHarness("Google Benchmark", google_benchmark.MAPPING, google_benchmark.rows)
+PYTEST = JsonHarness("pytest-benchmark", pytest_benchmark.MAPPING, pytest_benchmark.rows)
 
 
-def harness_of(document: Any) -> Harness | None:
+def harness_of(document: Any) -> JsonHarness | None:
     match document:
         case {"benchmarks": list() | LargeList(), "machine_info": dict() | LargeObject()}:
             return PYTEST
@@ -28,7 +28,7 @@ def harness_of(document: Any) -> Harness | None:
     return None
 
 
-def needs_its_mapping(harness: Harness) -> str:
+def needs_its_mapping(harness: JsonHarness) -> str:
     return (
         f"this is {harness.name}'s JSON, which needs a mapping and names no GPU.\n"
         "Save this as mapping.toml, and add --mapping mapping.toml --gpu NAME "

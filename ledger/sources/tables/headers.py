@@ -59,7 +59,7 @@ def _could_head(cells: list[str], width: int) -> bool:
     return width_of(cells) >= width and 2 * len(named) > width
 
 
-class Headers:
+class HeaderFinder:
     """It is shown each row of a file in turn."""
 
     def __init__(self, main: list[str], wanted: Collection[str]) -> None:

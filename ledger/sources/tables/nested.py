@@ -12,7 +12,7 @@ from ledger.base.canonical import Json
 from ledger.sources.items import Invalid, Notice, Skipped
 from ledger.sources.large import LIST, OBJECT, LargeObject
 from ledger.sources.tables.harnesses import harness_of
-from ledger.sources.tables.objects import Cells, Found, Values, as_row, some_cells
+from ledger.sources.tables.objects import Cells, LocatedCells, Values, as_row, some_cells
 from ledger.sources.tables.sheet import column_key
 from ledger.sources.values import tidy
 
@@ -21,7 +21,9 @@ CellsOf = Callable[[Json], Cells]  # of one row
 _HOST_NAMES = ("context.host_name", "machine_info.node")
 
 
-def nested_rows(values: Values, path: str, wanted: Collection[str], cells_of: CellsOf) -> Found:
+def nested_rows(
+    values: Values, path: str, wanted: Collection[str], cells_of: CellsOf
+) -> LocatedCells:
     keys = set(map(column_key, wanted))
     for place, document in values:
         if not isinstance(document, OBJECT):
@@ -45,7 +47,7 @@ def _below(
     outside: Cells,
     wanted: set[str],
     cells_of: CellsOf,
-) -> Found:
+) -> LocatedCells:
     """`prefix` is the path so far, and `place` is that with its positions in lists."""
     if not isinstance(value, Mapping) or steps[0] not in value:
         yield place.rstrip("., ") or "line 1", Invalid(f"it has no {prefix}{steps[0]}")

@@ -16,16 +16,16 @@ from ledger.sources.values import tidy
 Values = Iterable[tuple[str, Any]]  # each with its place
 Members = Iterable[tuple[str, Any]]  # each with its name
 Cells = dict[str, str]  # by the names of their columns
-Found = Iterable[tuple[str, Cells | Invalid | Skipped | Notice]]
+LocatedCells = Iterable[tuple[str, Cells | Invalid | Skipped | Notice]]
 
 _FIRST_COLUMNS = 200
 
 
-def flat_rows(values: Values) -> Found:
+def flat_rows(values: Values) -> LocatedCells:
     return ((place, as_row(value)) for place, value in values)
 
 
-def flat_sample(values: Values, wanted: Collection[str]) -> Found:
+def flat_sample(values: Values, wanted: Collection[str]) -> LocatedCells:
     """For the names of columns. A large value may be no row, but a document with rows inside."""
     keys = set(map(column_key, wanted))
     for place, value in values:
@@ -66,7 +66,9 @@ def _columns(members: Members, prefix: str) -> Members:
             yield from _columns(item.items(), f"{prefix}{name}.")
 
 
-def sheet_of_objects(sample: Found, rows: Found, wanted: Collection[str]) -> Sheet | None:
+def sheet_of_objects(
+    sample: LocatedCells, rows: LocatedCells, wanted: Collection[str]
+) -> Sheet | None:
     """The columns are those of the rows in `sample`. None if it has no rows, even skipped ones."""
     columns: dict[str, str] = {}
     has_skips = False

@@ -23,7 +23,7 @@ from ledger.sources.tables.objects import (
 )
 from ledger.sources.tables.sheet import Sheet
 from ledger.sources.tables.suggestion import suggest_mapping
-from ledger.sources.tables.table import Table
+from ledger.sources.tables.table import MappedTable
 
 _LIGER_SOURCE = {
     "source": "liger-kernel",
@@ -119,7 +119,7 @@ def _nested(reading: Reading, path: str, wanted: Collection[str]) -> Sheet | Non
     return sheet
 
 
-def _harness(reading: Reading) -> harnesses.Harness | None:
+def _harness(reading: Reading) -> harnesses.JsonHarness | None:
     return harnesses.harness_of(reading.sample[0][1]) if reading.sample else None
 
 
@@ -149,7 +149,7 @@ def _items(sheet: Sheet, reading: Reading) -> Iterator[Located]:
         paths = "" if sheet.is_nested else ", ".join(nested_sheets(reading, ()))
         hint = f". For the rows inside {paths}, give their path with --rows" if paths else ""
         raise BadInput(f"{error}{hint}") from None
-    yield from Table(columns, sheet, declared, _columns_in_1_0(mapping, sheet)).items()
+    yield from MappedTable(columns, sheet, declared, _columns_in_1_0(mapping, sheet)).items()
     if _harness(reading) is harnesses.PYTEST and not mapping.only:
         yield "", Notice(_ALL_ON_THE_GPU)
 

@@ -12,20 +12,22 @@ from ledger.sources.values import tidy
 _KEPT_PIPE = "\udc7c"  # stands in for `\|` while a line is cut; no decoded text has a surrogate
 
 
-class Record(NamedTuple):
+class DelimitedRecord(NamedTuple):
     number: int  # of its last line, by which runs cite it
     cells: list[str]
     text: str
     is_unclosed: bool = False
 
 
-def records(lines: Iterable[str], delimiter: str, *, is_markdown: bool = False) -> Iterator[Record]:
+def records(
+    lines: Iterable[str], delimiter: str, *, is_markdown: bool = False
+) -> Iterator[DelimitedRecord]:
     if not is_markdown:
         return _records(iter(lines), delimiter)
     return map(_with_pipes, _records((line.replace("\\|", _KEPT_PIPE) for line in lines), "|"))
 
 
-def _with_pipes(record: Record) -> Record:
+def _with_pipes(record: DelimitedRecord) -> DelimitedRecord:
     cells = [cell.replace(_KEPT_PIPE, "|") for cell in record.cells]
     return record._replace(cells=cells, text=record.text.replace(_KEPT_PIPE, "\\|"))
 
@@ -43,7 +45,7 @@ def _reader(lines: Iterable[str], delimiter: str, *, strict: bool = False) -> It
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
-def _records(lines: Iterator[str], delimiter: str) -> Iterator[Record]:
+def _records(lines: Iterator[str], delimiter: str) -> Iterator[DelimitedRecord]:
     taken: list[str] = []  # the lines of the record in hand
     number = width = 0  # of the record above
 
@@ -70,15 +72,15 @@ def _records(lines: Iterator[str], delimiter: str) -> Iterator[Record]:
                 cells = [*map(tidy, cells)]
                 if len(cells) > 1 and not is_comment(cells):
                     width = len(cells)
-                yield Record(number, cells, "".join(taken))
+                yield DelimitedRecord(number, cells, "".join(taken))
             taken.clear()
     except csv.Error as error:
         raise BadInput(f"line {number + 1}: {error}") from None
 
 
-def _alone(number: int, line: str, delimiter: str) -> Record:
+def _alone(number: int, line: str, delimiter: str) -> DelimitedRecord:
     cells = next(_reader([line], delimiter), [])
-    return Record(number, [*map(tidy, cells)], line, any("\n" in cell for cell in cells))
+    return DelimitedRecord(number, [*map(tidy, cells)], line, any("\n" in cell for cell in cells))
 
 
 def _swallows_rows(lines: list[str], cells: list[str], delimiter: str, width: int) -> bool:

@@ -22,13 +22,13 @@ class RecutRow(dict[str, str]):
         self.formerly = formerly
 
 
-Line = tuple[str, Row | Invalid | Skipped | Notice]
+LocatedRow = tuple[str, Row | Invalid | Skipped | Notice]
 
 
 @dataclass
 class Sheet:
     columns: list[str]  # of all its headers
-    rows: Iterable[Line]
+    rows: Iterable[LocatedRow]
     locale: Callable[[Iterable[str]], Locale]  # from the columns with these keys
     facts: list[str] = field(default_factory=list)  # `# name=value` lines read as columns too
     is_delimited: bool = False

@@ -52,7 +52,7 @@ class _Totals:
         return any(math.isclose(value, figure, rel_tol=0.005) for figure in figures)
 
 
-class Summaries:
+class SummaryFinder:
     """It is shown each row of a table in turn."""
 
     def __init__(self, columns: Columns, locale: Locale) -> None:

@@ -14,7 +14,7 @@ from ledger.sources.tables.mapping import Columns
 from ledger.sources.tables.markdown import unmarked
 from ledger.sources.tables.rows import RowReader
 from ledger.sources.tables.sheet import RecutRow, Row, Sheet, column_key
-from ledger.sources.tables.summaries import Summaries
+from ledger.sources.tables.summaries import SummaryFinder
 from ledger.sources.values import clip
 
 _OTHER_TABLE = Skipped("rows of other tables in the file, which lack the mapping's columns")
@@ -32,7 +32,7 @@ _LOOKS_OURS = (
 _UNTIMED = "a run passed with a placeholder for its value; it is kept, unranked"
 
 
-class Table:
+class MappedTable:
     def __init__(
         self, columns: Columns, sheet: Sheet, declared: Declared, replaced: Columns | None
     ) -> None:
@@ -45,7 +45,7 @@ class Table:
         self._reader_of_1_0 = RowReader(columns, locale, declared, token, taken)
         self._replaced = replaced
         self._replaced_reader = replaced and RowReader(replaced, locale, declared, token, taken)
-        self._summaries = Summaries(columns, locale)
+        self._summaries = SummaryFinder(columns, locale)
         self._has_ascii_mapping = "".join(
             (*columns.spelled.values(), *columns.constants.values())
         ).isascii()

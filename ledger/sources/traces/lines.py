@@ -56,7 +56,7 @@ class _Evaluation(Foreign):
     performance: dict[str, Any] | None = None
 
 
-class Line(Foreign):
+class TraceLine(Foreign):
     definition: str
     solution: str
     workload: _Workload
@@ -65,7 +65,7 @@ class Line(Foreign):
 
 @dataclass
 class Trace:
-    line: Line
+    line: TraceLine
     workload: Json  # as the file has it
     harness: str
     operation: Manifest | None = None

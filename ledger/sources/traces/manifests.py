@@ -22,9 +22,9 @@ from ledger.sources.traces.lines import (
     FLASHINFER,
     SOL,
     STATUSES,
-    Line,
     Tolerance,
     Trace,
+    TraceLine,
     WorkloadInput,
 )
 from ledger.sources.values import (
@@ -128,7 +128,7 @@ def _errors(correctness: Json | None) -> Json | None:
     return {"comparator": _COMPARATOR, **errors}
 
 
-def _axes(line: Line) -> str:
+def _axes(line: TraceLine) -> str:
     return ", ".join(f"{name}={value}" for name, value in sorted(line.workload.axes.items()))
 
 
@@ -211,7 +211,7 @@ def _protocol(harness: str, version: str | None, clocks: str | None) -> Manifest
     return make_manifest("BenchmarkProtocol", f"{harness}-trace", spec, title=clip(title))
 
 
-def gpu_of(line: Line, declared: Declared) -> str:
+def gpu_of(line: TraceLine, declared: Declared) -> str:
     environment = line.evaluation.environment
     device = None if ":" in (environment.device or "") else environment.device
     reported = environment.hardware or (environment.libs or {}).get("device_name") or device
@@ -220,7 +220,7 @@ def gpu_of(line: Line, declared: Declared) -> str:
     return tidy(product)
 
 
-def _libraries(line: Line) -> tuple[tuple[str, str], ...]:
+def _libraries(line: TraceLine) -> tuple[tuple[str, str], ...]:
     libraries = keyed_by_token(line.evaluation.environment.libs or {})
     return tuple(sorted((name, str(value)) for name, value in libraries.items() if value))
 

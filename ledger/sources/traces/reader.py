@@ -13,7 +13,7 @@ from ledger.base.model import validated
 from ledger.manifests import gpus
 from ledger.manifests.identity import Manifest
 from ledger.sources import definitions
-from ledger.sources.declarations import ONLY_A_WORKLOAD
+from ledger.sources.definition_files import ONLY_A_WORKLOAD
 from ledger.sources.definitions import Definition, Solution, file_of
 from ledger.sources.inputs import Input
 from ledger.sources.items import Declared, File, Item, Notice
@@ -22,8 +22,8 @@ from ledger.sources.reading import Reading
 from ledger.sources.traces.lines import (
     FLASHINFER,
     SOL,
-    Line,
     Trace,
+    TraceLine,
 )
 from ledger.sources.traces.manifests import gpu_of, result_of
 from ledger.sources.values import (
@@ -53,7 +53,7 @@ def _harness_of(document: Json) -> str | None:
     return None
 
 
-class _Readings(NamedTuple):
+class _FoundSolution(NamedTuple):
     solution: Solution | None = None
     former: Solution | None = None
     unread: tuple[str, ...] = ()
@@ -72,7 +72,7 @@ class TraceReader:
         """None for a line that only declares a workload."""
         if document.get("evaluation") in (None, {}):  # older trace sets write the latter
             return None
-        line = validated(Line, document)
+        line = validated(TraceLine, document)
         harness = self._declared.harness or _harness_of(document) or self._harness
         operation, file = self._definition(line.definition, harness)
         solution, former, unread = self._solution(line.definition, line.solution)
@@ -116,9 +116,9 @@ class TraceReader:
         except BadInput as error:
             raise BadInput(f"its definition, {found.label}: {error}") from None
 
-    def _find_solution(self, definition: str, name: str) -> _Readings:
+    def _find_solution(self, definition: str, name: str) -> _FoundSolution:
         if not (found := self._library.solution(definition, name, self._near)):
-            return _Readings()
+            return _FoundSolution()
         try:
             solution = definitions.solution_of(found.document)
         except BadInput as error:
@@ -127,4 +127,4 @@ class TraceReader:
         if found.as_written != found.document:
             with suppress(BadInput):  # release 1.0 refused a source with no `content` at all
                 former = definitions.solution_of(found.as_written)
-        return _Readings(solution, former, found.unread)
+        return _FoundSolution(solution, former, found.unread)

@@ -11,12 +11,12 @@ from projections.tables.lists import AMONG, json_list
 _NAMED_BY_RUNS = ("workload", "implementation", "environment", "model")
 
 
-class TooMany(Exception):
+class TooManyRows(Exception):
     """A lookup found more rows than it was allowed."""
 
 
 class Finder:
-    """Each method returns the entries of ingests, or raises TooMany past `most` rows."""
+    """Each method returns the entries of ingests, or raises TooManyRows past `most` rows."""
 
     def __init__(self, view: View, most: int) -> None:
         self._view, self._most = view, most
@@ -61,7 +61,7 @@ class Finder:
         met, and the table must be scanned.
         """
         if words := surely_within(text):
-            with suppress(TooMany):
+            with suppress(TooManyRows):
                 queries = Phrases(starts=(words,)).queries()
                 entries = {e for q in queries for e in self._hits(table, f"{{{columns}}}: {q}")}
                 return f"entry IN ({', '.join(map(str, entries))})"
@@ -81,7 +81,7 @@ class Finder:
 
     def _within_bounds(self, found: list[Any]) -> list[Any]:
         if len(found) > self._most:
-            raise TooMany
+            raise TooManyRows
         return found
 
 

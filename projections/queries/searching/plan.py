@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from projections.model.view import View
-from projections.queries.searching.finder import Finder, TooMany
+from projections.queries.searching.finder import Finder, TooManyRows
 from projections.queries.searching.term import Criterion
 from projections.tables.columns import Ingest
 from projections.tables.lists import AMONG, json_list
@@ -25,7 +25,7 @@ def look_up(view: View, criteria: Sequence[Criterion], most: int) -> set[int] | 
     fewest: set[int] | None = None
     for criterion in sorted(criteria, key=lambda criterion: criterion.scans):
         if criterion.find and not (criterion.scans and fewest is not None):
-            with suppress(TooMany):
+            with suppress(TooManyRows):
                 found = criterion.find(Finder(view, most))
                 if len(found) <= most:
                     fewest, most = found, len(found)

@@ -31,7 +31,7 @@ def terms_of(view: View, text: str) -> tuple[list[Term], list[str]]:
     words = [word for word in splitting.words_in(text) if tokens(word)]
     if text.strip() and not words:
         return [_punctuation(text.strip())], []
-    reader = _Reader(view, fillers_among(view, words))
+    reader = _WordReader(view, fillers_among(view, words))
     return list(reader.read_all(words)), reader.left_out
 
 
@@ -48,7 +48,7 @@ def _term(kind: str, value: str, typed: str, criterion: Criterion) -> Term:
     return Term(QueryTerm(kind=kind, value=value, typed=typed), criterion)
 
 
-class _Reader:
+class _WordReader:
     def __init__(self, view: View, fillers: set[int]) -> None:
         self._view, self._fillers = view, fillers
         self.left_out: list[str] = []

@@ -16,7 +16,7 @@ from ledger.jobs.audit.sources.differences import (
     outcome_difference,
 )
 from ledger.jobs.ingest.body import ingest_body
-from ledger.sources import samples
+from ledger.sources import raw_samples
 from ledger.sources.items import Result
 from projections.model.setup import title_of
 from projections.model.view import View
@@ -80,7 +80,7 @@ def _samples_difference(view: View, claimed: Json) -> Discrepancy | None:
     if timing.get("rawSamples") != {"uri": digest, "digest": digest}:
         return Discrepancy("raw samples", "another file", short(digest))
     data = view.blob(digest)
-    fault = None if data is None else samples.why_not_of(timing, data)
+    fault = None if data is None else raw_samples.why_not_of(timing, data)
     return Discrepancy("raw samples", short(digest), f"that file {fault}") if fault else None
 
 

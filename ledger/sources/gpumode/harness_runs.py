@@ -10,9 +10,9 @@ from ledger.manifests import gpus
 from ledger.manifests.identity import Manifest
 from ledger.sources.constants import Constants, maps_a_table
 from ledger.sources.gpumode import conditions, naming
-from ledger.sources.gpumode.cases import Case
+from ledger.sources.gpumode.cases import MeasuredCase
 from ledger.sources.gpumode.problems import BoardProblem
-from ledger.sources.gpumode.runs import Entry, as_own_problem, caveats
+from ledger.sources.gpumode.runs import BoardEntry, as_own_problem, caveats
 from ledger.sources.items import Invalid, Item, Located, Notice, Result, Skipped
 from ledger.sources.reading import Reading, Undeclared
 
@@ -27,16 +27,18 @@ _NO_MODE = Notice(
 
 
 @dataclass
-class Measured:
+class HarnessRun:
     """The cases of one run of the harness, and what the text says about it."""
 
     is_complete: bool
     is_ranked: bool | None = None
     runner: str | None = None
     gpu: str | None = None
-    cases: list[tuple[str, Case | Skipped | Invalid]] = field(default_factory=list)  # with places
+    cases: list[tuple[str, MeasuredCase | Skipped | Invalid]] = field(
+        default_factory=list
+    )  # with places
 
-    def add(self, place: str, case: Case | Skipped | Invalid) -> None:
+    def add(self, place: str, case: MeasuredCase | Skipped | Invalid) -> None:
         self.cases.append((place, case))
 
 
@@ -44,7 +46,7 @@ def may_be_text(reading: Reading) -> bool:
     return not maps_a_table(reading.declared)
 
 
-class Recorder:
+class RunMaker:
     """Makes the runs of one file, with what its importer declared."""
 
     def __init__(self, reading: Reading, parser: str, what: str) -> None:
@@ -59,14 +61,16 @@ class Recorder:
         self.is_ranked = _MODES[mode.lower()] if mode else None  # as declared
         self._version = self._constants.get("harness_version")
 
-    def items(self, measured: Measured) -> Iterator[Located]:
+    def items(self, run: HarnessRun) -> Iterator[Located]:
         """Raises Undeclared, unless there is no run to make."""
-        cases = [(place, case) for place, case in measured.cases if isinstance(case, Case)]
-        yield from ((place, case) for place, case in measured.cases if not isinstance(case, Case))
+        cases = [(place, case) for place, case in run.cases if isinstance(case, MeasuredCase)]
+        yield from (
+            (place, case) for place, case in run.cases if not isinstance(case, MeasuredCase)
+        )
         if not cases:
             return
-        is_ranked = self.is_ranked if measured.is_ranked is None else measured.is_ranked
-        runner = self._runner(measured)
+        is_ranked = self.is_ranked if run.is_ranked is None else run.is_ranked
+        runner = self._runner(run)
         entry = self._entry(runner, names_runner=runner in conditions.OTHER_FLEETS)
         protocol = conditions.case_protocol(
             ranked=is_ranked is not False,
@@ -77,7 +81,7 @@ class Recorder:
             yield "", _NO_MODE
         for place, case in cases:
             yield from ((place, item) for item in self._case_items(entry, protocol, case))
-        if is_ranked and measured.is_complete and len(cases) == len(measured.cases):
+        if is_ranked and run.is_complete and len(cases) == len(run.cases):
             score_items = self._score_items(runner, [case for _, case in cases])
             yield from ((f"{cases[0][0]}, score", item) for item in score_items)
 
@@ -85,23 +89,23 @@ class Recorder:
     def _problem(self) -> BoardProblem:
         return BoardProblem(self._constants["operation"], self._reading.problems)
 
-    def _runner(self, measured: Measured) -> str:
+    def _runner(self, run: HarnessRun) -> str:
         """What was declared or the title says, unless the report names another model of GPU."""
         needed = {"operation": "BOARD", "implementation": "NAME", "observed_at": "DATE"}
-        if not (measured.runner or measured.gpu):
+        if not (run.runner or run.gpu):
             needed["gpu"] = "RUNNER"
         self._constants.require(self._what, **needed)
-        said = self._constants.get("gpu") or measured.runner or measured.gpu or ""
+        said = self._constants.get("gpu") or run.runner or run.gpu or ""
         label = conditions.runner_named(said)
         product = conditions.product_of(label)
-        if measured.gpu and gpus.real_name(measured.gpu, product) != product:
-            return conditions.runner_named(measured.gpu)
+        if run.gpu and gpus.real_name(run.gpu, product) != product:
+            return conditions.runner_named(run.gpu)
         return label
 
-    def _entry(self, runner: str, *, names_runner: bool) -> Entry:
+    def _entry(self, runner: str, *, names_runner: bool) -> BoardEntry:
         given = self._constants
         name = " ".join(filter(None, (given["implementation"], given.get("version"))))
-        return Entry(
+        return BoardEntry(
             self._parser,
             name=name,
             version=name,
@@ -113,7 +117,7 @@ class Recorder:
             solution=name,
         )
 
-    def _case_items(self, entry: Entry, protocol: Manifest, case: Case) -> list[Item]:
+    def _case_items(self, entry: BoardEntry, protocol: Manifest, case: MeasuredCase) -> list[Item]:
         problem = self._problem
         try:
             workload = problem.case(case.spec)
@@ -123,7 +127,7 @@ class Recorder:
         result.with_less_known = partial(_on_own_problem, entry, problem.board, protocol, case)
         return [result, *workload.notices(), *map(Notice, caveats(workload, case))]
 
-    def _score_items(self, runner: str, cases: list[Case]) -> list[Item]:
+    def _score_items(self, runner: str, cases: list[MeasuredCase]) -> list[Item]:
         """The score that the board would give, where the ledger holds the board's suite."""
         if not self._problem.suite:
             return []
@@ -142,11 +146,13 @@ class Recorder:
         return [result, *map(Notice, caveats(workload, None))]
 
 
-def _on_own_problem(entry: Entry, board: str, protocol: Manifest, case: Case) -> list[Result]:
+def _on_own_problem(
+    entry: BoardEntry, board: str, protocol: Manifest, case: MeasuredCase
+) -> list[Result]:
     return [entry.case_run(as_own_problem(board, case), protocol, case)]
 
 
-def _score(board: str, suite: Manifest, cases: list[Case]) -> float | None:
+def _score(board: str, suite: Manifest, cases: list[MeasuredCase]) -> float | None:
     """In nanoseconds. None unless the cases are the suite's: what is left is never averaged."""
     wanted = [case["axes"] for case in suite.spec["cases"]]
     if naming.times_last_case_only(board):

@@ -11,7 +11,7 @@ import httpx
 import orjson
 
 from ledger.base.errors import BadInput, LedgerError, NotAllowed, Unavailable
-from ledger.remote.http import REDIRECTS, TRANSIENT, Web, quoted, retry_after, start_of
+from ledger.remote.http import REDIRECTS, TRANSIENT, LedgerHost, quoted, retry_after, start_of
 from ledger.remote.patience import READING, Patience, TooSlow, watch_connections
 
 T = TypeVar("T")
@@ -22,7 +22,7 @@ _EXPLANATION = 64 * 1024
 _certificates = cache(httpx.create_ssl_context)  # they are slow to load, and all sources share them
 
 
-class Missing(Unavailable):
+class NotOnHost(Unavailable):
     """The host has nothing at this URL."""
 
 
@@ -57,7 +57,7 @@ def _is_loopback(url: httpx.URL) -> bool:
     return url.host == "localhost"
 
 
-class SourceHost(Web):
+class SourceHost(LedgerHost):
     def __init__(self, url: str, token: str | None, *, seconds: float, pause: float) -> None:
         """All requests together may take `seconds`, and each waits `pause` after the one before."""
         self._home, self._token = httpx.URL(url), token
@@ -161,7 +161,7 @@ class SourceHost(Web):
             hint = "check its token" if self._token else "if it wants a token, set token_env"
             return NotAllowed(f"{text}; {hint}")
         if code in (404, 410):
-            return Missing(text)
+            return NotOnHost(text)
         return BadInput(text) if 400 <= code < 500 else Unavailable(text)
 
     def _said(self, response: httpx.Response, patience: Patience) -> str:
