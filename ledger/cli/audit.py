@@ -11,8 +11,9 @@ from ledger.base.strict import b64
 from ledger.base.text import read_text
 from ledger.cli import options, terminal
 from ledger.cli.audit_sources import print_sources
+from ledger.cli.command import command
 from ledger.cli.governance import print_acts, print_findings
-from ledger.cli.shell import Shell, command
+from ledger.cli.shell import Shell
 from ledger.cli.terminal import say
 from ledger.present import words
 from ledger.present.witnesses import facts as witness_facts
@@ -113,7 +114,7 @@ def print_audit(report: "AuditReport") -> None:
             ("checked", f"the signatures and rules of {count(report.checked, 'entry')}{earlier}"),
             ("blobs", ", ".join(f"{number:,} {state}" for state, number in report.blobs.items())),
             ("projections", "equal a replay" if report.projections == "checked" else "not checked"),
-            *([("extends", f"the checkpoints of size {sizes}")] if sizes else []),
+            ("extends", f"the checkpoints of size {sizes}" if sizes else None),
             *_witness_facts(report),
             *(("note", note) for note in report.notes),
         ]

@@ -1,18 +1,15 @@
 """Printing what an audit found when it read the cited files again."""
 
 import json
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from ledger.cli import terminal
-from ledger.cli.shell import TABLE_ROWS
-from ledger.cli.terminal import say
+from ledger.cli.terminal import first, say
 from ledger.present.words import count
 
 if TYPE_CHECKING:
     from ledger.reports import SourcesReport
 
-T = TypeVar("T")
 _ENTRIES_NAMED = 3
 
 
@@ -22,29 +19,22 @@ def print_sources(report: "SourcesReport") -> None:
         f"{report.mismatched:,} mismatched, {report.unchecked:,} unchecked, "
         f"{report.omitted:,} omitted"
     )
-    for mismatch in _first(report.mismatches):
+    for mismatch in first(report.mismatches):
         say(f"  entry {mismatch.entry}: {mismatch.text}", fg="red")
-    for each in _first(report.reasons):
+    for each in first(report.reasons):
         entries = ", ".join(map(str, each.entries[:_ENTRIES_NAMED]))
         entries += ", …" if each.runs > _ENTRIES_NAMED else ""
         where = f"{'entry' if each.runs == 1 else 'entries'} {entries}"
         say(f"  {count(each.runs, 'run')} unchecked ({where}): {each.reason}", fg="yellow")
-    for file in _first([file for file in report.files if file.invalid_rows]):
+    for file in first([file for file in report.files if file.invalid_rows]):
         rows = count(len(file.invalid_rows), "invalid row")
         say(f"  {file.name} has {rows} with no run, starting at {file.invalid_rows[0]}")
-    for file in _first([file for file in report.files if file.submitted_by]):
+    for file in first([file for file in report.files if file.submitted_by]):
         say(f"  {file.name} was submitted by {file.submitted_by}, whose signature verifies")
-    for file in _first([file for file in report.files if file.declared]):
+    for file in first([file for file in report.files if file.declared]):
         for declared in file.declared:
             say(f"  {file.name} was read with {json.dumps(declared, ensure_ascii=False)}")
-    for file in _first([file for file in report.files if file.solutions_by_name]):
+    for file in first([file for file in report.files if file.solutions_by_name]):
         say(f"  {file.name}: solutions that are private or erased were compared by name")
-    for path in _first(report.unused_files):
+    for path in first(report.unused_files):
         say(f"  {path} matches no file of this ledger", fg="yellow")
-
-
-def _first(items: Sequence[T]) -> Iterator[T]:
-    """As many as a terminal should show, and then a line that counts the rest."""
-    yield from items[:TABLE_ROWS]
-    if len(items) > TABLE_ROWS:
-        say(f"  and {len(items) - TABLE_ROWS:,} more; --json lists all")

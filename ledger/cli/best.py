@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from ledger.base.canonical import short
 from ledger.cli import options, terminal
-from ledger.cli.shell import Shell, command
+from ledger.cli.command import command
+from ledger.cli.shell import Shell
 from ledger.cli.terminal import say
 from ledger.present import best as best_words
 from ledger.present import passes, query, words
@@ -32,7 +33,7 @@ def best(shell: Shell, limit: int | None, **filters: Any) -> None:
     kledger best rmsnorm bf16 rows=4096 --gpu h100
     kledger best gemm --axis M=128 --axis N=4096 --license apache
     """
-    most = _GROUPS if limit is None and not shell.json else limit or None
+    most = shell.most(limit, _GROUPS)
     shell.answer(shell.view.best(options.filters_of(filters, kind=None), limit=most), _print)
 
 

@@ -6,8 +6,9 @@ import click
 
 from ledger.base.canonical import short
 from ledger.cli import options, terminal
+from ledger.cli.command import command
 from ledger.cli.governance import print_acts
-from ledger.cli.shell import TABLE_ROWS, Shell, command
+from ledger.cli.shell import Shell
 from ledger.present import words
 
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ def diff(
 def _print_diff(found: "Diff", limit: int | None) -> None:
     span = f"from tree size {found.from_size} to {found.to_size}"
     terminal.say(f"{words.count(len(found.changes), 'change')} {span}", bold=True)
-    shown = found.changes[: 4 * TABLE_ROWS if limit is None else limit or None]
+    shown = found.changes[: terminal.REPORT_ROWS if limit is None else limit or None]
     terminal.table(
         [">entry", "change", "run", "how", "title"],
         ((c.entry, c.kind, short(c.run), words.change_detail(c), c.title) for c in shown),

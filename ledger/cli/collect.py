@@ -6,7 +6,8 @@ import click
 
 from ledger.base.errors import Unavailable, VerificationFailed
 from ledger.cli import options, terminal
-from ledger.cli.shell import Shell, command
+from ledger.cli.command import command
+from ledger.cli.shell import Shell
 from ledger.cli.terminal import say
 
 if TYPE_CHECKING:

@@ -10,7 +10,9 @@ import click
 from ledger.base.canonical import short
 from ledger.base.errors import BadInput
 from ledger.cli import options, tables, terminal
-from ledger.cli.shell import TABLE_ROWS, Shell, command
+from ledger.cli.command import command
+from ledger.cli.shell import Shell
+from ledger.cli.terminal import TABLE_ROWS
 from ledger.events.types import Type
 from ledger.present import words
 from ledger.present.query import reading

@@ -16,9 +16,10 @@ from ledger.base.errors import BadInput
 from ledger.base.files import draft_folder
 from ledger.cli import tables
 from ledger.cli.audit import print_audit
+from ledger.cli.command import command
 from ledger.cli.demo_forgery import audit_of_a_forgery
 from ledger.cli.demo_witness import POLICY, have_witnessed
-from ledger.cli.shell import Shell, command
+from ledger.cli.shell import Shell
 from ledger.cli.terminal import heading, say
 from ledger.home import Home
 from ledger.present import words
@@ -85,10 +86,8 @@ def _write_history(folder: Path) -> None:
             maintainer.ingest(data / "kernelindex")
             maintainer.ingest(traces / _FIRST_PASS, public=True)
             for name, trace in _RUNNERS.items():
-                key, place = (
-                    Key(),
-                    {"operator": f"operator {name[-1]}", "machine": f"card {name[-1]}"},
-                )
+                key = Key()
+                place = {"operator": f"operator {name[-1]}", "machine": f"card {name[-1]}"}
                 maintainer.grant(key.public, role="runner", name=name, **place)
                 with Ledger(draft, key=key) as runner:
                     runner.rerun(traces / f"{trace}.jsonl")

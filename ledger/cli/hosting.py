@@ -6,7 +6,8 @@ import click
 
 import ledger
 from ledger.cli import options, terminal
-from ledger.cli.shell import Shell, command
+from ledger.cli.command import command
+from ledger.cli.shell import Shell
 from ledger.cli.terminal import say
 from ledger.present.words import count
 
@@ -15,14 +16,7 @@ if TYPE_CHECKING:
 
 
 @command()
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    default=8000,
-    show_default=True,
-    help="The port to listen on, or 0 for any free one.",
-)
+@options.address(default_port=8000)
 @click.option(
     "--read-only", is_flag=True, help="Accept no events, even if this host has the log key."
 )

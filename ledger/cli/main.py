@@ -14,7 +14,8 @@ import click
 
 from ledger.base.errors import BadInput, LedgerError, Unavailable
 from ledger.cli import terminal
-from ledger.cli.shell import Shell, common_options, writing_options
+from ledger.cli.command import common_options, writing_options
+from ledger.cli.shell import Shell
 from ledger.signing.key_text import refuse_private_key
 
 SECTIONS = {
@@ -29,7 +30,7 @@ SECTIONS = {
     "For kernel authors": {
         "submit": "submit",
         "remarks": "attest dispute withdraw",
-        "ingest": "manifest",
+        "manifests": "manifest",
     },
     "For runners, who repeat measurements": {"reruns": "queue checkout rerun"},
     "For maintainers": {
@@ -37,7 +38,8 @@ SECTIONS = {
         "sync": "sync",
         "corrections": "retract reinstate supersede bar",
         "remarks": "disputes resolve hide erase",
-        "keys": "key policy",
+        "keys": "key",
+        "policy": "policy",
         "hosting": "serve publish clone rebuild",
     },
     "For researchers": {"proofs": "export"},

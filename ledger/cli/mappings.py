@@ -1,7 +1,7 @@
 """The options that give a table's mapping, as a file or in parts."""
 
 import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,7 @@ _PARTS = {
     "split": ("split", "COLUMN=TEMPLATE", "Split a column, such as name={op}_{impl}."),
 }
 _option = under("Formats and tables")
-_OPTIONS = [
+OPTIONS = [
     _option(
         "--format",
         metavar="NAME",
@@ -40,27 +40,21 @@ _OPTIONS = [
 ]
 
 
-def options(function: Callable[..., Any]) -> Callable[..., Any]:
-    for option in reversed(_OPTIONS):
-        function = option(function)
-    return function
-
-
-def gather(said: dict[str, Any]) -> None:
-    """Replace those options in `said` with the one `mapping` that they make."""
-    mapping = _read(said["mapping"], said["encoding"]) if said["mapping"] else {}
-    if rows := said.pop("rows"):
+def gather(given: dict[str, Any]) -> None:
+    """Replace those options in `given` with the one `mapping` that they make."""
+    mapping = _read(given["mapping"], given["encoding"]) if given["mapping"] else {}
+    if rows := given.pop("rows"):
         mapping["rows"] = rows
-    columns = {pair.partition("=")[0] for pair in said["column"]}
-    constants = {pair.partition("=")[0] for pair in said["constant"]}
+    columns = {pair.partition("=")[0] for pair in given["column"]}
+    constants = {pair.partition("=")[0] for pair in given["constant"]}
     _make_way(mapping, columns, constants)
     for name, (section, form, _) in _PARTS.items():
-        given: dict[str, Any] = {}
-        for key, value in _pairs(name, form, said.pop(name.replace("-", "_"))):
-            given[key] = [*given.get(key, ()), value] if name in ("column", "only") else value
-        if given and isinstance(mapping.setdefault(section, {}), dict):
-            mapping[section] |= given
-    said["mapping"] = mapping or None
+        part: dict[str, Any] = {}
+        for key, value in _pairs(name, form, given.pop(name.replace("-", "_"))):
+            part[key] = [*part.get(key, ()), value] if name in ("column", "only") else value
+        if part and isinstance(mapping.setdefault(section, {}), dict):
+            mapping[section] |= part
+    given["mapping"] = mapping or None
 
 
 def _make_way(mapping: dict[str, Any], columns: set[str], constants: set[str]) -> None:

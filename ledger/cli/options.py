@@ -1,22 +1,23 @@
 """Options and argument types that several commands use."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 import ledger
+from ledger.base.text import read_text
 from ledger.cli.headings import under
 
 if TYPE_CHECKING:
-    from ledger import Declared, Filters
+    from ledger import Filters
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _GROUP = "Only this group. Give the start of its id or comparison key."
 LEVEL = click.Choice(["reported", "reproducible", "verified", "replicated"])
 _filter = under("Filters")
-_declaration = under("What the files leave out")
 INDEX = click.IntRange(0, 2**53 - 1)
 run = click.argument(
     "run", help="The run: its digest or the start of that, or its source's id (submission/21578)."
@@ -46,7 +47,9 @@ max_age = click.option(
 )
 
 
-def _all(*options: Callable[[F], F]) -> Callable[[F], F]:
+def together(*options: Callable[[F], F]) -> Callable[[F], F]:
+    """Several options as one decorator. The help lists them in this order."""
+
     def decorate(function: F) -> F:
         for option in reversed(options):
             function = option(function)
@@ -55,7 +58,23 @@ def _all(*options: Callable[[F], F]) -> Callable[[F], F]:
     return decorate
 
 
-filters = _all(
+def address(default_port: int) -> Callable[[F], F]:
+    """Where a server listens."""
+    return together(
+        click.option(
+            "--host", default="127.0.0.1", show_default=True, help="The address to listen on."
+        ),
+        click.option(
+            "--port",
+            type=click.IntRange(0, 65535),
+            default=default_port,
+            show_default=True,
+            help="The port to listen on, or 0 for any free one.",
+        ),
+    )
+
+
+filters = together(
     _filter("--source", help="Only this source, such as sol-execbench."),
     _filter("--gpu", help="Only this GPU or architecture, such as h100 or hopper."),
     _filter("--operation", help="Only this operation. Give part of its name, or its digest."),
@@ -95,47 +114,9 @@ filters = _all(
     ),
 )
 
-declarations = _all(
-    _declaration(
-        "--definition",
-        multiple=True,
-        metavar="PATH",
-        help="A file or folder of problem definitions that are not near the traces.",
-    ),
-    _declaration(
-        "--solution",
-        multiple=True,
-        metavar="PATH",
-        help="A file or folder of solutions that are not near the traces.",
-    ),
-    _declaration(
-        "--timezone",
-        metavar="ZONE",
-        help="The zone of times that have none, such as Europe/Berlin. [default: UTC]",
-    ),
-    _declaration(
-        "--harness",
-        type=click.Choice(["sol-execbench", "flashinfer-bench"]),
-        help="The harness that wrote the traces, if they do not show it.",
-    ),
-    _declaration(
-        "--harness-version", metavar="V", help="The harness's version, which traces do not record."
-    ),
-    _declaration(
-        "--clocks",
-        type=click.Choice(["locked", "unlocked"]),
-        help="Whether the GPU's clocks were locked.",
-    ),
-    _declaration(
-        "--gpu", metavar="NAME", help="The GPU's name, if the files give none or a vague one."
-    ),
-    _declaration(
-        "--encoding", metavar="NAME", help="The files' text encoding, such as cp1251 or gbk."
-    ),
-)
-
 
 def filters_of(given: dict[str, Any], kind: str | None = "kernel") -> "Filters":
+    """From the values of `filters` and `words`. `kind` holds unless an option names one."""
     words, serving = given.pop("words", None), given.pop("serving")
     if given.pop("kernel", False):
         if serving:
@@ -155,17 +136,8 @@ def search_of(given: dict[str, Any]) -> "Filters":
     return filters_of(given, default_kind(given.get("words"), given.get("entrant")))
 
 
-def declared_of(given: dict[str, Any]) -> tuple["Declared", list[str]]:
-    """What was declared, and the paths of definitions and solutions."""
-    library = [*given.pop("definition"), *given.pop("solution")]
-    return ledger.Declared(**given), library
-
-
 def vkey_of(given: str | None) -> str | None:
-    from pathlib import Path
-
-    from ledger.base.text import read_text
-
+    """The key that `--vkey` gives, as text or as the name of a file."""
     if given is None or given.count("+") >= 2:
         return given
     if not Path(given[:4000]).is_file():

@@ -7,7 +7,9 @@ import click
 
 from ledger.base.errors import BadInput
 from ledger.cli import options, tables, terminal
-from ledger.cli.shell import TABLE_ROWS, Shell, command
+from ledger.cli.command import command
+from ledger.cli.shell import Shell
+from ledger.cli.terminal import TABLE_ROWS
 from ledger.present import words
 from ledger.present.witnesses import facts as witness_facts
 
@@ -37,14 +39,14 @@ def print_status(status: "Status") -> None:
             *witness_facts(status.witnessed, status.size),
             ("root", status.root),
             ("vkey", status.vkey),
-            *([("first vkey", status.first_vkey)] if status.first_vkey != status.vkey else []),
+            ("first vkey", status.first_vkey if status.first_vkey != status.vkey else None),
             ("id", status.id),
-            *([("url", status.url)] if status.url else []),
+            ("url", status.url or None),
             ("runs", f"{runs}, in {words.count(status.groups, 'group')}"),
             ("reruns", f"{status.reruns:,}"),
             ("attestations", f"{status.attestations:,}"),
             ("open disputes", f"{status.open_disputes:,}"),
-            *([("warning", status.clock_warning)] if status.clock_warning else []),
+            ("warning", status.clock_warning),
         ]
     )
     if status.alarm:
@@ -80,7 +82,7 @@ def log(shell: Shell, limit: int | None, follow: bool, **filters: Any) -> None:
     kledger log --type rerun --signer runner-a
     kledger log --run ec6977c0 --follow
     """
-    most = TABLE_ROWS if limit is None and (follow or not shell.json) else limit or None
+    most = TABLE_ROWS if follow and limit is None else shell.most(limit)
     entries = shell.view.log(limit=most, **filters)
     if not follow:
         shell.listing(entries, 0, tables.entries, "entry matches")

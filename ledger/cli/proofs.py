@@ -11,7 +11,8 @@ from ledger.base.canonical import short
 from ledger.base.errors import BadInput
 from ledger.base.files import read_small, write_whole
 from ledger.cli import options, terminal
-from ledger.cli.shell import Shell, command
+from ledger.cli.command import command
+from ledger.cli.shell import Shell
 from ledger.cli.terminal import say
 from ledger.present import words
 from ledger.present.query import reading

@@ -6,7 +6,8 @@ import click
 
 from ledger.base.canonical import short
 from ledger.cli import options, terminal
-from ledger.cli.shell import Shell, command
+from ledger.cli.command import command
+from ledger.cli.shell import Shell
 from ledger.events.types import AttestationType, DisputeType, Outcome
 from ledger.present import words
 
@@ -18,7 +19,7 @@ _entry = click.argument(
 )
 
 
-@command(travels=True)
+@command(signs_to_file=True)
 @options.run
 @click.option(
     "--type",
@@ -34,7 +35,7 @@ _entry = click.argument(
     "--environment", metavar="TEXT", help="Where you measured it, in up to 200 characters."
 )
 @click.option("--url", help="An https link to logs or code.")
-def attest(shell: Shell, run: str, **said: Any) -> None:
+def attest(shell: Shell, run: str, **given: Any) -> None:
     """Add a signed reproduction or note to a run.
 
     Any key may attest, unless the policy admits only granted ones. An attestation never changes a
@@ -43,10 +44,10 @@ def attest(shell: Shell, run: str, **said: Any) -> None:
     \b
     kledger attest submission/21578 --type reproduced --note "Same on our B200" --measured 61us
     """
-    shell.wrote(shell.signing.attest(run, **said), "Attested")
+    shell.wrote(shell.signing.attest(run, **given), "Attested")
 
 
-@command(travels=True)
+@command(signs_to_file=True)
 @options.run
 @click.option(
     "--type",
@@ -56,16 +57,16 @@ def attest(shell: Shell, run: str, **said: Any) -> None:
 )
 @options.reason
 @click.option("--url", help="An https link to the evidence.")
-def dispute(shell: Shell, run: str, **said: Any) -> None:
+def dispute(shell: Shell, run: str, **given: Any) -> None:
     """Report a problem with a run, for a maintainer to resolve.
 
     \b
     kledger dispute ec6977c0 --type incorrect_result --reason "It returns a cached output"
     """
-    shell.wrote(shell.signing.dispute(run, **said), "Opened a dispute")
+    shell.wrote(shell.signing.dispute(run, **given), "Opened a dispute")
 
 
-@command(travels=True)
+@command(signs_to_file=True)
 @_entry
 @click.option(
     "--reason",

@@ -9,8 +9,9 @@ import click
 from ledger.base.canonical import short
 from ledger.base.errors import BadInput
 from ledger.base.units import format_quantity
-from ledger.cli import mappings, options, terminal
-from ledger.cli.shell import Command, Shell, command
+from ledger.cli import declarations, options, terminal
+from ledger.cli.command import Command, command
+from ledger.cli.shell import Shell
 from ledger.cli.terminal import say
 from ledger.present import words
 
@@ -52,7 +53,7 @@ def _print_tasks(tasks: list["Task"]) -> None:
                 ("group", words.problem(run)),
                 ("why", why),
                 ("match", words.versions(task.software)),
-                *([("declare", shlex.join(task.declare))] if task.declare else []),
+                ("declare", shlex.join(task.declare) or None),
                 ("source", "held, public" if task.public else _SOURCE[task.source]),
             ]
         )
@@ -71,18 +72,14 @@ def checkout(shell: Shell, run: str, folder: str) -> None:
     """
 
     def show(found: "CheckedOut") -> None:
-        rerun = "kledger", "rerun", "--key", shell.key or "runner.key"
+        rerun = "kledger", "rerun", "--key", shell.key or "runner.key", *found.declare
         terminal.facts(
             [
                 *(("wrote", path) for path in found.files),
                 *(("missing", what) for what in found.missing),
                 *(("note", notice) for notice in found.notices),
                 ("match", words.versions(found.software)),
-                *(
-                    [("next", shlex.join([*rerun, *found.declare, "--", *found.command]))]
-                    if found.command
-                    else []
-                ),
+                ("next", shlex.join([*rerun, "--", *found.command]) if found.command else None),
             ],
             indent=0,
         )
@@ -100,7 +97,7 @@ class _WithHarness(Command):
         return rest
 
 
-@command(cls=_WithHarness, travels=True)
+@command(cls=_WithHarness, signs_to_file=True)
 @click.argument(
     "traces",
     nargs=-1,
@@ -127,8 +124,7 @@ class _WithHarness(Command):
     help="The harness's time limit. [default: 3600]",
 )
 @click.option("--dry-run", is_flag=True, help="Show what would be recorded. A harness still runs.")
-@options.declarations
-@mappings.options
+@declarations.options
 @click.option("--source", help="The source under which the runs were ingested.")
 def rerun(
     shell: Shell,
@@ -137,7 +133,7 @@ def rerun(
     run: str | None,
     timeout: float,
     dry_run: bool,
-    **said: Any,
+    **given: Any,
 ) -> None:
     """Record reruns, which confirm or contest a run.
 
@@ -150,11 +146,10 @@ def rerun(
     kledger rerun -- flashinfer-bench run --local work/
     kledger rerun --run ec6977c0 --gpu B200 --latency 61.2us
     """
-    typed = {name: said.pop(name) for name in ("latency", "status", "observed_at")}
+    typed = {name: given.pop(name) for name in ("latency", "status", "observed_at")}
     if [bool(traces), bool(command), any(typed.values())].count(True) != 1:
         raise click.UsageError("Give results files, or -- and a command, or --latency or --status.")
-    mappings.gather(said)
-    declared, library = options.declared_of(said)
+    declared, library = declarations.declared_of(given)
     signing = shell.signing
     if traces:
         report = signing.rerun(traces, run=run, declared=declared, library=library, dry_run=dry_run)

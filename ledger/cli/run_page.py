@@ -25,7 +25,7 @@ def print_run(run: RunDetail) -> None:
     facts(
         [
             ("level", words.level(run)),
-            *([("tally", tally)] if (tally := words.unsaid_tally(run)) else []),
+            ("tally", words.unsaid_tally(run) or None),
             ("because", f"{level.text} ({words.entries(level.entries)})"),
             *([(f"to be {run.next_level.code}", run.next_level.text)] if run.next_level else []),
         ]

@@ -9,7 +9,8 @@ import ledger
 from ledger.base.canonical import short
 from ledger.base.errors import BadInput, Unavailable
 from ledger.cli import options, searches, tables, terminal
-from ledger.cli.shell import TABLE_ROWS, Shell, command
+from ledger.cli.command import command
+from ledger.cli.shell import Shell
 from ledger.cli.terminal import say
 from ledger.present import measured, words
 
@@ -124,8 +125,7 @@ def rank(
         for other in ranking.measured_groups:
             say(f"The ranking of this workload: kledger rank --group {short(other)}")
 
-    most = TABLE_ROWS if limit is None and not shell.json else limit or None
-    shell.answer(shell.view.rank(run, group=group, by=by, limit=most), show)
+    shell.answer(shell.view.rank(run, group=group, by=by, limit=shell.most(limit)), show)
 
 
 @command(reads=True)

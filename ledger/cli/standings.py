@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 import click
 
 from ledger.cli import options, terminal
-from ledger.cli.shell import Shell, command
-from ledger.present import standings as said
+from ledger.cli.command import command
+from ledger.cli.shell import Shell
+from ledger.present import standings as wording
 
 if TYPE_CHECKING:
     from projections.answers import Standing
@@ -39,7 +40,7 @@ def standings(
 def _print_standings(rows: list["Standing"]) -> None:
     covered = rows[0].coverage
     terminal.say(covered.name, bold=True)
-    terminal.say(said.coverage(covered))
+    terminal.say(wording.coverage(covered))
     terminal.say()
     terminal.table(
         [
@@ -63,10 +64,10 @@ def _print_standings(rows: list["Standing"]) -> None:
                 row.flagged_wins,
                 row.rivalled,
                 f"{row.entered:,} of {covered.groups:,}",
-                said.score(row),
+                wording.score(row),
             )
             for row in rows
         ),
     )
     terminal.heading("How it is counted")
-    terminal.facts(said.formula(covered))
+    terminal.facts(wording.formula(covered))

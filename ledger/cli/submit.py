@@ -8,10 +8,9 @@ import click
 import ledger
 from ledger.base.canonical import short
 from ledger.base.errors import BadInput
-from ledger.base.units import format_quantity
-from ledger.cli import mappings, options, terminal
-from ledger.cli.ingest import planned_rank
-from ledger.cli.shell import TABLE_ROWS, Shell, command
+from ledger.cli import declarations, tables, terminal
+from ledger.cli.command import command
+from ledger.cli.shell import Shell
 from ledger.cli.terminal import say
 from ledger.present.words import count
 
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
     from ledger.reports import SubmitReport
 
 
-@command(travels=True)
+@command(signs_to_file=True)
 @click.argument(
     "paths",
     nargs=-1,
@@ -32,9 +31,8 @@ if TYPE_CHECKING:
     help="A short label for these results. It is added to the source named after your key.",
 )
 @click.option("--skip-invalid", is_flag=True, help="Sign for the valid rows, and list the others.")
-@options.declarations
-@mappings.options
-def submit(shell: Shell, paths: tuple[str, ...], skip_invalid: bool, **said: Any) -> None:
+@declarations.options
+def submit(shell: Shell, paths: tuple[str, ...], skip_invalid: bool, **given: Any) -> None:
     """Sign your results into one file, for a maintainer.
 
     Any key may submit, and the ledger is not changed. It reads the same files as `ingest`, with
@@ -46,8 +44,7 @@ def submit(shell: Shell, paths: tuple[str, ...], skip_invalid: bool, **said: Any
     """
     if not shell.out:
         raise BadInput("name the file to write with --out FILE")
-    mappings.gather(said)
-    declared, library = options.declared_of(said)
+    declared, library = declarations.declared_of(given)
     outbox = shell.signing
     assert isinstance(outbox, ledger.Outbox)
     report = outbox.submit(paths, declared=declared, library=library, skip_invalid=skip_invalid)
@@ -64,21 +61,7 @@ def _print_report(report: "SubmitReport") -> None:
         say(f"{number:,} skipped: {reason}")
     for notice in report.notices:
         say(f"note: {notice}")
-    shown = report.runs[: 4 * TABLE_ROWS]
-    terminal.table(
-        ["run", ">value", "would rank", "title"],
-        (
-            (
-                short(run.digest),
-                format_quantity(run.value, run.unit),
-                "not known" if report.new is None else planned_rank(run),
-                run.title,
-            )
-            for run in shown
-        ),
-    )
-    if len(report.runs) > len(shown):
-        say(f"and {len(report.runs) - len(shown):,} more; --json lists all")
+    tables.planned_runs(report.runs, knows_ranks=report.new is not None)
     known = f" The ledger has {report.known:,} of them already." if report.known else ""
     say(
         f"Signed {count(report.signed, 'run')} with {report.submitted_by}, "

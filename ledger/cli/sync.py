@@ -8,8 +8,9 @@ import click
 from ledger.base.canonical import short
 from ledger.base.units import format_quantity
 from ledger.cli import terminal
-from ledger.cli.shell import TABLE_ROWS, Shell, command
-from ledger.cli.terminal import say
+from ledger.cli.command import command
+from ledger.cli.shell import Shell
+from ledger.cli.terminal import TABLE_ROWS, say
 from ledger.manifests.identity import PASSING
 from ledger.present.words import count, plain, spaced
 
@@ -75,23 +76,22 @@ def _print_source(source: "SyncedSource") -> None:
     )
     found = "unchanged" if source.outcome == "unchanged" else found
     say(f"{source.name}: {found}; it lists {count(source.listed, 'run')}", bold=True)
-    _some("changed", changes, TABLE_ROWS)
-    _some("vanished", [_run(each) for each in source.vanished], TABLE_ROWS)
-    _some("returned", [_run(each) for each in source.returned], TABLE_ROWS)
-    _some("new", [_run(each) for each in source.new], _NEW_SHOWN)
+    _print_lines("changed", changes)
+    _print_lines("vanished", [_run(each) for each in source.vanished])
+    _print_lines("returned", [_run(each) for each in source.returned])
+    _print_lines("new", [_run(each) for each in source.new], _NEW_SHOWN)
     unjudged = [f"{why}; so nothing there counts as vanished" for why in source.partial]
-    _some("partial", unjudged, TABLE_ROWS)
-    _some("refused", [f"{each.row}: {each.cause}" for each in source.refused], TABLE_ROWS)
+    _print_lines("partial", unjudged)
+    _print_lines("refused", [f"{each.row}: {each.cause}" for each in source.refused])
     if source.outcome == "updated":
-        _some("skipped", [f"{n:,} {reason}" for reason, n in source.skipped.items()], TABLE_ROWS)
-    _some("note", source.notices, TABLE_ROWS)
+        _print_lines("skipped", [f"{n:,} {reason}" for reason, n in source.skipped.items()])
+    _print_lines("note", source.notices)
 
 
-def _some(label: str, lines: Sequence[str], most: int) -> None:
-    for line in lines[:most]:
-        say(f"  {label:8}  {line}")
-    if len(lines) > most:
-        say(f"  {label:8}  and {len(lines) - most:,} more; --json lists all")
+def _print_lines(label: str, lines: Sequence[str], most: int = TABLE_ROWS) -> None:
+    margin = f"  {label:8}  "
+    for line in terminal.first(lines, most, margin):
+        say(margin + line)
 
 
 def _run(run: "SyncedRun") -> str:

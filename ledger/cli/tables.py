@@ -5,10 +5,12 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from ledger.base.canonical import short
+from ledger.base.units import format_quantity
 from ledger.cli import terminal
 from ledger.present import measured, words
 
 if TYPE_CHECKING:
+    from ledger.reports import PlannedRun
     from projections.answers import LogEntry, Record, RunSummary
 
 
@@ -57,10 +59,33 @@ def runs(
 def grouped_runs(found: Sequence["RunSummary"]) -> None:
     for n, (_, members) in enumerate(groupby(found, lambda run: run.group)):
         group = list(members)
-        (terminal.heading if n else lambda text: terminal.say(text, bold=True))(
-            words.problem(group[0])
-        )
+        if n:
+            terminal.say()
+        terminal.say(words.problem(group[0]), bold=True)
         runs(group, indent=2)
+
+
+def planned_runs(found: Sequence["PlannedRun"], *, knows_ranks: bool = True) -> None:
+    """The runs of a dry run or of a submission, each with the rank that it would have."""
+    terminal.table(
+        ["run", ">value", "would rank", "title"],
+        (
+            (
+                short(run.digest),
+                format_quantity(run.value, run.unit),
+                _planned_rank(run) if knows_ranks else "not known",
+                run.title,
+            )
+            for run in found[: terminal.REPORT_ROWS]
+        ),
+    )
+    terminal.say_how_many_more(len(found) - terminal.REPORT_ROWS)
+
+
+def _planned_rank(run: "PlannedRun") -> str:
+    if run.barred_by:
+        return "barred"
+    return f"{run.rank} of {run.ranked}" if run.rank else "unranked"
 
 
 def records(found: Sequence["Record"]) -> None:

@@ -7,12 +7,17 @@ import tempfile
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 import orjson
 
 from ledger.base.characters import UNSAFE, json_escaped, spelled_out
+
+T = TypeVar("T")
+
+TABLE_ROWS = 50  # that a listing shows unless it is given a limit
+REPORT_ROWS = 200  # likewise, for what a command did or found
 
 _UNSAFE_IN_JSON = re.compile(UNSAFE.pattern.replace("\x00-\x1f", ""))
 _COLOURS = {
@@ -42,8 +47,20 @@ def heading(text: str) -> None:
     say(text, bold=True)
 
 
+def first(items: Sequence[T], most: int = TABLE_ROWS, margin: str = "  ") -> Iterator[T]:
+    """The first few, for the caller to print. After the last, it says how many are left."""
+    yield from items[:most]
+    say_how_many_more(len(items) - most, margin)
+
+
+def say_how_many_more(left: int, margin: str = "") -> None:
+    if left > 0:
+        say(f"{margin}and {left:,} more; --json lists all")
+
+
 def facts(pairs: Iterable[tuple[str, object]], indent: int = 2) -> None:
-    rows = [(safe(label), safe(value)) for label, value in pairs]
+    """Labels and values, in two columns. A pair whose value is None is left out."""
+    rows = [(safe(label), safe(value)) for label, value in pairs if value is not None]
     width = min(28, max((len(label) for label, _ in rows), default=0))
     margin = indent + width + 2
     room = max(30, _columns() - margin)

@@ -7,7 +7,8 @@ import click
 
 from ledger.base.errors import BadInput
 from ledger.cli import collect, options, terminal
-from ledger.cli.shell import Command, Shell, ask_passphrase, command
+from ledger.cli.command import Command, command
+from ledger.cli.shell import Shell, ask_passphrase
 from ledger.cli.terminal import say
 
 _name = click.option(
@@ -66,14 +67,7 @@ def key(shell: Shell, name: str) -> None:
 @click.argument(
     "more_logs", nargs=-1, metavar="[VKEY...]", help="Further logs' keys, after the first --log."
 )
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    default=7380,
-    show_default=True,
-    help="The port to listen on, or 0 for any free one.",
-)
+@options.address(default_port=7380)
 @click.option(
     "--start-empty",
     is_flag=True,
