@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ledger.api.files import cite_snapshot, clone, manifest_digests, manifest_schema, verify
     from ledger.api.handle import Ledger
-    from ledger.api.signing import Outbox
+    from ledger.api.outbox import Outbox
     from ledger.api.view import LedgerView
     from ledger.base.errors import (
         BadInput,
@@ -54,7 +54,7 @@ _MODULES = {
     "Key": "ledger.signing.keys",
     "Ledger": "ledger.api.handle",
     "LedgerView": "ledger.api.view",
-    "Outbox": "ledger.api.signing",
+    "Outbox": "ledger.api.outbox",
     "Witness": "ledger.jobs.witness.service",
 }
 

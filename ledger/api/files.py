@@ -4,7 +4,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ledger.api.signing import Paths, paths_of
+from ledger.api.paths import Paths, paths_of
 from ledger.base.progress import Progress, silent
 from ledger.opened.location import Location
 from ledger.reports import Copied, ManifestDigest, Verified

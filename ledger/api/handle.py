@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal, Self
 from ledger import reports
 from ledger.api.correcting import Correcting
 from ledger.api.governing import Governing
-from ledger.api.signing import Paths, paths_of
+from ledger.api.paths import Paths, paths_of
 from ledger.api.view import LedgerView
 from ledger.api.writing import Passphrase
 from ledger.base.errors import Unavailable
@@ -317,17 +317,15 @@ class Ledger(Correcting, Governing):
 
         credits = checked(title, authors, doi)
         opened, key, policy = self._opened, self.key, policy_if_named(witnesses)
-        request = (
-            opened.view(as_of, observed_before, trust),
-            filters or Filters(),
-            format,
-            key,
-            Path(folder),
-        )
+        view = opened.view(as_of, observed_before, trust)
         return opened.mended(
             lambda: export(
                 opened,
-                *request,
+                view,
+                filters or Filters(),
+                format,
+                key,
+                Path(folder),
                 credits=credits,
                 with_log=with_log,
                 overwrite=overwrite,

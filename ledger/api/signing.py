@@ -1,34 +1,21 @@
 """What contributors and runners sign, whether for a ledger at hand or into a file."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
-from pathlib import Path
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from ledger.api.paths import Paths, paths_of
 from ledger.base.canonical import is_digest
-from ledger.base.errors import BadInput, NotAllowed
+from ledger.base.errors import BadInput
 from ledger.events.types import AttestationType, DisputeType, Type
-from ledger.home import Home
 from ledger.opened.ledger import OpenLedger
-from ledger.reports import RerunReport, SubmitReport, Written
+from ledger.reports import RerunReport, Written
 from projections.queries.lookup import find_run
 
 if TYPE_CHECKING:
-    from ledger.jobs.rerun.record import Line
+    from ledger.jobs.rerun.job import RerunJob
     from ledger.opened.writer import EventWriter
-    from ledger.signing.keys import Key
-    from ledger.sources.inputs import Input
     from ledger.sources.items import Declared
-    from ledger.sources.library import Library
-
-    _Recorder = Callable[[list[Line]], RerunReport]
-
-Paths = str | Path | Iterable[str | Path]
-
-
-def paths_of(given: Paths) -> list[Path]:
-    return [Path(given)] if isinstance(given, (str, Path)) else [Path(path) for path in given]
 
 
 class Signing(ABC):
@@ -137,12 +124,7 @@ class Signing(ABC):
             BadInput: A file cannot be read, or the files hold no result.
             NotAllowed: The key is not a runner's.
         """
-        from ledger.sources.inputs import inputs_of
-        from ledger.sources.library import Library
-
-        record, known = self._recorder(dry_run), Library(paths_of(library))
-        with inputs_of(paths_of(traces)) as files:
-            return self._traced(record, run, files, declared, known, None)
+        return self._reruns(dry_run).from_files(paths_of(traces), run, declared, paths_of(library))
 
     def rerun_command(
         self,
@@ -170,27 +152,8 @@ class Signing(ABC):
             NotAllowed: The key is not a runner's. The harness is not started then.
             Unavailable: The harness ran out of time.
         """
-        from tempfile import TemporaryDirectory
-
-        from ledger.jobs.rerun.command import HarnessCommand
-        from ledger.jobs.rerun.harness import keeping, run_harness
-        from ledger.sources.items import Declared
-        from ledger.sources.library import Library
-
-        record, run = self._recorder(dry_run), self._target(run)
-        harness, said = HarnessCommand(command), declared or Declared()
-        # These are read before the harness starts, since they may be edited while it runs.
-        known = Library(paths_of(library))
-        problem = [*paths_of(library), *known.add_harness_files(harness.problem_files())]
-        notices = harness.notices(said.clocks)
-        with TemporaryDirectory() as scratch:
-            local_times = said.timezone is None
-            traces, log = run_harness(harness, timeout, Path(scratch), local_times=local_times)
-            home = opened.home if (opened := self._readable()) else Home()
-            report = keeping(
-                traces, home, problem, lambda: self._traced(record, run, [traces], said, known, log)
-            )
-        return report.with_notices(notices)
+        job = self._reruns(dry_run)
+        return job.from_harness(command, timeout, run, declared, paths_of(library))
 
     def rerun_typed(
         self,
@@ -217,52 +180,12 @@ class Signing(ABC):
             BadInput: There is neither a latency nor a failure, or there are both.
             NotAllowed: The key is not a runner's.
         """
-        from ledger.jobs.rerun.record import typed
+        return self._reruns(dry_run).typed(run, gpu, latency, status, observed_at)
 
-        record = self._recorder(dry_run)
-        return record([typed(self._digest(run), gpu, latency, status, observed_at)])
+    def _reruns(self, dry_run: bool) -> "RerunJob":
+        from ledger.jobs.rerun.job import RerunJob
 
-    def _traced(
-        self,
-        record: "_Recorder",
-        run: str | None,
-        files: "Sequence[Input]",
-        declared: "Declared | None",
-        library: "Library",
-        log: "Input | None",
-    ) -> RerunReport:
-        from ledger.jobs.rerun.record import traced
-        from ledger.sources.items import Declared
-
-        view = opened.view() if (opened := self._readable()) else None
-        said = declared or Declared()
-        lines, notices = traced(view, self._target(run), files, said, library, log)
-        return record(lines).with_notices(notices)
-
-    def _recorder(self, dry_run: bool) -> "_Recorder":
-        """Raises at once if the key is no runner's, except in a dry run, which anyone may make."""
-        from ledger.jobs.rerun.preview import preview
-        from ledger.jobs.rerun.record import record
-
-        opened = self._readable()
-        if not dry_run:
-            return partial(record, opened, self._runner())
-        try:
-            return partial(preview, opened, self._runner().key)
-        except (NotAllowed, BadInput) as error:
-            notice = f"this could not be recorded as it is: {str(error).splitlines()[0]}"
-            return lambda lines: preview(opened, None, lines).with_notices([notice])
-
-    def _runner(self) -> "EventWriter":
-        from ledger.jobs.rerun.record import require_runner
-
-        writer = self._writer()
-        if opened := self._readable():
-            require_runner(opened, writer)
-        return writer
-
-    def _target(self, run: str | None) -> str | None:
-        return None if run is None and self._readable() else self._digest(run or "")
+        return RerunJob(self._readable(), self._writer, self._digest, dry_run=dry_run)
 
     def _digest(self, run: str) -> str:
         if opened := self._readable():
@@ -270,74 +193,3 @@ class Signing(ABC):
         if not is_digest(digest := "sha256:" + run.strip().removeprefix("sha256:")):
             raise BadInput("with no ledger to look in, name the run by its whole digest")
         return digest
-
-
-class Outbox(Signing):
-    """Signs one action into a new file, which a maintainer appends with `ingest`.
-
-    Names, arguments and general errors are those of `Ledger`. Most of the ledger's rules are
-    applied only when the file is ingested. Each action needs an `Outbox` of its own.
-    """
-
-    def __init__(self, path: str | Path, *, key: "Key", ledger: "str | Signing") -> None:
-        """Prepare to sign. The file is written by the action.
-
-        Args:
-            path: The file to write.
-            key: The key that signs.
-            ledger: An open `Ledger`. If you cannot reach it, give the `id` from its status, and
-                name runs by their whole digests.
-
-        Raises:
-            BadInput: `path` exists, or the id is not a whole digest.
-        """
-        self._path, self._key = Path(path), key
-        self._opened = None if isinstance(ledger, str) else ledger._readable()
-        self._id = (
-            self._opened.id if self._opened else "sha256:" + str(ledger).removeprefix("sha256:")
-        )
-        if not is_digest(self._id):
-            raise BadInput("a ledger's id is a whole digest; `kledger status` prints it")
-        if self._path.exists():
-            raise BadInput(f"{path} exists already; choose another name or remove it")
-
-    def submit(
-        self,
-        paths: Paths,
-        *,
-        declared: "Declared | None" = None,
-        library: Paths = (),
-        skip_invalid: bool = False,
-    ) -> SubmitReport:
-        """Sign your own results, with the files that they need. Any key may submit.
-
-        Everything in the submission becomes public.
-
-        Args:
-            paths: One or more results files or folders, as for `Ledger.ingest`.
-            declared: What the files leave out, such as the GPU's clocks.
-            library: Files or folders of definitions and solutions that are not near the traces.
-            skip_invalid: Sign for the valid rows, and list the others in the report.
-
-        Raises:
-            BadInput: A row is invalid, there are no runs or too many, or a file holds a private
-                key.
-        """
-        from ledger.jobs.submit.job import submit
-        from ledger.jobs.submit.packing import SubmitRequest
-        from ledger.sources.inputs import inputs_of
-        from ledger.sources.items import Declared
-        from ledger.sources.library import Library
-
-        with inputs_of(paths_of(paths)) as files:
-            known = Library(paths_of(library))
-            request = SubmitRequest(files, declared or Declared(), known, skip_invalid)
-            return submit(self._opened, self._id, self._key, request, self._path)
-
-    def _writer(self) -> "EventWriter":
-        from ledger.opened.writer import EventWriter
-
-        return EventWriter(self._key, self._id, self._path)
-
-    def _readable(self) -> OpenLedger | None:
-        return self._opened

@@ -179,7 +179,9 @@ def test_a_setup_fault_is_not_signed_into_a_file(book, runner):
 
 
 def test_setup_faults_that_a_ledger_holds_neither_contest_nor_undo(book, runner, monkeypatch):
-    monkeypatch.setattr("ledger.jobs.rerun.record.is_setup_fault", lambda *_: False)  # as in 1.0
+    monkeypatch.setattr(
+        "ledger.jobs.rerun.from_files.is_setup_fault", lambda *_: False
+    )  # as in 1.0
     book.ingest(problem("claim"))
     lines = [
         measured_again(),

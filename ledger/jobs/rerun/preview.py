@@ -2,7 +2,8 @@
 
 from ledger.base import times
 from ledger.events.types import Type
-from ledger.jobs.rerun.record import Line, judged
+from ledger.jobs.rerun.lines import Line
+from ledger.jobs.rerun.record import judged
 from ledger.opened.ledger import OpenLedger
 from ledger.reports import RerunLine, RerunReport
 from ledger.signing.keys import Key
