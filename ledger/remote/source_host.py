@@ -8,17 +8,22 @@ from time import monotonic, sleep
 from typing import TypeVar
 
 import httpx
-import orjson
 
 from ledger.base.errors import BadInput, LedgerError, NotAllowed, Unavailable
-from ledger.remote.http import REDIRECTS, TRANSIENT, LedgerHost, quoted, retry_after, start_of
-from ledger.remote.patience import READING, Patience, TooSlow, watch_connections
+from ledger.remote.patience import READING, Patience
+from ledger.remote.untrusted import (
+    REDIRECTS,
+    SEND_FAULTS,
+    TRANSIENT,
+    UntrustedHost,
+    quoted,
+    retry_after,
+)
 
 T = TypeVar("T")
 
 _PAUSES = (1, 2, 4, 8)  # seconds between attempts, where the host names none
 _COLD_PAUSE = 15  # while a dataset's index is built, which can take a quarter of an hour
-_EXPLANATION = 64 * 1024
 _certificates = cache(httpx.create_ssl_context)  # they are slow to load, and all sources share them
 
 
@@ -57,20 +62,20 @@ def _is_loopback(url: httpx.URL) -> bool:
     return url.host == "localhost"
 
 
-class SourceHost(LedgerHost):
+class SourceHost(UntrustedHost):
     def __init__(self, url: str, token: str | None, *, seconds: float, pause: float) -> None:
         """All requests together may take `seconds`, and each waits `pause` after the one before."""
         self._home, self._token = httpx.URL(url), token
-        self._label = self._home.netloc.decode()
         self._seconds, self._deadline = seconds, monotonic() + seconds
         self._pause, self._is_first = pause, True
-        self._client = httpx.Client(
+        client = httpx.Client(
             headers={"Accept-Encoding": "gzip", "User-Agent": "kernel-ledger"},
             timeout=httpx.Timeout(READING, connect=10),
             verify=_certificates(),
             # A proxy would carry plain http, and the token with it, off this machine.
             mounts={"http://": None},
         )
+        super().__init__(client, self._home.netloc.decode())
 
     def get(
         self,
@@ -118,11 +123,9 @@ class SourceHost(LedgerHost):
     def _redirected(self, request: httpx.Request, patience: Patience) -> httpx.Response:
         """httpx's `next_request` carries no token to another origin, or back from one."""
         for _ in range(REDIRECTS + 1):
-            request.extensions["trace"] = watch_connections
             try:
-                with patience.waiting():
-                    response = self._client.send(request, stream=True)
-            except (TooSlow, httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+                response = self._send_once(request, patience)
+            except SEND_FAULTS as error:
                 raise _TryAgain(self._failure("cannot be reached", error)) from None
             if not (moved := response.next_request):
                 return response
@@ -166,7 +169,7 @@ class SourceHost(LedgerHost):
 
     def _said(self, response: httpx.Response, patience: Patience) -> str:
         with suppress(ValueError, AttributeError, Unavailable):
-            answer = orjson.loads(start_of(self._body(response, patience), _EXPLANATION))
+            answer = self._explanation(response, patience)
             if cause := answer.get("detail") or answer.get("message") or answer.get("error"):
                 return f", and said: {quoted(self._hidden(cause))}"
         return ""

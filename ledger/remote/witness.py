@@ -9,8 +9,8 @@ import httpx
 
 from ledger.base import limits
 from ledger.base.errors import BadInput, Unavailable
-from ledger.remote.http import quoted, start_of
 from ledger.remote.patience import Patience, TooSlow, watch_connections
+from ledger.remote.untrusted import quoted, start_of
 from ledger.tlog.checkpoint import decimal
 from ledger.witnessing.protocol import AddCheckpoint, origin_hash
 
