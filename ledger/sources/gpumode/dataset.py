@@ -178,7 +178,8 @@ class DatasetReader:
             return
         entry = row.entry(PARSER, runner, score, names_runner=True)
         yield from score_items(row, entry, self._boards.problem(board).whole())
-        yield from [_NO_CODE] if entry.provisional else []
+        if entry.provisional:
+            yield _NO_CODE
 
     def _per_case(self, row: _PerCaseRow) -> Iterator[Located]:
         score = _ranked_score(row, row.run_mode, row.run_passed, row.run_secret, row.run_score)

@@ -1,7 +1,6 @@
 """Responses of the SOL-ExecBench leaderboard: kernel details, submission lists and boards."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from ledger.base.canonical import Json
@@ -115,12 +114,11 @@ def _rows(field: str, rows: list[Any], shared: Json, problems: Problems) -> Iter
             if (reason := _not_a_result(row)) and not _may_correct(row):
                 item = Skipped(reason)
             else:
-                given = (
-                    shared | row | ({"is_correct": bool(row.get("is_correct"))} if reason else {})
-                )
-                item = replace(
-                    result_of(validated(LeaderboardRow, given), problems), only_to_correct=reason
-                )
+                given = shared | row
+                if reason:  # it may still be pending, with no verdict
+                    given["is_correct"] = bool(row.get("is_correct"))
+                item = result_of(validated(LeaderboardRow, given), problems)
+                item.only_to_correct = reason
         except BadInput as error:
             item = Invalid(str(error))
         yield f"{field}[{n}]", item

@@ -10,9 +10,8 @@ from ledger.sources.tables import google_benchmark, pytest_benchmark
 class JsonHarness(NamedTuple):
     name: str
     mapping: str  # as the docs print it
-    rows: Callable[
-        [Sequence[Any]], Iterator[Any]
-    ]  # each with more members, or Skipped in its place
+    # It gives each row with more members, or Skipped in its place.
+    rows: Callable[[Sequence[Any]], Iterator[Any]]
 
 
 GOOGLE = JsonHarness("Google Benchmark", google_benchmark.MAPPING, google_benchmark.rows)

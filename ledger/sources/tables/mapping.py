@@ -128,6 +128,10 @@ class Columns:
         decisive = (key for field in _DECISIVE for key in self.keys.get(field, ()))
         self._decisive = dict.fromkeys(key for key in decisive if key not in map(column_key, made))
 
+    def value_column(self) -> str:
+        """The key of the one column that has the values. Empty if the mapping names none."""
+        return next(iter(self.keys.get("value", ())), "")
+
     def lacking(self, row: Row) -> list[str]:
         """The columns that the mapping needs, and that a row's header does not have."""
         return [self.spelled[key] for key in self._decisive if key not in row]
@@ -172,11 +176,7 @@ class Columns:
                 )
         if self.statuses and "status" not in self.keys:
             raise BadInput("the mapping has status words, but no column for them (status=NAME)")
-        covered = {
-            *self.keys,
-            *self.constants,
-            *(_BY_VALUES if self.values else ()),
-        }
+        covered = {*self.keys, *self.constants, *(_BY_VALUES if self.values else ())}
         if missing := [field for field in REQUIRED if field not in covered]:
             raise BadInput(
                 f"the mapping gives no {', '.join(missing)}; name a column (--column "

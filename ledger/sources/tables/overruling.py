@@ -60,7 +60,7 @@ class Overruling:
                 return (
                     f"its mapping sets aside the column {names[key]!r}, which has another {field}"
                 )
-        column = value_key or next(iter(self._columns.keys.get("value", ())), "")
+        column = value_key or self._columns.value_column()
         if (
             UNIT_IN_HEADER.search(names.get(column, ""))
             and unit_token(given["unit"]) not in NANOSECONDS

@@ -49,7 +49,7 @@ class RowReader:
             if field != "value" and not given[field].strip():
                 raise BadInput(f"{field} is empty")
         unit = unit_token(given["unit"])
-        self._check_unit(value_key or next(iter(self._columns.keys.get("value", ())), ""), unit)
+        self._check_unit(value_key or self._columns.value_column(), unit)
         amount = self._amount(given["value"], unit) if status == "passed" else None
         if unit in NANOSECONDS:
             amount = duration(amount, unit)

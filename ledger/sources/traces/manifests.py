@@ -58,16 +58,11 @@ def result_of(trace: Trace, declared: Declared) -> Result:
     if operation:
         parts["workload"] = _workload(trace, operation)
         parts["implementation"] = _implementation(trace, operation, revision)
-    # With no definition there are no such manifests, and these digests stand in for them.
-    unknown = {"unknownDefinition": line.definition}
-    digests = {f"{part}Digest": manifest.digest for part, manifest in parts.items()} | (
-        {}
-        if operation
-        else {
-            "workloadDigest": digest(unknown | {"workload": trace.workload}),
-            "implementationDigest": digest(unknown | revision),
-        }
-    )
+    digests = {f"{part}Digest": manifest.digest for part, manifest in parts.items()}
+    if not operation:  # there are then no such manifests, and these digests stand in for them
+        unknown = {"unknownDefinition": line.definition}
+        digests["workloadDigest"] = digest(unknown | {"workload": trace.workload})
+        digests["implementationDigest"] = digest(unknown | revision)
     performance = (evaluation.performance or {}) if status == "passed" else {}
     latency, statistic = duration(performance.get("latency_ms"), "ms"), _HARNESSES[trace.harness][2]
     log = evaluation.log.encode() if evaluation.log and evaluation.log.strip() else None

@@ -164,11 +164,8 @@ class _WordReader:
         elif value := vocabulary.LANGUAGES.get(word.lower()):
             kind, criterion = "language", traits.of_implementation(view, "language", value)
         elif vocabulary.is_license(word):
-            kind, value, criterion = (
-                "license",
-                word,
-                traits.of_implementation(view, "license", word),
-            )
+            value = word
+            kind, criterion = "license", traits.of_implementation(view, "license", word)
         elif name in vocabulary.OPERATIONS:
             others = Phrases(whole=vocabulary.other_names(name))
             kind, value, criterion = "operation", name, traits.in_names(view, others)
