@@ -26,11 +26,6 @@ class _WithoutLedger(Command):
         shared["key"].help = "The witness's private key, if it is not the one kept for this name."
 
 
-@click.group()
-def witness() -> None:
-    """Cosign other logs, or have this one cosigned."""
-
-
 @command(cls=_WithoutLedger)
 @_name
 def key(shell: Shell, name: str) -> None:
@@ -128,7 +123,8 @@ def _passphrase() -> str:
     return os.environ.get("KLEDGER_PASSPHRASE") or ask_passphrase()
 
 
-witness.add_command(key)
-witness.add_command(serve)
-witness.add_command(collect.collect)
-witness.add_command(collect.dismiss)
+witness = click.Group(
+    "witness",
+    [key, serve, collect.collect, collect.dismiss],
+    help="Cosign other logs, or have this one cosigned.",
+)

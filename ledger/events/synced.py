@@ -39,12 +39,12 @@ class Response(Strict):
     size: Natural
 
 
-class Record(Strict):
+class SyncRecord(Strict):
     sync: Literal[1] = 1
     after: Natural  # the tree size that it was worked out from, so no two records are one blob
 
 
-class Listing(Record):
+class Listing(SyncRecord):
     """What was fetched, and which runs it listed. Only the next sync needs to read it."""
 
     scope: Digest  # of the settings that decide which rows are asked for, and how they are read
@@ -60,7 +60,7 @@ class Listing(Record):
     bounds: dict[str, Natural] = {}  # each changed one in ns, by source, workload, protocol and GPU
 
 
-class Unlisted(Record):
+class Unlisted(SyncRecord):
     """It is rare, and apart from the listing, so that a run's page has little to read."""
 
     vanished: list[Digest]

@@ -1,9 +1,8 @@
 """The definitions and solutions that an ingest named, for reading its file again elsewhere."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from ledger.base import limits
 from ledger.base.canonical import Json
@@ -17,6 +16,8 @@ from ledger.sources.values import clip
 
 class CitedLibrary(Library):
     """It has what it was given and looks in no folder, so every auditor reads alike."""
+
+    searches_folders = False
 
     def __init__(self, documents: Iterable[Json], operations: Mapping[str, Manifest]) -> None:
         """`operations` stand in, by name, for definitions that the auditor cannot have."""
@@ -34,9 +35,6 @@ class CitedLibrary(Library):
 
     def folder_beside(self, file: Input) -> Path | None:
         return None
-
-    def _indexes(self, near: Path) -> Iterator[Any]:
-        yield self._given
 
 
 def companions_in(path: Path) -> list[bytes]:

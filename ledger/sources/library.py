@@ -31,6 +31,8 @@ _Index = dict[_Name, list[FoundDocument]]
 
 
 class Library:
+    searches_folders = True  # otherwise it has only what it was given
+
     def __init__(self, given: Iterable[Path] = ()) -> None:
         self.consulted = False  # whether any definition, solution or side file has been looked up
         self._given: _Index = {}
@@ -89,6 +91,8 @@ class Library:
 
     def _indexes(self, near: Path) -> Iterator[_Index]:
         yield self._given
+        if not self.searches_folders:
+            return
         yield self._of_harness
         if near not in self._near:
             start = near.resolve()

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from pydantic import ValidationError
 
 from ledger.base import limits
-from ledger.events.synced import LISTING, UNLISTED, Listing, Record, RecordName, Unlisted
+from ledger.events.synced import LISTING, UNLISTED, Listing, RecordName, SyncRecord, Unlisted
 from ledger.rules.marks import is_void
 from projections.tables.columns import SYNC_RECORD
 
 if TYPE_CHECKING:
     from projections.model.view import Event, View
 
-R = TypeVar("R", bound=Record)
+R = TypeVar("R", bound=SyncRecord)
 
 
 class Absence(NamedTuple):

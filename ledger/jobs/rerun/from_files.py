@@ -5,7 +5,7 @@ from functools import partial
 
 from ledger.base.errors import BadInput
 from ledger.jobs.rerun.copied_files import is_a_copy
-from ledger.jobs.rerun.lines import Files, Line, traced_line
+from ledger.jobs.rerun.lines import Files, PendingLine, traced_line
 from ledger.jobs.rerun.matching import Match, TraceMatcher
 from ledger.jobs.rerun.results import ResultFiles, ResultMatcher, has_code
 from ledger.manifests.identity import Manifest
@@ -29,13 +29,13 @@ def lines_of(
     declared: Declared,
     library: Library,
     log: Input | None = None,
-) -> tuple[list[Line], list[str]]:
+) -> tuple[list[PendingLine], list[str]]:
     """The lines, and notices about them.
 
     With no view, every line is signed for `run`, and the ledger sorts them out at ingest.
     """
     matcher = TraceMatcher(view, declared) if view else None
-    lines: list[Line] = []
+    lines: list[PendingLine] = []
     notices: dict[str, None] = {}
     traces = [file for file in files if _holds_traces(file, declared)]
     for file, place, trace in _traces(traces, declared, library):
@@ -64,10 +64,10 @@ def lines_of(
 
 def _of_results(
     view: View | None, run: str | None, reader: ResultFiles, files: Sequence[Input]
-) -> Iterator[Line]:
+) -> Iterator[PendingLine]:
     matcher = ResultMatcher(view) if view else None
     for file in files:
-        lines: list[Line] = []
+        lines: list[PendingLine] = []
         for row, result in reader.results(file):
             place, own = f"{file.name}, {row}", result.manifest
             if matcher:
@@ -79,14 +79,14 @@ def _of_results(
         yield from _unless_copied(view, lines) if view else lines
 
 
-def _unless_copied(view: View, lines: list[Line]) -> list[Line]:
+def _unless_copied(view: View, lines: list[PendingLine]) -> list[PendingLine]:
     """A file that gives the very runs that were ingested is left to be refused."""
     drafts = [draft for _, draft in lines if draft]
     is_exact = all(Run.find(view, draft.body["traced"]["digest"]) for draft in drafts)
     if is_exact or not is_a_copy(view, [draft.body for draft in drafts]):
         return lines
     known = {"outcome": "known", "note": "the ledger holds every value of this file already"}
-    return [Line(fields | known if draft else fields) for fields, draft in lines]
+    return [PendingLine(fields | known if draft else fields) for fields, draft in lines]
 
 
 def _holds_traces(file: Input, declared: Declared) -> bool:
@@ -108,7 +108,7 @@ def _matched(
     place: str,
     own: Manifest,
     kept: Files,
-) -> list[Line]:
+) -> list[PendingLine]:
     """A line for each run that a measurement repeats, or one that says why there is none."""
     if wanted := [match for match in matches if run in (None, match.run.digest)]:
         return [traced_line(place, own.title, m.run.digest, m.manifest, m.by, kept) for m in wanted]
@@ -117,17 +117,17 @@ def _matched(
         note = "it repeats a different run from the one that you named"
     fields = traced_line(place, own.title, "", own, "name", {}).fields
     unmatched = {"outcome": "unmatched", "run": nearest, "note": note, "matched_by": None}
-    return [Line(fields | unmatched)]
+    return [PendingLine(fields | unmatched)]
 
 
-def _not_comparable(line: Line, log: str) -> Line:
+def _not_comparable(line: PendingLine, log: str) -> PendingLine:
     """The log's text is not signed, so once appended this could pass for the solution's failure."""
     fields, draft = line
     if not draft:
         return line
     said = clip(" ".join(log.partition("Traceback")[0].split())) or fields["status"]
     note = f"not comparable, since the setup failed, which says nothing about the solution: {said}"
-    return Line(fields | {"outcome": "refused", "verdict": "not_comparable", "note": note})
+    return PendingLine(fields | {"outcome": "refused", "verdict": "not_comparable", "note": note})
 
 
 def _traces(

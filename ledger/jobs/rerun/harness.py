@@ -158,7 +158,7 @@ def _no_trace(command: HarnessCommand, status: int, log: Path) -> BadInput:
     )
 
 
-def keeping(
+def record_or_keep(
     traces: Input, home: Home, problem: list[Path], record: Callable[[], RerunReport]
 ) -> RerunReport:
     """GPU time is dear, so a harness's traces stay on disk until all of them are recorded.

@@ -9,8 +9,8 @@ from ledger.events.types import Type
 from ledger.home import Home
 from ledger.jobs.rerun.command import HarnessCommand
 from ledger.jobs.rerun.from_files import lines_of
-from ledger.jobs.rerun.harness import keeping, run_harness
-from ledger.jobs.rerun.lines import Line, typed_line
+from ledger.jobs.rerun.harness import record_or_keep, run_harness
+from ledger.jobs.rerun.lines import PendingLine, typed_line
 from ledger.jobs.rerun.preview import preview
 from ledger.jobs.rerun.record import record
 from ledger.opened.ledger import OpenLedger
@@ -76,7 +76,7 @@ class RerunJob:
             local_times = declared.timezone is None
             traces, log = run_harness(harness, timeout, Path(scratch), local_times=local_times)
             home = self._opened.home if self._opened else Home()
-            report = keeping(
+            report = record_or_keep(
                 traces,
                 home,
                 problem,
@@ -101,7 +101,7 @@ class RerunJob:
         lines, notices = lines_of(view, self._target(run), files, declared, library, log)
         return self._record(lines).with_notices(notices)
 
-    def _record(self, lines: list[Line]) -> RerunReport:
+    def _record(self, lines: list[PendingLine]) -> RerunReport:
         if self._runner and not self._dry_run:
             return record(self._opened, self._runner, lines)
         key = self._runner.key if self._runner else None

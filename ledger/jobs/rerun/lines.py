@@ -17,12 +17,14 @@ from projections.tables.rows import measurement
 Files = Mapping[tuple[str, int], Content]  # to keep with a rerun, by digest and size
 
 
-class Line(NamedTuple):
+class PendingLine(NamedTuple):
     fields: Json  # those of its `RerunLine` that are known so far
     draft: Draft | None = None  # its event, unless there turns out to be nothing to sign
 
 
-def traced_line(place: str, title: str, run: str, own: Manifest, by: str, files: Files) -> Line:
+def traced_line(
+    place: str, title: str, run: str, own: Manifest, by: str, files: Files
+) -> PendingLine:
     """`own` is the measurement's manifest, and `by` says how it was matched to `run`."""
     body = present(
         run=run,
@@ -33,7 +35,9 @@ def traced_line(place: str, title: str, run: str, own: Manifest, by: str, files:
     return _line(place, title, Draft(Type.RERUN, body, blobs))
 
 
-def typed_line(run: str, gpu: str, value: str | None, status: str | None, when: str | None) -> Line:
+def typed_line(
+    run: str, gpu: str, value: str | None, status: str | None, when: str | None
+) -> PendingLine:
     if value is None and status in (None, "passed"):
         raise BadInput("a rerun needs --latency, or the --status with which it failed")
     if value is not None and status not in (None, "passed"):
@@ -47,7 +51,7 @@ def typed_line(run: str, gpu: str, value: str | None, status: str | None, when: 
     return _line("typed in", short(run), Draft(Type.RERUN, {"run": run, "typed": said}))
 
 
-def _line(place: str, title: str, draft: Draft) -> Line:
+def _line(place: str, title: str, draft: Draft) -> PendingLine:
     measured = measurement(draft.body)
     fields = {
         "row": place,
@@ -59,4 +63,4 @@ def _line(place: str, title: str, draft: Draft) -> Line:
         "measured": measured.get("value"),
         "unit": measured.get("unit"),
     }
-    return Line(fields, draft)
+    return PendingLine(fields, draft)

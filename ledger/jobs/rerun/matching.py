@@ -22,6 +22,8 @@ from projections.queries.conditions import declarations
 from projections.queries.lookup import operations_named
 from projections.tables.columns import Ingest
 
+_PARTS = ("workload", "protocol", "environment", "implementation")  # the most telling first
+
 
 class Match(NamedTuple):
     run: Run
@@ -45,14 +47,12 @@ class TraceMatcher:
                 run = Run.find(self._view, row.run)
                 if not run or run.supersession:
                     continue
-                if same or (
-                    row.solution == result.solution and not self._other_source(row, result)
-                ):
+                has_its_name = row.solution == result.solution
+                if same or (has_its_name and not self._other_source(row, result)):
                     by_source = same and trace.has_code and trace.operation
-                    manifest = naming(result.manifest, row.implementation)
-                    found.setdefault(
-                        row.run, Match(run, manifest, "source" if by_source else "name")
-                    )
+                    manifest = with_implementation(result.manifest, row.implementation)
+                    match = Match(run, manifest, "source" if by_source else "name")
+                    found.setdefault(row.run, match)
         return list(found.values())
 
     def nearest(self, trace: Trace) -> tuple[str | None, str]:
@@ -118,7 +118,7 @@ def first_difference(view: View, result: Result, row: Ingest) -> str | None:
     at_hand = {part.manifest.digest: part.manifest.document for part in result.parts}
     if result.solution and row.solution != result.solution:
         return f"solution differs: {row.solution!r} there, {result.solution!r} here"
-    for part in ("workload", "protocol", "environment", "implementation"):
+    for part in _PARTS:
         if row.parts.get(part) != parts[part]:
             found = part_difference(view, part, [row.parts.get(part), parts[part]], at_hand)
             there, here = (json.dumps(value, ensure_ascii=False)[:80] for value in found.values)
@@ -128,12 +128,12 @@ def first_difference(view: View, result: Result, row: Ingest) -> str | None:
     return None
 
 
-def naming(manifest: Manifest, implementation: str) -> Manifest:
+def with_implementation(manifest: Manifest, implementation: str) -> Manifest:
     spec = manifest.spec | {"implementationDigest": implementation}
     return parse_manifest(manifest.document | {"spec": spec})
 
 
 def likeness(result: Result, row: Ingest) -> tuple[bool, ...]:
+    """A key by which the run that is most like the result sorts last."""
     parts = parts_of(result.manifest.spec)
-    order = ("workload", "protocol", "environment", "implementation")
-    return row.solution == result.solution, *(row.parts.get(part) == parts[part] for part in order)
+    return row.solution == result.solution, *(row.parts.get(part) == parts[part] for part in _PARTS)

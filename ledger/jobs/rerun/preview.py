@@ -2,7 +2,7 @@
 
 from ledger.base import times
 from ledger.events.types import Type
-from ledger.jobs.rerun.lines import Line
+from ledger.jobs.rerun.lines import PendingLine
 from ledger.jobs.rerun.record import judged
 from ledger.opened.ledger import OpenLedger
 from ledger.reports import RerunLine, RerunReport
@@ -13,7 +13,7 @@ from projections.model.view import Event, View
 from projections.tables.rows import measurement
 
 
-def preview(opened: OpenLedger | None, runner: Key | None, lines: list[Line]) -> RerunReport:
+def preview(opened: OpenLedger | None, runner: Key | None, lines: list[PendingLine]) -> RerunReport:
     """Levels depend on who signs, so without a runner's key none is predicted."""
     if opened:
         view = opened.view()
@@ -26,7 +26,7 @@ def preview(opened: OpenLedger | None, runner: Key | None, lines: list[Line]) ->
     return RerunReport(dry_run=True, appended=0, lines=[RerunLine(**fields) for fields, _ in lines])
 
 
-def _predict_levels(view: View, runner: Key, lines: list[Line]) -> None:
+def _predict_levels(view: View, runner: Key, lines: list[PendingLine]) -> None:
     runs: dict[str, Run] = {}
     for number, (fields, draft) in enumerate(lines):
         is_held = fields["outcome"] in ("planned", "known")

@@ -4,7 +4,7 @@ from ledger.base import times
 from ledger.base.canonical import Json
 from ledger.base.units import convert
 from ledger.jobs.rerun.known import NewMeasurements
-from ledger.jobs.rerun.lines import Line
+from ledger.jobs.rerun.lines import PendingLine
 from ledger.opened.ledger import OpenLedger
 from ledger.opened.writer import Draft, EventWriter
 from ledger.reports import RerunLine, RerunReport
@@ -31,7 +31,7 @@ def why_not_evidence(run: Run, measured: Json) -> str | None:
     return None
 
 
-def record(opened: OpenLedger | None, writer: EventWriter, lines: list[Line]) -> RerunReport:
+def record(opened: OpenLedger | None, writer: EventWriter, lines: list[PendingLine]) -> RerunReport:
     """Append the lines that are evidence, in one commit, and say what each changed."""
     if opened:
         lines = judged(opened.view(), writer.key.public, lines)
@@ -53,7 +53,7 @@ def record(opened: OpenLedger | None, writer: EventWriter, lines: list[Line]) ->
     )
 
 
-def judged(view: View, signer: str | None, lines: list[Line]) -> list[Line]:
+def judged(view: View, signer: str | None, lines: list[PendingLine]) -> list[PendingLine]:
     """Each line with its verdict. One that is no evidence, or is known, has nothing to sign."""
     new = NewMeasurements(view)
     return [_judged(view, new, signer, *line) for line in lines]
@@ -61,9 +61,9 @@ def judged(view: View, signer: str | None, lines: list[Line]) -> list[Line]:
 
 def _judged(
     view: View, new: NewMeasurements, signer: str | None, fields: Json, draft: Draft | None
-) -> Line:
+) -> PendingLine:
     if not draft or not (run := Run.find(view, draft.body["run"])):
-        return Line(fields, draft)
+        return PendingLine(fields, draft)
     row, measured = run.row, measurement(draft.body)
     fields |= {"title": row.title, "claimed": row.value, "level_before": run.level}
     value = convert(measured.get("value", 0), measured.get("unit", ""), row.unit or "none")
@@ -75,12 +75,14 @@ def _judged(
         reason = _IS_A_CLAIM
     judgement = evidence.judge(row, view.gpu(row), measured, view.tolerance(row))
     if reason and own:
-        return Line(fields | {"outcome": "refused", "note": reason})
+        return PendingLine(fields | {"outcome": "refused", "note": reason})
     if reason:
-        return Line(fields | {"outcome": "unmatched", "note": reason, "verdict": "not_comparable"})
+        return PendingLine(
+            fields | {"outcome": "unmatched", "note": reason, "verdict": "not_comparable"}
+        )
     observed = min(measured["observed"], times.now())  # as the view will take it
     fields["barred_by"] = view.bars.entry_barring(row.protocol, observed)
     fields |= {"verdict": judgement.verdict, "difference": judgement.difference}
     if known := new.add(run, signer, measured):
-        return Line(fields | {"outcome": "known", **known._asdict()})
-    return Line(fields, draft)
+        return PendingLine(fields | {"outcome": "known", **known._asdict()})
+    return PendingLine(fields, draft)

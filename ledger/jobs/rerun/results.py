@@ -11,7 +11,13 @@ from functools import cache, partial
 from ledger.base.canonical import Json
 from ledger.base.errors import BadInput
 from ledger.jobs.ingest.held import held_problems
-from ledger.jobs.rerun.matching import Match, first_difference, groups_for, likeness, naming
+from ledger.jobs.rerun.matching import (
+    Match,
+    first_difference,
+    groups_for,
+    likeness,
+    with_implementation,
+)
 from ledger.manifests.identity import NO_METRIC, names_code, parts_of, primary_of
 from ledger.sources import formats
 from ledger.sources.inputs import Input
@@ -102,7 +108,9 @@ class ResultMatcher:
             if self._without_code(row.implementation) != own.spec:
                 continue
             if (run := Run.find(self._view, row.run)) and not run.supersession:
-                found[row.run] = Match(run, naming(result.manifest, row.implementation), "name")
+                found[row.run] = Match(
+                    run, with_implementation(result.manifest, row.implementation), "name"
+                )
         return list(found.values())
 
     def _spec_without_code(self, implementation: str) -> Json:

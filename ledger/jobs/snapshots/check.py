@@ -42,33 +42,24 @@ def verify_snapshot(
     """`path` is a snapshot's folder or zip."""
     needs_log = replay and not ledger
     with archive.as_folder(path, lambda name: needs_log or name != cover.LOG) as folder:
-        return _verify_folder(folder, key, requirement, replay, ledger, progress)
-
-
-def _verify_folder(
-    folder: Path,
-    key: Verifier | None,
-    requirement: Requirement | None,
-    replay: bool,
-    ledger: str | Path | None,
-    progress: Progress,
-) -> Verified:
-    manifest, _, exporter = _signed_manifest(folder)
-    with blaming(folder / cover.PROOF):
-        proof = load_json(read_text(folder / cover.PROOF, _COVER))
-    with blaming(folder):
-        tree = Checkpoint(manifest.origin, manifest.size, unb64(manifest.root, 32))
-        proven = partial(verify_tree, proof, tree)
-        listed = requirement.listed_key(tree.origin, proven) if requirement else None
-        key = key or listed
-        trusted = key or Verifier.parse(manifest.vkey)
-        note = proven(trusted)
-    _check_files(folder, manifest)
-    witnessed, existed_by = requirement.of_proof(note, "snapshot") if requirement else (None, None)
-    packed = not ledger and (folder / cover.LOG).is_dir()
-    outcome = None
-    if replay:
-        outcome = replay_rows(folder, manifest, log_for(folder, manifest, packed, ledger), progress)
+        manifest, _, exporter = _signed_manifest(folder)
+        with blaming(folder / cover.PROOF):
+            proof = load_json(read_text(folder / cover.PROOF, _COVER))
+        with blaming(folder):
+            tree = Checkpoint(manifest.origin, manifest.size, unb64(manifest.root, 32))
+            proven = partial(verify_tree, proof, tree)
+            listed = requirement.listed_key(tree.origin, proven) if requirement else None
+            key = key or listed
+            trusted = key or Verifier.parse(manifest.vkey)
+            note = proven(trusted)
+        _check_files(folder, manifest)
+        witnessed = existed_by = outcome = None
+        if requirement:
+            witnessed, existed_by = requirement.of_proof(note, "snapshot")
+        packed = not ledger and (folder / cover.LOG).is_dir()
+        if replay:
+            log = log_for(folder, manifest, packed, ledger)
+            outcome = replay_rows(folder, manifest, log, progress)
     return Verified(
         kind="snapshot",
         origin=manifest.origin,

@@ -46,18 +46,7 @@ class Differences:
         return bool(listing_moved or self.changed or self.disqualified)
 
 
-def differences(
-    view: View,
-    before: ListedBefore,
-    now: dict[str, ListedRun],
-    rows: RowEdits,
-    is_whole: Callable[[str], bool],
-) -> Differences:
-    """`view` is the ledger before the ingest. `is_whole` says if a part was seen to its end."""
-    return _Comparison(view, before, now, rows, is_whole).run()
-
-
-class _Comparison:
+class ListingComparison:
     def __init__(
         self,
         view: View,
@@ -66,6 +55,7 @@ class _Comparison:
         rows: RowEdits,
         is_whole: Callable[[str], bool],
     ) -> None:
+        """`view` is the ledger before the ingest. `is_whole` says if a part was seen to its end."""
         self._view, self._before, self._now = view, before, now
         self._rows, self._is_whole = rows, is_whole
         self._found = Differences()
@@ -74,7 +64,7 @@ class _Comparison:
         self._unseen = _latest_ingests(view, (run for run in before.parts if run not in now))
         self._came = {run: each.row for run, each in now.items() if run not in before.parts}
 
-    def run(self) -> Differences:
+    def differences(self) -> Differences:
         """Each step works on the runs that the steps before it left unpaired."""
         for key in same_row.STRICT_KEYS:
             self._find_edited(key, self._unseen.values())

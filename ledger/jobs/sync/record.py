@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from ledger.base import limits
 from ledger.base.canonical import Json, digest_bytes
-from ledger.events.synced import LISTING, UNLISTED, Listing, Record, RecordName, Unlisted
+from ledger.events.synced import LISTING, UNLISTED, Listing, RecordName, SyncRecord, Unlisted
 from ledger.events.types import Type
 from ledger.jobs.sync.config import SourceConfig
 from ledger.jobs.sync.differences import Differences
@@ -74,7 +74,7 @@ def in_commits(drafts: Sequence[Draft]) -> Iterator[list[Draft]]:
         yield commit
 
 
-def _record(name: RecordName, record: Record) -> Draft:
+def _record(name: RecordName, record: SyncRecord) -> Draft:
     data = record.model_dump_json(by_alias=True).encode()
     return _capture(str(name), digest_bytes(data), data, public=True)
 

@@ -1,7 +1,7 @@
-"""What a row says, field by field, and how two such readings differ.
+"""What a row says, field by field, and how two such sets of fields differ.
 
 An ingest adds no run for a row that repeats a result's status, value and score. The row may still
-have another date, code, spread or author. A sync sees that by comparing the row's readings.
+have another date, code, spread or author. A sync sees that by comparing the row's fields.
 """
 
 from collections.abc import Callable, Iterator

@@ -14,7 +14,7 @@ from ledger.jobs.sync.advice import advice
 from ledger.jobs.sync.bounds import BoundChanges
 from ledger.jobs.sync.config import SourceConfig
 from ledger.jobs.sync.config_terms import in_config_terms
-from ledger.jobs.sync.differences import Differences, differences
+from ledger.jobs.sync.differences import Differences, ListingComparison
 from ledger.jobs.sync.downloads import Download
 from ledger.jobs.sync.fetched import Fetched
 from ledger.jobs.sync.library import FetchedLibrary
@@ -127,14 +127,15 @@ class SourceUpdate:
         return before.last.scope != self._scope or (self._source.kind == "url" and has_other_files)
 
     def _differences(self, view: View, before: ListedBefore, rows: RowEdits) -> Differences:
-        if before.last and before.last.scope != self._scope:
-            self._fetched.notices.append(
-                "its settings have changed, so this listing is not compared with the last one"
-            )
-            fresh = replace(before, parts={})
-            found = differences(view, fresh, self._now.runs, rows, self._fetched.is_whole)
-            return replace(found, dropped=[r for r in before.parts if r not in self._now.runs])
-        return differences(view, before, self._now.runs, rows, self._fetched.is_whole)
+        now, is_whole = self._now.runs, self._fetched.is_whole
+        if not before.last or before.last.scope == self._scope:
+            return ListingComparison(view, before, now, rows, is_whole).differences()
+        self._fetched.notices.append(
+            "its settings have changed, so this listing is not compared with the last one"
+        )
+        unlisted = replace(before, parts={})
+        found = ListingComparison(view, unlisted, now, rows, is_whole).differences()
+        return replace(found, dropped=[run for run in before.parts if run not in now])
 
     def _record(self, view: View, before: ListedBefore, found: Differences, rows: RowEdits) -> None:
         source, slug = self._source, self._slug(view, before)

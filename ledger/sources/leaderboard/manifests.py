@@ -16,13 +16,7 @@ from ledger.manifests.identity import Manifest
 from ledger.manifests.kinds import make_manifest
 from ledger.sources.dates import observed_at
 from ledger.sources.definitions import Definition, input_dtypes, keyed_by_token, operation_of
-from ledger.sources.items import (
-    Bound,
-    Described,
-    Item,
-    Register,
-    Result,
-)
+from ledger.sources.items import Bound, Described, Item, Register, Result
 from ledger.sources.problems import Problems
 from ledger.sources.values import Foreign, clip, duration, finite, measured, slug
 

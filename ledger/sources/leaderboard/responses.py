@@ -7,14 +7,7 @@ from ledger.base.canonical import Json
 from ledger.base.errors import BadInput
 from ledger.base.model import validated
 from ledger.manifests.identity import group_of
-from ledger.sources.items import (
-    Board,
-    Invalid,
-    Item,
-    Located,
-    Result,
-    Skipped,
-)
+from ledger.sources.items import Board, Invalid, Item, Located, Result, Skipped
 from ledger.sources.leaderboard.manifests import (
     DESCRIBED,
     SOURCE,

@@ -11,15 +11,7 @@ from ledger.events import submission
 from ledger.events.submission import PARSER_PREFIX, PAYLOAD_TYPE, VerifiedSubmission
 from ledger.signing.public import fingerprint
 from ledger.sources.inputs import Input
-from ledger.sources.items import (
-    Declared,
-    Located,
-    Notice,
-    Register,
-    Result,
-    Skipped,
-    Submitted,
-)
+from ledger.sources.items import Declared, Located, Notice, Register, Result, Skipped, Submitted
 from ledger.sources.large import whole
 from ledger.sources.library import Library
 from ledger.sources.problems import Problems

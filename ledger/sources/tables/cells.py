@@ -52,7 +52,7 @@ def read_sheet(file: Input, wanted: Collection[str]) -> Sheet | None:
     rows = (cells for cells in sound if not (is_comment(cells) or markdown.is_rule(cells)))
     if not (main := main_header(list(islice(rows, _FIRST_LINES)))):
         return None
-    headed = list(_headed(sample, HeaderFinder(main, wanted)))
+    headed = list(_with_roles(sample, HeaderFinder(main, wanted)))
     names = (name for record, role in headed if role is None for name in record.cells if name)
 
     def locale(keys: Iterable[str]) -> Locale:
@@ -68,7 +68,7 @@ def read_sheet(file: Input, wanted: Collection[str]) -> Sheet | None:
     )
 
 
-def _headed(parsed: Iterable[DelimitedRecord], headers: HeaderFinder) -> Iterator[_Headed]:
+def _with_roles(parsed: Iterable[DelimitedRecord], headers: HeaderFinder) -> Iterator[_Headed]:
     """All but empty lines, comments and rules, each with the header that holds for it."""
     header: list[str] = []
     named = 0  # columns
@@ -131,7 +131,7 @@ def _rows(
             yield line
 
     parsed = records(noting_facts(), delimiter, is_markdown=is_markdown)
-    for (number, cells, text, _), role in _headed(parsed, headers):
+    for (number, cells, text, _), role in _with_roles(parsed, headers):
         place = f"line {number}"
         while facts_ahead and facts_ahead[0][0] <= number:
             _, name, value = facts_ahead.popleft()

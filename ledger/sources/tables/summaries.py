@@ -46,6 +46,7 @@ class _Totals:
         self.least, self.most = min(self.least, value), max(self.most, value)
 
     def give(self, value: float) -> bool:
+        """Whether the value is their sum, mean or geometric mean, as rounded in a table."""
         if self.count < 2:
             return False
         figures = self.sum, self.sum / self.count, math.exp(self.logs / self.count)
@@ -79,17 +80,19 @@ class SummaryFinder:
         return None
 
     def _sums_up(self, row: Row, key: str) -> bool:
+        """Whether the rest of the row bears out the word in the column `key`."""
         others = [row.get(other) for other in self._names if other != key]
         stands_alone = bool(others) and not any(others)
         if stands_alone and self._totals:
             return True
         word, numbers = _label(row[key]), self._numbers(row)
+        # The word stands where the rows above have their only size.
         if self._has_sizes.get(key) and not any(row.get(a) for a in self._axes if a != key):
             ends = ((value, self._totals[k]) for k, value in numbers.items())
             return word not in _EXTREMES or all(value in (t.least, t.most) for value, t in ends)
-        if word not in _ONLY_SUMMARIES:
+        if word not in _ONLY_SUMMARIES:  # it may be the name of an operation
             return False
-        if self._has_sizes and not any(map(row.get, self._axes)):
+        if self._has_sizes and not any(map(row.get, self._axes)):  # the rows above have axes
             return True
         if key == next(iter(row)) and self._totals and not all(others):  # `Total,,8192,0.66`
             return True

@@ -7,9 +7,7 @@ from ledger.base.canonical import Json
 from ledger.manifests.identity import Manifest
 from ledger.sources.definitions import Solution
 from ledger.sources.items import File
-from ledger.sources.values import (
-    Foreign,
-)
+from ledger.sources.values import Foreign
 
 SOL, FLASHINFER = "sol-execbench", "flashinfer-bench"
 STATUSES = {

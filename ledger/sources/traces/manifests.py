@@ -27,14 +27,7 @@ from ledger.sources.traces.lines import (
     TraceLine,
     WorkloadInput,
 )
-from ledger.sources.values import (
-    clip,
-    duration,
-    finite,
-    measured,
-    slug,
-    tidy,
-)
+from ledger.sources.values import clip, duration, finite, measured, slug, tidy
 
 _COMPARATOR = "sol_execbench_eval"  # KernelIndex gives FlashInfer's workloads this name too
 _HARNESSES = {

@@ -19,16 +19,9 @@ from ledger.sources.inputs import Input
 from ledger.sources.items import Declared, File, Item, Notice
 from ledger.sources.library import Library
 from ledger.sources.reading import Reading
-from ledger.sources.traces.lines import (
-    FLASHINFER,
-    SOL,
-    Trace,
-    TraceLine,
-)
+from ledger.sources.traces.lines import FLASHINFER, SOL, Trace, TraceLine
 from ledger.sources.traces.manifests import gpu_of, result_of
-from ledger.sources.values import (
-    tidy,
-)
+from ledger.sources.values import tidy
 
 _SOL_FIELDS = re.compile(r'"(tolerance|has_nan)"\s*:')
 

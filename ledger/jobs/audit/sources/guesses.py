@@ -41,6 +41,7 @@ def next_attempt(view: View, attempt: Attempt, claimed: Json, found: Json | None
             guessed["gpu"] = hardware.get("product")
         if found and differs("observedAt") and attempt.declared.timezone is None:
             guessed["timezone"] = _zone(claimed["observedAt"], in_utc=found["observedAt"])
+    # Which problem a row gets also depends on what the ledger held when it was ingested.
     workload = view.registration(citation.workload)
     is_suite = workload is not None and workload.kind == "WorkloadSuite"
     problem = claimed.get("modelDigest") or (workload.operation if workload else None)

@@ -2,13 +2,7 @@
 
 from ledger.base.canonical import Json, short
 from ledger.jobs.audit.sources.attempts import Attempt
-from ledger.jobs.audit.sources.citations import (
-    MATCHED,
-    Discrepancy,
-    Verdict,
-    mismatched,
-    unchecked,
-)
+from ledger.jobs.audit.sources.citations import MATCHED, Discrepancy, Verdict, mismatched, unchecked
 from ledger.jobs.audit.sources.differences import (
     MemberPath,
     differing,

@@ -21,7 +21,7 @@ class MaybeOmitted(NamedTuple):
     """The rows of one file that it may have left out."""
 
     readings: list[dict[str, list[Uncited]]]  # what each reading found, by place
-    cited: Counter[str]  # at each place, the runs that cite it and whose digest it did not give
+    with_other_digest: Counter[str]  # how many runs cite each place, though it gave other digests
 
 
 def maybe_omitted(readings: list[RowsRead], cited: dict[str, set[str]]) -> MaybeOmitted:
@@ -34,11 +34,13 @@ def maybe_omitted(readings: list[RowsRead], cited: dict[str, set[str]]) -> Maybe
         }
         for rows in readings
     ]
-    odd = Counter[str]()
+    # A run whose row gave another digest has its own verdict. It stands for one uncited result.
+    with_other_digest = Counter[str]()
     for rows, by_place in zip(readings, found, strict=True):
         for place, uncited in by_place.items():
-            odd[place] = max(0, len(cited.get(place, ())) - rows.results[place] + len(uncited))
-    return MaybeOmitted(found, odd)
+            given_exactly = rows.results[place] - len(uncited)
+            with_other_digest[place] = max(0, len(cited.get(place, ())) - given_exactly)
+    return MaybeOmitted(found, with_other_digest)
 
 
 def omitted_rows(view: View, files: dict[str, MaybeOmitted]) -> dict[str, list[str]]:
@@ -60,7 +62,8 @@ def omitted_rows(view: View, files: dict[str, MaybeOmitted]) -> dict[str, list[s
             fewest: dict[str, int] = {}
             for by_place in file.readings:
                 for place, uncited in by_place.items():
-                    lacking = sum(not held.has(each) for each in uncited) - file.cited[place]
+                    not_held = sum(not held.has(each) for each in uncited)
+                    lacking = not_held - file.with_other_digest[place]
                     fewest[place] = min(lacking, fewest.get(place, lacking))
             omitted[digest] = [place for place, count in fewest.items() for _ in range(count)]
     return omitted
