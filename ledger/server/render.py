@@ -1,6 +1,7 @@
 """Templates. All that they print is escaped, and links keep the point and the trust file."""
 
-from collections.abc import MutableMapping
+from collections.abc import Hashable, MutableMapping
+from functools import lru_cache
 from typing import Any
 from urllib.parse import urlencode
 
@@ -8,8 +9,9 @@ import orjson
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
-from ledger.base import times
+from ledger.base import limits, times
 from ledger.base.canonical import short
 from ledger.base.units import format_quantity
 from ledger.present import best as best_words
@@ -22,10 +24,12 @@ from ledger.server.bidi import escaped_in_json, isolated
 from ledger.server.host import Reading
 from ledger.server.linkify import linked
 from ledger.server.paging import FIRST_PAGE
-from ledger.server.stopping import stop_if_told
+from ledger.server.point import Point
 from ledger.server.term_links import dropping
 from ledger.tlog.tiles import blob_path
 from projections.model import beside_level
+
+_KEPT_PIECES = 32  # few, since a piece may repeat a long query
 
 
 class _Templates(Environment):
@@ -41,8 +45,23 @@ TEMPLATES = _Templates(
     trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,
+    cache_size=-1,  # all of them
 )
+
+
+@lru_cache(_KEPT_PIECES, typed=True)
+def piece(template: str, /, **arguments: Hashable) -> Markup:
+    """A piece that many pages have in common, which is therefore made once.
+
+    Unlike an included template, it sees its arguments and nothing else of the page. So whatever
+    could change it is among them, and a kept piece is never out of date.
+    """
+    return Markup(TEMPLATES.get_template(template).render(arguments))
+
+
 TEMPLATES.globals |= {
+    "limits": limits,
+    "piece": piece,
     # Answers in words
     "best_words": best_words,
     "measured": measured,
@@ -78,21 +97,13 @@ def html(template: str, /, **context: Any) -> str:
 
 
 def render(request: Request, read: Reading, template: str, **context: Any) -> HTMLResponse:
-    view, query = read.view(), request.query_params.multi_items()
-    point = {"as_of": read.as_of and view.size, "observed_before": read.observed_before}
+    view, query = read.view(), tuple(request.query_params.multi_items())
     trust = beside_level.trust(view)
-    point["trust"] = trust.as_text() if trust else None
-
-    def link(path: str, **parameters: Any) -> str:
-        stop_if_told()  # a long page makes no queries by now, but a link for every row
-        if not (parameters or read.as_of or read.observed_before or trust):
-            return path
-        given = {name: value for name, value in (point | parameters).items() if value}
-        return f"{path}?{urlencode(given, doseq=True)}" if given else path
-
-    def feed(**filters: str) -> str:
-        """Fixed at an earlier point, a feed would never bring news."""
-        return link("/feed.xml", as_of=None, observed_before=None, **filters)
+    point = Point(
+        as_of=view.size if read.as_of else None,
+        observed_before=read.observed_before,
+        trust=trust.as_text() if trust else None,
+    )
 
     def here(**changes: Any) -> str:
         kept = [(name, value) for name, value in query if value and name not in changes]
@@ -109,12 +120,13 @@ def render(request: Request, read: Reading, template: str, **context: Any) -> HT
             point=point,
             trust=trust,
             page_path=request.scope["path"],
+            section=request.scope["path"] if request.scope["path"] in sections.SECTIONS else None,
             query=query,
             asked=request.query_params,
             taken=misspelt.names_taken(request),
             misspelt=misspelt.names_in(request),
-            link=link,
-            feed=feed,
+            link=point.link,
+            feed=point.feed,
             here=here,
             **context,
         )

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from fastapi import Request, Response
 
-from ledger.base import limits
 from ledger.base.canonical import is_digest
 from ledger.base.errors import LedgerError
 from ledger.server import code
@@ -55,7 +54,6 @@ def page_of(request: Request, read: Reading, run: Run, *, writable: bool) -> Res
         ledger_id=read.host.opened.id,
         writable=writable,
         policy=run.view.policy,
-        limits=limits,
     )
 
 
