@@ -10,7 +10,7 @@ from ledger.base import limits
 from ledger.base.canonical import Json
 from ledger.base.characters import BIDI_CONTROLS, UNSAFE, spelled_out
 from ledger.events.types import Type
-from projections.answers import RunDetail
+from projections.answers import Artifact
 from projections.model.view import View
 
 _LARGEST_READ = 4 * limits.MIB  # a larger solution is only offered whole, as an artifact
@@ -47,14 +47,14 @@ class Listing(NamedTuple):
     line_count: int
 
 
-def files_of(view: View, run: RunDetail) -> list[CodeFile]:
-    """Those of its solution, or else the one file that its implementation names."""
-    public = {each.role: each.digest for each in run.artifacts if each.held == "public"}
+def files_of(view: View, artifacts: list[Artifact], implementation: Json | None) -> list[CodeFile]:
+    """Those of a run's solution, or else the one file that its implementation names."""
+    public = {each.role: each.digest for each in artifacts if each.held == "public"}
     if "solution" in public:
         return _of_solution(_read(view, public["solution"]))
     if "source" in public and (content := _read(view, public["source"])):
-        implementation = run.manifests.get("implementation") or {"spec": {}}
-        return [CodeFile(implementation["spec"].get("source", {}).get("fileName", ""), content)]
+        source = implementation["spec"].get("source", {}) if implementation else {}
+        return [CodeFile(source.get("fileName", ""), content)]
     return []
 
 

@@ -1,4 +1,4 @@
-"""Counting a large ledger's totals, standings and comparison keys as the server starts.
+"""Counting a large ledger's ranks, totals, comparison keys and standings as the server starts.
 
 They are counted once and then carried forward. A visitor who asks meanwhile waits for this count.
 """
@@ -11,6 +11,7 @@ from ledger.base.errors import LedgerError
 from ledger.server.host import Host
 from ledger.server.stopping import Stopped, stopping_when
 from projections.model.group_keys import keys_and_groups
+from projections.model.group_ranks import rank_large_groups
 from projections.model.scoreboard import scoreboard
 from projections.model.view import View
 from projections.queries.standings import sources
@@ -20,10 +21,12 @@ _LARGE = 50_000  # entries; a visitor waits about a second for the count of a sm
 
 
 def count(view: View) -> None:
+    """The quickest first."""
+    rank_large_groups(view)
     totals(view)
+    keys_and_groups(view)
     for source in sources(view):
         scoreboard(view, source)
-    keys_and_groups(view)
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from functools import lru_cache
 from typing import Annotated
 
 from fastapi import Depends, Query, Request
@@ -14,9 +13,14 @@ from ledger.base.errors import LedgerError, NotAllowed
 from ledger.opened import trust_file
 from ledger.opened.ledger import OpenLedger
 from ledger.opened.witnessing import Present, Witnessing
+from ledger.server.descriptions import KeptDescriptions
+from ledger.server.point import Point
 from ledger.server.stopping import make_stoppable
 from ledger.store.append import Appender
 from ledger.witnessing.policy import WitnessPolicy
+from projections.answers import Witnessed
+from projections.model import beside_level
+from projections.model.following import Following
 from projections.model.view import View
 
 logger = logging.getLogger("kledger")
@@ -30,7 +34,8 @@ class Host:
     ) -> None:
         self.opened, self._read_only = opened, read_only or opened.store is not opened.source
         self.witnessing = Witnessing(opened.store, witnesses)
-        self._view_of = lru_cache(maxsize=1)(lambda head: opened.held_view())
+        self._following = Following(opened.projections, opened.store, opened.blobs)
+        self.descriptions = KeptDescriptions()
         make_stoppable(opened.projections)
 
     def appender(self) -> Appender | None:
@@ -43,7 +48,7 @@ class Host:
 
     def latest(self) -> View:
         """Requests share one view, and what it has looked up, until the next commit."""
-        return self._view_of(self.opened.mended(self.opened.projections.catch_up))
+        return self.opened.mended(self._following.latest)
 
     @contextmanager
     def one_transaction(self) -> Iterator[None]:
@@ -83,6 +88,7 @@ class Reading:
         self._latest: View | None = None
         self._asked: View | None = None
         self._witnessed: Present | None = None
+        self._has_witnesses: bool | None = None
 
     @property
     def latest(self) -> View:
@@ -99,6 +105,22 @@ class Reading:
         if self._witnessed is None:
             self._witnessed = self.host.witnessing.present(self.view().size)
         return self._witnessed
+
+    def existed_by(self, entry: int) -> Witnessed | None:
+        """A batch of pages asks once whether any witness has spoken."""
+        if self._has_witnesses is None:
+            self._has_witnesses = self.host.witnessing.state() is not None
+        return self.host.witnessing.existed_by(entry) if self._has_witnesses else None
+
+    @property
+    def point(self) -> Point:
+        view = self.view()
+        trust = beside_level.trust(view)
+        return Point(
+            as_of=view.size if self.as_of else None,
+            observed_before=self.observed_before,
+            trust=trust.as_text() if trust else None,
+        )
 
     def view(self, size: int | None = None) -> View:
         """At `size`, which a cursor names, else at the point that was asked for."""

@@ -24,7 +24,6 @@ from ledger.server.bidi import escaped_in_json, isolated
 from ledger.server.host import Reading
 from ledger.server.linkify import linked
 from ledger.server.paging import FIRST_PAGE
-from ledger.server.point import Point
 from ledger.server.term_links import dropping
 from ledger.tlog.tiles import blob_path
 from projections.model import beside_level
@@ -49,6 +48,11 @@ TEMPLATES = _Templates(
 )
 
 
+def fragment(template: str, /, **context: Any) -> Markup:
+    """HTML to put in a page."""
+    return Markup(TEMPLATES.get_template(template).render(context))
+
+
 @lru_cache(_KEPT_PIECES, typed=True)
 def piece(template: str, /, **arguments: Hashable) -> Markup:
     """A piece that many pages have in common, which is therefore made once.
@@ -56,7 +60,7 @@ def piece(template: str, /, **arguments: Hashable) -> Markup:
     Unlike an included template, it sees its arguments and nothing else of the page. So whatever
     could change it is among them, and a kept piece is never out of date.
     """
-    return Markup(TEMPLATES.get_template(template).render(arguments))
+    return fragment(template, **arguments)
 
 
 TEMPLATES.globals |= {
@@ -97,13 +101,8 @@ def html(template: str, /, **context: Any) -> str:
 
 
 def render(request: Request, read: Reading, template: str, **context: Any) -> HTMLResponse:
-    view, query = read.view(), tuple(request.query_params.multi_items())
-    trust = beside_level.trust(view)
-    point = Point(
-        as_of=view.size if read.as_of else None,
-        observed_before=read.observed_before,
-        trust=trust.as_text() if trust else None,
-    )
+    view, point, path = read.view(), read.point, request.scope["path"]
+    query = tuple(request.query_params.multi_items())
 
     def here(**changes: Any) -> str:
         kept = [(name, value) for name, value in query if value and name not in changes]
@@ -118,9 +117,8 @@ def render(request: Request, read: Reading, template: str, **context: Any) -> HT
             recorded_at=times.iso(view.recorded_at(view.size - 1)),
             witnessed=read.witnessed,
             point=point,
-            trust=trust,
-            page_path=request.scope["path"],
-            section=request.scope["path"] if request.scope["path"] in sections.SECTIONS else None,
+            trust=beside_level.trust(view),
+            section=path if path in sections.SECTIONS else None,
             query=query,
             asked=request.query_params,
             taken=misspelt.names_taken(request),

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from functools import partial
 from typing import NamedTuple
 
 from fastapi import Request, Response
@@ -10,10 +11,11 @@ from ledger.base.canonical import is_digest
 from ledger.base.errors import LedgerError
 from ledger.server import code
 from ledger.server.address import cited_address
+from ledger.server.descriptions import Description
 from ledger.server.host import Host, Reading, logger
-from ledger.server.render import render
+from ledger.server.render import fragment, render
 from ledger.server.stopping import Stopped, stop_if_told, stopping_when
-from projections.answers import RunDetail
+from projections.answers import RunDetail, Witnessed
 from projections.model.group import Group
 from projections.model.run import Run
 from projections.queries import unmeasured
@@ -22,7 +24,7 @@ from projections.queries.detail import detail
 from projections.queries.lookup import find_run
 from projections.queries.since import since
 
-_QUICK = 0.05  # seconds of CPU, which is some fifteen ordinary pages
+_QUICK = 0.05  # seconds of CPU, which is some twenty ordinary pages
 
 
 class Asked(NamedTuple):
@@ -32,38 +34,61 @@ class Asked(NamedTuple):
 
 
 def page_of(request: Request, read: Reading, run: Run, *, writable: bool) -> Response:
-    group = Group(run.view, run.row.grp)
-    existed_by = read.host.witnessing.existed_by(run.row.entry)
-    shown = detail(run, group, existed_by)
+    view, group = run.view, Group(run.view, run.row.grp)
+    existed_by = read.existed_by(run.row.entry)
+    describe = partial(_describe, read, run, group, existed_by, writable=writable)
+    # A mirror fetches each text when it is first read, so what it lacks now it may have next time.
+    if any(read.point) or read.host.opened.location.is_remote:
+        description = describe()
+    else:
+        conditions = (
+            run.latest_remark,
+            group.holder and group.run(group.holder.run).latest_remark,  # its flags are quoted
+            view.bars.entry_barring_new_reruns(view, run.row.protocol),  # goes by the latest time
+            existed_by,
+            read.witnessed.alarm,
+            writable,
+        )
+        description = read.host.descriptions.of_run(view, run.digest, conditions, describe)
+    citation = cite_run(run, group, existed_by, cited_address(request, read.latest))
+    return render(request, read, "run.html", description=description, citation=citation)
+
+
+def _describe(
+    read: Reading, run: Run, group: Group, existed_by: Witnessed | None, *, writable: bool
+) -> Description:
+    view, point, shown = run.view, read.point, detail(run, group, existed_by)
     files = _code_of(run, shown)
-    return render(
-        request,
-        read,
-        "run.html",
-        citation=cite_run(run, group, existed_by, cited_address(request, read.latest)),
-        since=since(run, read.latest) if read.as_of else [],
+    above = fragment(
+        "run_above.html",
         run=shown,
-        code=code.listings(files),
-        code_files=len(files),
+        point=point,
+        link=point.link,
+        since=since(run, read.latest) if read.as_of else [],
+        code=code.listings(files or []),
+        code_files=len(files or []),
         artifact_names={
-            each.digest: code.capture_of(run.view, each.digest)["name"]
+            each.digest: code.capture_of(view, each.digest)["name"]
             for each in shown.artifacts
             if each.held == "public"
         },
-        measured_beside=[each.sample() for each in unmeasured.measured_beside(run.view, run.row)],
+        measured_beside=[each.sample() for each in unmeasured.measured_beside(view, run.row)],
         ledger_id=read.host.opened.id,
         writable=writable,
-        policy=run.view.policy,
+        alarm=read.witnessed.alarm,
+        policy=view.policy,
     )
+    below = fragment("run_below.html", run=shown)
+    return Description(shown.title, above, below, is_whole=files is not None)
 
 
-def _code_of(run: Run, shown: RunDetail) -> list[code.CodeFile]:
+def _code_of(run: Run, shown: RunDetail) -> list[code.CodeFile] | None:
     """The page does not fail for want of a file. Its download, among the artifacts, says why."""
     try:
-        return code.files_of(run.view, shown)
+        return code.files_of(run.view, shown.artifacts, shown.manifests.get("implementation"))
     except LedgerError as error:
         logger.warning("the code of run %s cannot be shown: %s", run.digest, error)
-        return []
+        return None
 
 
 def run_asked_for(request: Request) -> str | None:

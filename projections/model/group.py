@@ -15,7 +15,6 @@ from projections.model.run import Run
 from projections.model.view import View
 from projections.tables.columns import Ingest, Rankable
 
-_SMALL = 32  # runs; the ranks of a larger group are kept from one view to the next
 _READ_WHOLE = 256  # runs; to list a group up to this size, all its rows are read at once
 
 
@@ -24,7 +23,7 @@ class Group:
         self.view, self.id = view, group_id
         self.trust = beside_level.trust(view)
         self._runs: dict[str, Run] = {}
-        self._ranked = found = ranks_of(view, group_id, keep_above=_SMALL)
+        self._ranked = found = ranks_of(view, group_id)
         self.rows, self.corrected = found.rows, found.corrected
         self.eligible, self.ranks = found.eligible, found.ranks
         self.holder = found.holder  # of the best runs, the first observed

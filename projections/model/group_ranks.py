@@ -9,6 +9,7 @@ from projections.model.run import Run
 from projections.model.view import View
 from projections.tables.columns import Contender, Rankable
 
+_SMALL = 32  # runs; the ranks of a larger group are kept from one view to the next
 _LONGEST_GAP = 20_000  # entries; looking through more costs as much as ranking again
 _KEEPING = threading.Lock()  # the cache is not safe for threads
 
@@ -38,8 +39,8 @@ class GroupRanks:
         return found
 
 
-def ranks_of(view: View, group_id: str, *, keep_above: int) -> GroupRanks:
-    """The ranks are kept for later views if the group has more than `keep_above` runs."""
+def ranks_of(view: View, group_id: str) -> GroupRanks:
+    view = view.base or view  # they have the same ranks
     cache, key = view.db.kept_ranks, (group_id, view.before)
     with _KEEPING:
         kept: GroupRanks | None = cache.get(key)
@@ -47,10 +48,20 @@ def ranks_of(view: View, group_id: str, *, keep_above: int) -> GroupRanks:
         kept.size = max(kept.size, view.size)
         return kept
     ranks = GroupRanks(view, _contenders(view, group_id), reach.corrected_runs(view, group_id))
-    if len(ranks.rows) > keep_above and not (kept and kept.size > view.size):
+    if len(ranks.rows) > _SMALL and not (kept and kept.size > view.size):
         with _KEEPING:
             cache[key] = ranks
     return ranks
+
+
+def rank_large_groups(view: View) -> None:
+    """Ahead of any question. The largest come first, and as many as there is room to keep."""
+    sql = "SELECT grp, count(*) AS n FROM ingests GROUP BY grp HAVING n > ? ORDER BY n DESC"
+    room = view.db.kept_ranks.maxsize
+    for group_id, ingests in view.query(sql, (_SMALL,)):
+        if ingests <= room:
+            room -= ingests
+            ranks_of(view, group_id)
 
 
 def _hold_in(view: View, group_id: str, size: int) -> bool:

@@ -140,6 +140,18 @@ def runs_affected(view: View, start: int, kinds: Iterable[Type] = CORRECTIONS) -
     return view.supersessions.with_heirs({run for pair in pairs for run in pair if run}, view.size)
 
 
+def only_remarked_on(view: View, start: int) -> set[str] | None:
+    """The runs that the entries from `start` on name, if all are remarks or close one. Else None.
+
+    Such entries change no ingest, manifest, standing, rank or level.
+    """
+    sql = f"SELECT DISTINCT type, subject FROM entries e WHERE {_IN_SPAN}"
+    found = view.query(sql, (start, view.size))
+    if all(EVENT_TYPES[kind].affects is Affects.REMARKS for kind, _ in found):
+        return {run for _, run in found}
+    return None
+
+
 def ranks_may_change(view: View, start: int, group_id: str) -> bool:
     """Whether any entry from `start` on can change the group's ranks."""
     ingested = f"SELECT 1 FROM ingests e WHERE {_IN_SPAN} AND +grp = ?3 LIMIT 1"

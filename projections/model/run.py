@@ -11,6 +11,7 @@ from ledger.events.types import Type
 from ledger.manifests.gpus import same_gpu
 from ledger.manifests.identity import PASSING
 from ledger.rules import marks
+from ledger.rules.event_types import EVENT_TYPES, Affects
 from ledger.rules.marks import Mark
 from projections.model import caveats, evidence, ranking, subjects
 from projections.model.bars import Bar
@@ -214,6 +215,17 @@ class Run:
             if event.type is Type.DISPUTED
             and (state == self.digest or not self.view.closing(event))
         )
+
+    @property
+    def latest_remark(self) -> int | None:
+        """The last entry that made or closed a remark on it, or on one of its earlier states."""
+        remarks = (
+            event.entry
+            for state, _ in marks.lineage(self.digest, self._lineage_marks)
+            for event in self.view.events(state)
+            if EVENT_TYPES[event.type].affects is Affects.REMARKS
+        )
+        return max(remarks, default=None)
 
     @cached_property
     def bound(self) -> Event | None:

@@ -1,7 +1,7 @@
 """The facts of a ledger as of one tree size. Now is just the latest size."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Container, Sequence
 from copy import copy
 from datetime import date
 from functools import cached_property, lru_cache, partial
@@ -59,7 +59,7 @@ class View:
         self.standard = Standard()
         self.supersessions = Supersessions(db, size)
         remembered = lru_cache(_REMEMBERED)
-        self.events = remembered(self._events)
+        self.events: Callable[[str], list[Event]] = remembered(self._events)
         self.ingests_of = remembered(self._ingests_of)
         self.marks = remembered(self._marks)
         self.registration = remembered(self._registration)
@@ -69,6 +69,19 @@ class View:
         self._closings_of = remembered(self._closings)
         self._originals: dict[int, int | None] = {}
         self._stored = lru_cache(256)(self._entry)
+        self.base: View | None = None  # the view that it borrows from
+
+    def borrow(self, base: "View", *, but_for: Container[str]) -> None:
+        """Share the lookups of an earlier view, and add to them. Call it before any is made.
+
+        All the entries in between must be remarks on the runs in `but_for`.
+        """
+        own_events = self.events
+        self.events = lambda subject: (own_events if subject in but_for else base.events)(subject)
+        self.ingests_of, self.marks = base.ingests_of, base.marks
+        self.registration, self.variants = base.registration, base.variants
+        self._originals, self._stored = base._originals, base._stored
+        self.base = base
 
     def at(self, size: int) -> "View":
         view = View(self.db, self.log, self.blobs, size, self.before)

@@ -32,7 +32,7 @@ def detail(run: Run, group: Group | None = None, existed_by: Witnessed | None = 
     leader, bound = group.holder, run.bound
     ranked = run.digest in group.ranks
     return RunDetail(
-        **dict(group.summary(run)),
+        **vars(group.summary(run)),
         size=view.size,
         ranked=len(group.eligible),
         leader=group.summary(group.run(leader.run)) if leader else None,

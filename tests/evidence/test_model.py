@@ -17,7 +17,7 @@ import pytest
 from ledger import BadInput, Key, Ledger, NotAllowed, NotFound
 from ledger.events.types import Type
 from ledger.opened.writer import Draft, blobs_of, reasoned, sign_all
-from projections.model import group
+from projections.model import group_ranks
 from tests.support import ORIGIN, runs, write_lines
 from tests.support.histories import (
     BARRING,
@@ -79,7 +79,7 @@ kept_open = cache(Ledger)
 
 def read_as_large_groups(location, size):
     """Runs in the reading process, which keeps its ledgers open and caches every group."""
-    with patch.object(group, "_SMALL", 0):
+    with patch.object(group_ranks, "_SMALL", 0):
         return standings(kept_open(location), size)
 
 

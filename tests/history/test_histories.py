@@ -7,7 +7,7 @@ import pytest
 
 from ledger import BadInput
 from ledger.manifests.identity import manifest_digest
-from projections.model import group
+from projections.model import group_ranks
 from projections.model.supersessions import Links, Supersessions
 from tests.history.test_ranking import interval
 from tests.support import granted, runs, write_lines
@@ -112,7 +112,7 @@ def test_a_history_has_every_change_and_a_diff_finds_each(book, monkeypatch, wri
         plain.setattr(Supersessions, "links", lambda *args: Links(*links(*args)[:2], True))
         past = {size: {run.digest: described(run) for run in runs(book, size)} for size in sizes}
         long_range = far_apart(book, sizes)
-    monkeypatch.setattr(group, "_SMALL", 0)
+    monkeypatch.setattr(group_ranks, "_SMALL", 0)
     for size in sizes:
         assert {run.digest: described(run) for run in runs(book, size)} == past[size]
 

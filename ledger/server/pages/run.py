@@ -10,6 +10,7 @@ from ledger.server.render import TEMPLATES, render
 from ledger.server.run_page import page_of
 from projections.model import beside_level
 from projections.queries import level_words
+from projections.queries.detail import artifacts
 from projections.queries.lookup import find_run
 from projections.queries.since import since
 
@@ -45,7 +46,11 @@ def history(request: Request, read: Read, name: str) -> Response:
 @router.get("/runs/{name}/code/{number}")
 def code_file(read: Read, name: str, number: int) -> Response:
     """One file of the run's public source code, counted from 1, to save under its own name."""
-    files = code.files_of(read.view(), read.answers().show(name))
+    view = read.view()
+    run = find_run(view, name)
+    implementation = view.manifest(run.row.parts.get("implementation"))
+    bodies = [view.body(ingest.entry) for ingest in run.ingests]
+    files = code.files_of(view, artifacts(run, bodies, implementation), implementation)
     if not 1 <= number <= len(files):
         raise NotFound("this run has no such file of public source code")
     file = files[number - 1]
