@@ -4,13 +4,24 @@ Such a name is anybody's text. Percent-encoding carries all of it but one case: 
 the segments `.` and `..` as steps between folders, however they are encoded. So a name of dots
 alone gets a `~` in front. A name of tildes and then dots gets one too, to keep the two apart.
 
-A route takes the name as `{name:path}`, since it may hold a slash, and reads it with `name_in`.
+A route takes the name as `{name:text}`, since it may hold a slash, and reads it with `name_in`.
 """
 
 import re
 from urllib.parse import quote
 
+from starlette.convertors import PathConvertor, register_url_convertor
+
 _NEEDS_TILDE = re.compile(r"~*\.+")
+
+
+class _Text(PathConvertor):
+    """Unlike `path`, it is never empty. So `/gpus/` is an unknown address, and no unknown GPU."""
+
+    regex = ".+"
+
+
+register_url_convertor("text", _Text())
 
 
 def operation_path(name: str) -> str:

@@ -164,5 +164,10 @@ def test_an_unknown_name_offers_those_that_are_known(site):
     assert 'href="/gpus/NVIDIA%20B200"' in text_of(site.get("/gpus/B20"), 404)
     for path in ("/entrants/ada", "/gpus/B200"):
         assert "See it in the present" in words_of(site.get(f"{path}?as_of={site.empty}"), 404)
-    for path in ("/entrants/", "/gpus/", "/gpus/%20", "/entrants/%00"):
+    for path in ("/gpus/%20", "/entrants/%00"):
         assert "No such" in words_of(site.get(path), 404)
+
+
+@pytest.mark.parametrize("section", ["entrants", "gpus", "operations", "runs"])
+def test_an_address_without_a_name_leads_to_the_list_of_them(site, section):
+    assert "no page at this address. Browse" in words_of(site.get(f"/{section}/"), 404)

@@ -18,7 +18,7 @@ _FIRST_RECORDS, _FIRST_RUNS = 5, 10
 _ROWS = 50  # where one list is asked for
 
 
-@router.get("/entrants/{name:path}")
+@router.get("/entrants/{name:text}")
 def entrant_page(
     request: Request,
     read: Read,

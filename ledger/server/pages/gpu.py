@@ -15,7 +15,7 @@ router = APIRouter()
 _OPERATIONS = 20
 
 
-@router.get("/gpus/{name:path}")
+@router.get("/gpus/{name:text}")
 def gpu_page(request: Request, read: Read, name: str, skip: Position = 0) -> Response:
     view, name = read.view(), name_in(name)
     if not (products := gpus.products(view, name)):

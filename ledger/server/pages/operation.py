@@ -18,7 +18,7 @@ router = APIRouter()
 _ROWS = 50
 
 
-@router.get("/operations/{name:path}")
+@router.get("/operations/{name:text}")
 def operation_page(
     request: Request, read: Read, name: str, along: str = "", gpu: str = "", skip: Position = 0
 ) -> Response:

@@ -58,7 +58,7 @@ def code_file(read: Read, name: str, number: int) -> Response:
     return Response(file.content, media_type="application/octet-stream", headers=headers)
 
 
-@router.get("/runs/{name:path}")
+@router.get("/runs/{name:text}")
 def run_page(request: Request, read: Read, name: str) -> Response:
     run = find_run(read.view(), name)
     if name != run.digest:
