@@ -112,12 +112,13 @@ def _if_quick(asked: Asked, read: Reading, *, writable: bool) -> Response | Exce
     """None for a page that would hold up the batch. The route then makes it, in a thread."""
     started, cpu_before = time.monotonic(), time.thread_time()
 
-    def is_slow() -> bool:
+    def should_stop() -> bool:
         # The CPU clock costs a system call, and cannot have gone further than the other.
-        return time.monotonic() - started > _QUICK and time.thread_time() - cpu_before > _QUICK
+        is_slow = time.monotonic() - started > _QUICK and time.thread_time() - cpu_before > _QUICK
+        return is_slow or asked.abandoned.is_set()
 
     try:
-        with stopping_when(lambda: asked.abandoned.is_set() or is_slow()):
+        with stopping_when(should_stop):
             stop_if_told()
             run = find_run(read.view(), asked.digest)
             return page_of(asked.request, read, run, writable=writable)

@@ -55,13 +55,15 @@ def ranks_of(view: View, group_id: str) -> GroupRanks:
 
 
 def rank_large_groups(view: View) -> None:
-    """Ahead of any question. The largest come first, and as many as there is room to keep."""
+    """Ahead of any question: the largest, as many as there is room to keep."""
     sql = "SELECT grp, count(*) AS n FROM ingests GROUP BY grp HAVING n > ? ORDER BY n DESC"
-    room = view.db.kept_ranks.maxsize
+    room, chosen = view.db.kept_ranks.maxsize, []
     for group_id, ingests in view.query(sql, (_SMALL,)):
         if ingests <= room:
             room -= ingests
-            ranks_of(view, group_id)
+            chosen.append(group_id)
+    for group_id in reversed(chosen):  # the largest last, so that it is the last to be dropped
+        ranks_of(view, group_id)
 
 
 def _hold_in(view: View, group_id: str, size: int) -> bool:

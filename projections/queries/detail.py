@@ -31,11 +31,14 @@ def detail(run: Run, group: Group | None = None, existed_by: Witnessed | None = 
     implementation = view.registration(row.implementation)
     leader, bound = group.holder, run.bound
     ranked = run.digest in group.ranks
+    summaries = {run.digest: group.summary(run)}
+    if leader and leader.run != run.digest:
+        summaries[leader.run] = group.summary(group.run(leader.run))
     return RunDetail(
-        **vars(group.summary(run)),
+        **vars(summaries[run.digest]),
         size=view.size,
         ranked=len(group.eligible),
-        leader=group.summary(group.run(leader.run)) if leader else None,
+        leader=summaries[leader.run] if leader else None,
         gap=row.value / leader.value - 1
         if ranked and row.value and leader and leader.value
         else None,

@@ -16,6 +16,7 @@ from ledger.opened.location import Location
 from ledger.server import code, counting, descriptions, render, run_page
 from ledger.server.host import Host
 from ledger.store.alarms import Alarm
+from ledger.tlog.tiles import blob_path
 from projections.model import following, group_ranks
 from projections.model.group import Group
 from tests.support import granted, run_document, run_of, write_lines
@@ -61,11 +62,6 @@ def test_after_each_kind_of_commit_the_pages_are_those_of_a_new_server(book, ask
     def last():
         return book.view().size - 1
 
-    def rerun():
-        with granted(book, "runner", "a") as runner:
-            checked_pages(ask)
-            runner.rerun_typed(LEADER, gpu="H100", latency="10ns")
-
     for commit in [
         lambda: book.attest(SECOND, "reproduced", "The same"),
         lambda: book.withdraw(last(), "A mistake"),
@@ -75,7 +71,6 @@ def test_after_each_kind_of_commit_the_pages_are_those_of_a_new_server(book, ask
         lambda: book.withdraw(last(), "A mistake"),
         lambda: book.attest(APART, "reproduced", "Ring me at home"),
         lambda: book.erase(last(), "Private"),
-        rerun,
         lambda: book.ingest(write_lines("new.jsonl", [run_document(7)])),
         lambda: book.retract(SECOND, "Cached"),
         lambda: book.set_policy(attesters="granted"),
@@ -83,6 +78,14 @@ def test_after_each_kind_of_commit_the_pages_are_those_of_a_new_server(book, ask
         before = pages(ask)
         commit()
         assert checked_pages(ask) != before
+
+
+def test_a_rerun_is_no_remark(measured):
+    run = run_of(measured, "torch_eager")
+    with granted(measured, "runner", "a") as runner, site_of(".kledger") as ask:
+        assert "No reruns yet" in ask("GET", f"/runs/{run}").text
+        runner.rerun_typed(run, gpu="H100", latency="2ms")
+        assert "a on a" in ask("GET", f"/runs/{run}").text
 
 
 def test_a_remark_has_only_the_runs_that_it_affects_described_again(book, ask, described):
@@ -97,8 +100,8 @@ def test_a_remark_has_only_the_runs_that_it_affects_described_again(book, ask, d
 @pytest.mark.parametrize("query", ["?trust=typed=false", "?observed_before=2026-06-01"])
 def test_another_point_neither_gets_nor_gives_the_present_descriptions(book, ask, query):
     pages(ask)
-    checked_pages(ask, query)
     book.attest(APART, "reproduced", "The same")
+    checked_pages(ask, query)
     checked_pages(ask)
 
 
@@ -176,3 +179,14 @@ def test_large_groups_are_ranked_before_anyone_asks(book, ask, monkeypatch):
     monkeypatch.setattr(group_ranks, "_contenders", lambda *_: pytest.fail("it was ranked again"))
     view = host.latest()
     assert Group(view, view.ingests_of(LEADER)[0].grp).ranks == {LEADER: 1, SECOND: 2}
+
+
+def test_a_mirror_shows_a_text_that_its_source_lacked_at_first(book, ask):
+    note = book.attest(APART, "reproduced", "The same here").entry
+    book.publish("site")
+    blob = Path("site", blob_path(book.view().entry(note).body["text"]["digest"]))
+    blob.rename("away")
+    with site_of("site") as mirror:
+        assert "missing from this copy" in pages(mirror)[3]
+        Path("away").rename(blob)
+        assert "The same here" in pages(mirror, "?again")[3]
