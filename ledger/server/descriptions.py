@@ -1,7 +1,7 @@
-"""What a run's page says of the run itself. That is all of it but the frame and the citation.
+"""What a run's page says of the run itself, and keeping that from one commit to the next.
 
-Those two name the tree's size and root, so every commit changes them. A description names neither,
-and is kept while the only new entries are remarks on other runs.
+The page's frame and citation name the tree's size, so every commit changes them. A description does
+not, and is kept while the only new entries are remarks on other runs.
 """
 
 import threading
@@ -18,9 +18,13 @@ _ROOM = 16 * limits.MIB  # characters, which mostly take two bytes each
 
 
 class Description(NamedTuple):
+    """The parts that `description.html` sets."""
+
     title: str
-    above: Markup  # the citation
-    below: Markup
+    headline: Markup
+    notes: Markup
+    facts: Markup
+    manifest: Markup
     is_whole: bool  # False if it lacks something that another try may bring
 
 
@@ -29,7 +33,7 @@ class _Kept(NamedTuple):
     description: Description
 
     def room(self) -> int:
-        return len(self.description.above) + len(self.description.below)
+        return sum(len(part) for part in self.description if isinstance(part, str))
 
 
 class KeptDescriptions:

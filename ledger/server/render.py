@@ -48,11 +48,6 @@ TEMPLATES = _Templates(
 )
 
 
-def fragment(template: str, /, **context: Any) -> Markup:
-    """HTML to put in a page."""
-    return Markup(TEMPLATES.get_template(template).render(context))
-
-
 @lru_cache(_KEPT_PIECES, typed=True)
 def piece(template: str, /, **arguments: Hashable) -> Markup:
     """A piece that many pages have in common, which is therefore made once.
@@ -60,7 +55,7 @@ def piece(template: str, /, **arguments: Hashable) -> Markup:
     Unlike an included template, it sees its arguments and nothing else of the page. So whatever
     could change it is among them, and a kept piece is never out of date.
     """
-    return fragment(template, **arguments)
+    return Markup(TEMPLATES.get_template(template).render(arguments))
 
 
 TEMPLATES.globals |= {
@@ -98,6 +93,11 @@ TEMPLATES.filters |= {
 
 def html(template: str, /, **context: Any) -> str:
     return isolated(TEMPLATES.get_template(template).render(context))
+
+
+def variables_of(template: str, /, **context: Any) -> dict[str, Any]:
+    """What the template sets at its top level."""
+    return vars(TEMPLATES.get_template(template).make_module(context))
 
 
 def render(request: Request, read: Reading, template: str, **context: Any) -> HTMLResponse:

@@ -13,7 +13,7 @@ from ledger.server import code
 from ledger.server.address import cited_address
 from ledger.server.descriptions import Description
 from ledger.server.host import Host, Reading, logger
-from ledger.server.render import fragment, render
+from ledger.server.render import render, variables_of
 from ledger.server.stopping import Stopped, stop_if_told, stopping_when
 from projections.answers import RunDetail, Witnessed
 from projections.model.group import Group
@@ -34,36 +34,45 @@ class Asked(NamedTuple):
 
 
 def page_of(request: Request, read: Reading, run: Run, *, writable: bool) -> Response:
-    view, group = run.view, Group(run.view, run.row.grp)
-    existed_by = read.existed_by(run.row.entry)
-    describe = partial(_describe, read, run, group, existed_by, writable=writable)
+    group, existed_by = Group(run.view, run.row.grp), read.existed_by(run.row.entry)
+    return render(
+        request,
+        read,
+        "run.html",
+        description=_description(read, run, group, existed_by),
+        citation=cite_run(run, group, existed_by, cited_address(request, read.latest)),
+        digest=run.digest,
+        unit=run.row.unit,
+        ledger_id=read.host.opened.id,
+        writable=writable,
+        policy=run.view.policy,
+    )
+
+
+def _description(
+    read: Reading, run: Run, group: Group, existed_by: Witnessed | None
+) -> Description:
+    """One that was kept, if it still holds."""
+    view, describe = run.view, partial(_describe, read, run, group, existed_by)
     # A mirror fetches each text when it is first read, so what it lacks now it may have next time.
     if any(read.point) or read.host.opened.location.is_remote:
-        description = describe()
-    else:
-        conditions = (
-            run.latest_remark,
-            group.holder and group.run(group.holder.run).latest_remark,  # its flags are quoted
-            view.bars.entry_barring_new_reruns(view, run.row.protocol),  # goes by the latest time
-            existed_by,
-            read.witnessed.alarm,
-            writable,
-        )
-        description = read.host.descriptions.of_run(view, run.digest, conditions, describe)
-    citation = cite_run(run, group, existed_by, cited_address(request, read.latest))
-    return render(request, read, "run.html", description=description, citation=citation)
+        return describe()
+    conditions = (
+        run.latest_remark,
+        group.holder and group.run(group.holder.run).latest_remark,  # its flags are quoted
+        view.bars.entry_barring_new_reruns(view, run.row.protocol),  # goes by the latest time
+        existed_by,
+    )
+    return read.host.descriptions.of_run(view, run.digest, conditions, describe)
 
 
-def _describe(
-    read: Reading, run: Run, group: Group, existed_by: Witnessed | None, *, writable: bool
-) -> Description:
-    view, point, shown = run.view, read.point, detail(run, group, existed_by)
+def _describe(read: Reading, run: Run, group: Group, existed_by: Witnessed | None) -> Description:
+    view, shown = run.view, detail(run, group, existed_by)
     files = _code_of(run, shown)
-    above = fragment(
-        "run_above.html",
+    parts = variables_of(
+        "description.html",
         run=shown,
-        point=point,
-        link=point.link,
+        link=read.point.link,
         since=since(run, read.latest) if read.as_of else [],
         code=code.listings(files or []),
         code_files=len(files or []),
@@ -73,13 +82,15 @@ def _describe(
             if each.held == "public"
         },
         measured_beside=[each.sample() for each in unmeasured.measured_beside(view, run.row)],
-        ledger_id=read.host.opened.id,
-        writable=writable,
-        alarm=read.witnessed.alarm,
-        policy=view.policy,
     )
-    below = fragment("run_below.html", run=shown)
-    return Description(shown.title, above, below, is_whole=files is not None)
+    return Description(
+        title=shown.title,
+        headline=parts["headline"],
+        notes=parts["notes"],
+        facts=parts["facts"],
+        manifest=parts["manifest"],
+        is_whole=files is not None,
+    )
 
 
 def _code_of(run: Run, shown: RunDetail) -> list[code.CodeFile] | None:

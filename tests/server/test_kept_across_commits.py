@@ -15,7 +15,6 @@ from ledger.opened.ledger import OpenLedger
 from ledger.opened.location import Location
 from ledger.server import code, counting, descriptions, render, run_page
 from ledger.server.host import Host
-from ledger.store.alarms import Alarm
 from ledger.tlog.tiles import blob_path
 from projections.model import following, group_ranks
 from projections.model.group import Group
@@ -114,16 +113,6 @@ def test_a_remark_can_be_the_first_entry_after_a_bar_has_ended(book, ask, monkey
     assert "No rerun made now counts" not in checked_pages(ask)[2]
 
 
-def test_the_forms_follow_the_log_key_and_an_alarm(book, ask):
-    keys = Home().keys(book._opened.id).path
-    keys.rename("away")
-    assert "read-only mirror" in pages(ask)[0]
-    Path("away").rename(keys)
-    assert "Sign and add" in checked_pages(ask, "?again")[0]
-    book._opened.store.alarms.sound(Alarm("key", "w", theirs=99, ours=5, raised_at=1))
-    assert "Sign and add" not in checked_pages(ask)[0]
-
-
 def test_code_that_could_not_be_read_is_tried_again(measured, monkeypatch):
     def damaged(*_):
         raise VerificationFailed("damaged")
@@ -138,7 +127,7 @@ def test_code_that_could_not_be_read_is_tried_again(measured, monkeypatch):
 
 
 def test_descriptions_keep_within_their_room(book, ask, described, monkeypatch):
-    monkeypatch.setattr(descriptions, "_ROOM", len(pages(ask)[0]))
+    monkeypatch.setattr(descriptions, "_ROOM", len(pages(ask)[0]) // 2)
     book.set_policy(tolerance=0.04)
     pages(ask)
     described.clear()
