@@ -3,6 +3,10 @@
 import sqlite3
 from collections.abc import Iterable, Sequence
 
+from ledger.base.batches import batches
+
+_ROWS_AT_A_TIME = 256
+
 
 class BufferedTable:
     """Writes wait in memory and reach SQLite in sorted batches, which its B-tree takes fastest."""
@@ -21,8 +25,7 @@ class BufferedTable:
         buffer = self._buffer
         found = {key: buffer[key] for key in keys if key in buffer}
         unfound = sorted(key for key in keys if key not in found) if self._on_disk else []
-        for start in range(0, len(unfound), 512):
-            some = unfound[start : start + 512]
+        for some in batches(unfound, _ROWS_AT_A_TIME):
             sql = f"SELECT key, value FROM {self._name} WHERE key IN ({','.join('?' * len(some))})"
             found.update(self._db.execute(sql, some))
         return found
@@ -47,7 +50,7 @@ class BufferedTable:
 
     def flush(self) -> None:
         buffer, self._buffer = self._buffer, {}
-        keys = sorted(buffer)
-        rows = zip(keys, map(buffer.get, keys), strict=True)
-        self._db.executemany(f"INSERT OR REPLACE INTO {self._name} VALUES (?, ?)", rows)
+        for keys in batches(sorted(buffer), _ROWS_AT_A_TIME):
+            sql = f"INSERT OR REPLACE INTO {self._name} VALUES {','.join(['(?,?)'] * len(keys))}"
+            self._db.execute(sql, [part for key in keys for part in (key, buffer[key])])
         self._on_disk |= bool(buffer)

@@ -21,9 +21,9 @@ and never too little.
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import NamedTuple
 
+from ledger.base.batches import batches
 from ledger.events.types import Type
 from ledger.rules.event_types import EVENT_TYPES, Affects
 from projections.model.view import View
@@ -211,8 +211,7 @@ def rerun_among(view: View, runs: Iterable[str]) -> Iterator[str]:
     """Those of these runs that a rerun names, in the same order. They are looked up as needed."""
     named = "SELECT 1 FROM entries WHERE subject = value AND type = ?2 AND +entry < ?3"
     sql = f"SELECT value FROM json_each(?1) WHERE EXISTS ({named}) ORDER BY key"
-    unread = iter(runs)
-    while some := list(islice(unread, _RUNS_A_READ)):
+    for some in batches(runs, _RUNS_A_READ):
         yield from (run for (run,) in view.query(sql, (json_list(some), Type.RERUN, view.size)))
 
 

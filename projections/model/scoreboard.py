@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from ledger.base.batches import batches
 from projections.model import reach
 from projections.model.carried import carried
 from projections.model.group_ranks import GroupRanks
@@ -114,9 +115,7 @@ def _count(view: View, source: str, groups: Collection[str]) -> Scoreboard:
 
 def _read(view: View, groups: Collection[str]) -> Iterator[tuple[GroupRanks, list[Run]]]:
     """Each group's ranks and its ranked runs, the best first. Many groups take two queries."""
-    listed = list(groups)
-    for start in range(0, len(listed), _GROUPS_A_READ):
-        some = json_list(listed[start : start + _GROUPS_A_READ])
+    for some in map(json_list, batches(groups, _GROUPS_A_READ)):
         by_group: dict[str, list[Ingest]] = {}
         by_run: dict[str, list[Ingest]] = {}
         for row in view.ingests(f"grp {AMONG}", (some,)):

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
+from ledger.base.batches import batches
 from ledger.base.canonical import Json
 from ledger.events.types import Type
 from projections.model.view import View
@@ -26,8 +27,7 @@ def ingests_by_file(view: View) -> dict[str | None, list[int]]:
 def ingests_in(view: View, entries: list[int]) -> Iterator[Ingest]:
     """Void ones too."""
     sql = f"SELECT * FROM ingests WHERE entry {AMONG} ORDER BY entry"
-    for start in range(0, len(entries), _AT_A_TIME):
-        some = json_list(entries[start : start + _AT_A_TIME])
+    for some in map(json_list, batches(entries, _AT_A_TIME)):
         yield from map(Ingest._make, view.query(sql, (some,)))
 
 

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 
 from ledger.base import times
+from ledger.base.batches import batches
 from ledger.base.canonical import short
 from ledger.base.errors import BadInput, LedgerError, NotAllowed, VerificationFailed
 from ledger.base.progress import Progress
@@ -73,7 +73,7 @@ class Intake:
         """The planned events. Before the last page, raises the faults that keep all of them out."""
         for file, located in files:
             self.tallies.append(tally := FileTally(file, Advice(self.view)))
-            yield from self._pages_of(tally, self._batches(tally, located))
+            yield from self._pages_of(tally, located)
             advice = tally.advice.notices(self.planner.corrections.withdrawn)
             tally.doubts.update(dict.fromkeys(advice))
         self._raise_faults()
@@ -81,9 +81,9 @@ class Intake:
             yield self._page
 
     def _pages_of(
-        self, tally: FileTally, batches: Iterator[list[items.Located]]
+        self, tally: FileTally, located: Iterator[items.Located]
     ) -> Iterator[PlannedPage]:
-        for number, batch in enumerate(batches):
+        for number, batch in enumerate(self._batches(tally, located)):
             self.progress(f"reading {tally.file.name}", number * _BATCH, None)
             self.planner.expect([item for _, item in batch])
             for place, item in batch:
@@ -113,8 +113,7 @@ class Intake:
                     raise
                 yield "", items.Invalid(str(error.strerror))
 
-        rest = to_the_end()
-        return iter(lambda: list(islice(rest, _BATCH)), [])
+        return batches(to_the_end(), _BATCH)
 
     def _plan(self, tally: FileTally, place: str, item: items.Item) -> None:
         """All of an item's events, or none."""

@@ -11,6 +11,7 @@ from functools import cached_property
 from heapq import merge
 from typing import NamedTuple
 
+from ledger.base.batches import batches
 from ledger.events.types import Type
 from projections.answers import Topic
 from projections.model import reach
@@ -100,8 +101,7 @@ class Candidates:
 
     def _among_ingests(self, query: str, *parameters: object) -> Iterator[Candidate]:
         """The ingests that a query of `sql` lets through."""
-        for start in range(0, len(self._ingests), _INGESTS_A_QUERY):
-            listed = json_list(self._ingests[start : start + _INGESTS_A_QUERY])
+        for listed in map(json_list, batches(self._ingests, _INGESTS_A_QUERY)):
             found = self._view.query(query, (listed, *parameters))
             yield from sorted(map(Candidate._make, found), reverse=True)
 

@@ -9,6 +9,7 @@ A term with a sieve has SQLite drop rows on the way, so more entries are read in
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
+from ledger.base.batches import batches
 from projections.model.view import View
 from projections.queries.searching.finder import Finder, TooManyRows
 from projections.queries.searching.term import Criterion
@@ -34,9 +35,7 @@ def look_up(view: View, criteria: Sequence[Criterion], most: int) -> set[int] | 
 
 def rows(view: View, entries: Iterable[int]) -> Iterator[Ingest]:
     """Newest first."""
-    ordered = sorted(entries, reverse=True)
-    for start in range(0, len(ordered), _BATCH):
-        batch = json_list(ordered[start : start + _BATCH])
+    for batch in map(json_list, batches(sorted(entries, reverse=True), _BATCH)):
         yield from reversed(view.ingests(f"entry {AMONG}", [batch]))
 
 
