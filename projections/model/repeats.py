@@ -18,10 +18,16 @@ import orjson
 from ledger.base.canonical import Json
 from ledger.events.types import Type
 from projections.model.evidence import Runner
-from projections.model.sameness import ROUNDING_NS, input_file, same_file, same_measurement
+from projections.model.sameness import (
+    ROUNDING_NS,
+    input_file,
+    same_file,
+    same_measurement,
+    same_value,
+)
 from projections.tables import columns
 from projections.tables.columns import Ingest
-from projections.tables.rows import traced_measurement
+from projections.tables.rows import traced_measurement, value_of
 
 if TYPE_CHECKING:
     from projections.model.view import View
@@ -102,7 +108,7 @@ def _claims(view: "View", run: Ingest, rerun: Recorded) -> Iterator[Ingest]:
     """The run itself, and the earlier ingests, that may hold the same measurement."""
     measured = rerun.measured
     in_one_second = second_of(run.observed) == second_of(measured["observed"])
-    if in_one_second or _may_be_redated(measured):
+    if (in_one_second or _may_be_redated(measured)) and same_value(measured, value_of(run)):
         yield run
     if measured["how"] == "typed":
         return

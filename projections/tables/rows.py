@@ -130,6 +130,13 @@ def traced_measurement(manifest: Json, how: str) -> Json:
     )
 
 
+def value_of(run: Ingest) -> Json:
+    """As much of a run's `traced_measurement` as can be told without reading its entry."""
+    if run.value is None or run.unit is None:
+        return {}
+    return present(value=run.value, unit=run.unit, ns=_nanoseconds(run.value, run.unit))
+
+
 def _nanoseconds(value: float, unit: str) -> float | None:
     """None for what is no time, or is too long for JSON to hold."""
     converted = convert(value, unit, "ns")

@@ -239,3 +239,9 @@ def test_rows_that_no_release_gives_still_fail(measured, a):
         measured.export("inflated")
     with pytest.raises(VerificationFailed, match="where the log gives 'reported'"):
         verify("inflated", replay=True)
+
+
+def test_a_claim_that_is_typed_in_rounded_the_other_way_is_known(measured, a):
+    run = measured.view().show(run_of(measured, "torch_fused"))
+    said = {"gpu": "H100", "latency": f"{run.value + 1}ns", "observed_at": run.observed_at}
+    assert outcomes(a.rerun_typed(run.digest, **said)) == {"known"}
