@@ -66,6 +66,16 @@ def rank_large_groups(view: View) -> None:
         ranks_of(view, group_id)
 
 
+def ranks_at_both(before: View, after: View, group_id: str) -> tuple[GroupRanks, GroupRanks]:
+    """From one reading of the group. They are seldom asked for again, so neither is kept."""
+    rows, corrected = _contenders(after, group_id), reach.corrected_runs(after, group_id)
+    if before.compromised == after.compromised:
+        earlier = [row for row in rows if row.entry < before.size]
+    else:
+        earlier = _contenders(before, group_id)
+    return GroupRanks(before, earlier, corrected), GroupRanks(after, rows, corrected)
+
+
 def _hold_in(view: View, group_id: str, size: int) -> bool:
     """Whether the group's ranks at another tree size are also those of this view."""
     if size == view.size:

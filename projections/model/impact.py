@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ledger.events.types import Type
 from ledger.rules.event_types import EVENT_TYPES, Affects
 from projections.model import ranking, reach
-from projections.model.group import Group
+from projections.model.group_ranks import GroupRanks, ranks_at_both
 from projections.model.run import Run
 from projections.model.view import Event, View
 
@@ -41,14 +41,11 @@ def of(view: View, events: Sequence[Event], group: str | None = None) -> Impact:
 
 
 def _ranks_changed(before: View, after: View, groups: Collection[str], only: str | None) -> int:
-    return sum(
-        _moved(Group(before, group), Group(after, group))
-        for group in groups
-        if only in (None, group)
-    )
+    counted = (group for group in groups if only in (None, group))
+    return sum(_moved(*ranks_at_both(before, after, group)) for group in counted)
 
 
-def _moved(before: Group, after: Group) -> int:
+def _moved(before: GroupRanks, after: GroupRanks) -> int:
     """An ingest's corrections lie among its new runs. These are left out, so as not to count the
     places that they took."""
     known = [row for row in after.eligible if row.run in before.rows]
