@@ -1,6 +1,8 @@
 """What each type of event says. A body is checked on its own here; `ledger.rules` checks it
 against the ledger."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -23,7 +25,7 @@ from ledger.base.model import (
 from ledger.events.text import HttpsUrl
 from ledger.events.types import AttestationType, DisputeType, Outcome, Role
 from ledger.manifests.fields import Timestamp
-from ledger.manifests.identity import RUN_KINDS
+from ledger.manifests.identity import RUN_KINDS, Manifest
 from ledger.manifests.run import Status
 from ledger.signing.public import key_bytes
 
@@ -56,11 +58,16 @@ def _real_instant(text: str) -> str:
     return text
 
 
-def _check_manifest(document: dict[str, Any], digest: str, kinds: tuple[str, ...] | None) -> None:
+@cache
+def _manifest_parser() -> Callable[[Any], Manifest]:
     from ledger.manifests.kinds import parse_manifest  # only writers and auditors load its models
 
+    return parse_manifest
+
+
+def _check_manifest(document: dict[str, Any], digest: str, kinds: tuple[str, ...] | None) -> None:
     try:
-        manifest = parse_manifest(document)
+        manifest = _manifest_parser()(document)
     except BadInput as error:
         raise ValueError(f"manifest: {error}") from None
     if manifest.document is not document or manifest.digest != digest:

@@ -79,13 +79,11 @@ def check_size(body_size: int) -> None:
         )
 
 
-def open_statement(envelope: Envelope) -> Json:
-    """The statement, if the key that it names signed it. Raises VerificationFailed or BadInput."""
-    statement, signer = _parse(envelope.payload)
+def check_signature(envelope: Envelope, signer: str) -> None:
+    """`signer` is the key that its statement names. Raises VerificationFailed or BadInput."""
     message = dsse.signed_bytes(PAYLOAD_TYPE, envelope.payload)
     if not verifies(signer, message, envelope.signature) or envelope.key_id != fingerprint(signer):
         raise VerificationFailed("the event's signature is invalid")
-    return statement
 
 
 def check_frame(statement: Json, payload: bytes) -> None:
@@ -103,14 +101,15 @@ def read_envelope(document: Any) -> Envelope:
     kind, payload, signatures = dsse.unpack(document)
     if kind != PAYLOAD_TYPE:
         raise BadInput(f"payloadType: expected {PAYLOAD_TYPE}")
-    signer = _parse(payload)[1]
+    signer = parse_statement(payload)[1]
     message = dsse.signed_bytes(kind, payload)
     *others, last = signatures
     own = next((signature for signature in others if verifies(signer, message, signature)), last)
     return Envelope(payload, fingerprint(signer), own)
 
 
-def _parse(payload: bytes) -> tuple[Json, str]:
+def parse_statement(payload: bytes) -> tuple[Json, str]:
+    """The statement and the key that it names, neither of them checked."""
     if len(payload) > limits.PAYLOAD:
         raise BadInput(f"the event has {len(payload):,} bytes; the limit is {limits.PAYLOAD:,}")
     try:

@@ -1,6 +1,6 @@
 """The part of a replay that needs no other entry, and so runs on any core, a page at a time."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from hashlib import sha256
 from typing import Any, NamedTuple, TypeVar
 
@@ -8,12 +8,12 @@ import orjson
 
 from ledger.base.errors import BadEntry, LedgerError, TooNew
 from ledger.events.entry import Entry
-from ledger.events.statement import open_statement
+from ledger.events.statement import check_signature
 from ledger.log import Refused, StoredPage
 from ledger.replay.refusals import refused_alone
 from ledger.rules.event_types import PlainEvent
-from ledger.rules.form import check_statement
-from ledger.rules.proposal import Checked
+from ledger.rules.form import check_form
+from ledger.rules.proposal import Checked, Proposal
 from projections.tables.columns import TABLES, Rows
 from projections.tables.rows import add_rows, rows_of
 
@@ -37,22 +37,28 @@ def check_page(page: StoredPage, *, project: bool) -> CheckedPage:
     warm. A later check sees only the entries before an earlier one's fault, so the last fault
     that is found is the page's first."""
     entries, unreadable = _readable(page)
-    statements, unsigned = _each(entries, lambda n: open_statement(entries[n].envelope))
-    events, malformed = _each(
-        entries[: len(statements)], lambda n: check_statement(entries[n].envelope, statements[n])
-    )
     rows: Rows = {table: [] for table in TABLES}
-    for entry, (event, body) in zip(entries, events if project else (), strict=False):
-        add_rows(rows, entry, PlainEvent(event.type, event.signer, body))
-    checked = (Checked(entries[n].envelope, event.proposal) for n, event in enumerate(events))
+
+    def well_formed(entry: Entry) -> Proposal:
+        proposal, body = check_form(entry.envelope)
+        if project:  # now, so that the body can be let go
+            add_rows(rows, entry, PlainEvent(proposal.type, proposal.signer, body))
+        return proposal
+
+    def signed(entry: Entry, proposal: Proposal) -> Checked:
+        check_signature(entry.envelope, proposal.signer)
+        return Checked(entry.envelope, proposal)
+
+    proposals, malformed = _up_to_a_fault(entries, map(well_formed, entries))
+    events, unsigned = _up_to_a_fault(entries, map(signed, entries, proposals))
     return CheckedPage(
         leaves=[entry.leaf() for entry in entries[: len(events) + 1]],
         times=[entry.recorded_at for entry in entries[: len(events)]],
         proposals=[tuple(event.proposal) for event in events],
         likely_facts=[key for event in events for key in event.proposal.likely_facts()],
-        fault=malformed or unsigned or unreadable,
+        fault=unsigned or malformed or unreadable,
         rows_digest=rows_digest(rows) if project else None,
-        refused=list(refused_alone(checked, entries[0].position)) if events else [],
+        refused=list(refused_alone(events, entries[0].position)) if events else [],
     )
 
 
@@ -79,16 +85,13 @@ def _readable(page: StoredPage) -> tuple[list[Entry], BadEntry | None]:
     return entries, None
 
 
-def _each(
-    entries: Iterable[Entry], check: Callable[[int], T]
-) -> tuple[list[T], LedgerError | None]:
-    """What `check` gives for each entry's place in the page, up to the first that it refuses."""
+def _up_to_a_fault(entries: list[Entry], checks: Iterable[T]) -> tuple[list[T], LedgerError | None]:
+    """What a check gives for each of the entries, up to the first that it refuses."""
     results: list[T] = []
-    for n, entry in enumerate(entries):
-        try:
-            results.append(check(n))
-        except TooNew as error:
-            return results, error.in_entry(entry.position)
-        except LedgerError as error:
-            return results, BadEntry(entry.position, str(error))
+    try:
+        results.extend(checks)
+    except TooNew as error:
+        return results, error.in_entry(entries[len(results)].position)
+    except LedgerError as error:
+        return results, BadEntry(entries[len(results)].position, str(error))
     return results, None

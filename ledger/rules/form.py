@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ledger.base.canonical import Json, canonical, digest_bytes
-from ledger.base.errors import BadInput
+from ledger.base.errors import BadInput, LedgerError
 from ledger.base.model import validated
+from ledger.events.bodies import BlobRef
 from ledger.events.entry import Envelope
 from ledger.events.statement import (
     Signer,
     Unsigned,
     check_frame,
-    open_statement,
+    check_signature,
+    parse_statement,
     sign_statement,
     subject_of,
 )
@@ -21,7 +23,7 @@ from ledger.rules.proposal import BlobUse, Checked, Proposal, what_rules_read
 
 
 class Event(NamedTuple):
-    """An event whose signature and form have been checked."""
+    """An event whose form has been checked."""
 
     proposal: Proposal
     body: Json  # whole, as it was signed
@@ -42,21 +44,31 @@ def check(envelope: Envelope) -> Checked:
 
 
 def check_all(envelopes: Sequence[Envelope]) -> list[Checked]:
-    """All signatures first, which keeps the processor's caches warm. Raises as `open_event`."""
-    statements = [open_statement(envelope) for envelope in envelopes]
-    return [
-        Checked(envelope, check_statement(envelope, statement).proposal)
-        for envelope, statement in zip(envelopes, statements, strict=True)
-    ]
+    """All signatures last, which keeps the processor's caches warm. Raises as `open_event`."""
+    checked = [Checked(envelope, check_form(envelope).proposal) for envelope in envelopes]
+    for envelope, proposal in checked:
+        check_signature(envelope, proposal.signer)
+    return checked
 
 
 def open_event(envelope: Envelope) -> Event:
     """Raises VerificationFailed for a bad signature, TooNew for an unknown type, else BadInput."""
-    return check_statement(envelope, open_statement(envelope))
+    event = check_form(envelope)
+    check_signature(envelope, event.proposal.signer)
+    return event
 
 
-def check_statement(envelope: Envelope, statement: Json) -> Event:
-    """The checks that follow the signature's. `statement` is what `open_statement` returned."""
+def check_form(envelope: Envelope) -> Event:
+    """Every check but the signature's, which the caller must make next."""
+    statement, signer = parse_statement(envelope.payload)
+    try:
+        return _well_formed(envelope, statement)
+    except LedgerError:
+        check_signature(envelope, signer)  # if the event was altered, that is the cause to name
+        raise
+
+
+def _well_formed(envelope: Envelope, statement: Json) -> Event:
     row = type_named(statement.get("predicateType"))
     check_frame(statement, envelope.payload)
     predicate = statement["predicate"]
@@ -67,9 +79,13 @@ def check_statement(envelope: Envelope, statement: Json) -> Event:
         raise BadInput("every event but the first must name its ledger")
     if statement["subject"] != subject_of(_about(row, ledger, body)):
         raise BadInput("the event's subject is not what its body is about")
-    blobs = tuple(BlobUse(blob.digest, blob.size, blob.visibility == "public") for blob in named)
+    blobs = tuple(map(_use_of, named))
     brief = what_rules_read(row.type, signer, body)
     return Event(Proposal(envelope.event_id, row.type, ledger, signer, brief, blobs), body)
+
+
+def _use_of(blob: BlobRef) -> BlobUse:
+    return BlobUse(blob.digest, blob.size, public=blob.visibility == "public")
 
 
 def _about(row: EventType, ledger: str | None, body: Json) -> str:

@@ -9,6 +9,7 @@ import pytest
 
 from ledger import AuditFailed, Key, Ledger, NotAllowed, Unavailable, VerificationFailed, clone
 from ledger.events.statement import Unsigned, sign_statement
+from ledger.rules.form import open_event
 from ledger.store.application import ZSTANDARD
 from ledger.tlog import tiles
 from tests.support import ORIGIN, run_of
@@ -79,6 +80,12 @@ def test_an_edit_of_any_entry_is_named(story):
             copy, "UPDATE stored_events SET state = ? WHERE originator_version = ?", (edited, index)
         )
         assert failure(copy).bad_entry == index
+
+
+def test_an_altered_event_is_named_by_its_signature_though_its_form_is_wrong_too(story):
+    signed = entries_of(story.location)[9].envelope
+    with pytest.raises(VerificationFailed, match="signature is invalid"):
+        open_event(signed._replace(payload=signed.payload + b" "))
 
 
 def test_the_database_itself_refuses_changes(story, location):
