@@ -200,10 +200,11 @@ class Appender:
         return _OpenCommit(facts, tree, max(now, latest.recorded_at)), note
 
     def _check_plan(self, commit: _OpenCommit, request: Request) -> None:
-        """A request that was committed before, and is sent again, is no plan any more."""
-        events = [event.proposal for event in request.events]
-        if request.planned_at is None or any(commit.facts.entry_of(e.id) for e in events):
+        if request.planned_at is None or request.planned_at == commit.tree.size:
             return
+        events = [event.proposal for event in request.events]
+        if any(commit.facts.entry_of(event.id) for event in events):
+            return  # it was committed before, and is sent again, so it is no plan any more
         for signer, kind in {(event.signer, event.type) for event in events}:
             authorise(commit.facts, signer, kind, for_source=True)  # before reading for them
         since = self._entries_since(commit, request.planned_at)
