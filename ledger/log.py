@@ -43,6 +43,10 @@ class Log(Protocol):
     def page(self, start: int, stop: int) -> StoredPage:
         """The same entries, not yet decoded."""
 
+    def page_for_worker(self, start: int, stop: int) -> StoredPage:
+        """The same, but it may leave the reading to the worker too. A second reading could then
+        differ from the one that was checked, so a copy must use `page`."""
+
     def checkpoints(self, after: int, upto: int) -> dict[int, bytes]:
         """The signed checkpoints that the log keeps of sizes in this range."""
 

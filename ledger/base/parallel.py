@@ -1,4 +1,4 @@
-"""`map` on several cores, in order and in bounded memory.
+"""Calls on other cores.
 
 A worker is a plain subprocess that reads a pickled call and writes its outcome. `multiprocessing`
 was rejected: forking is unsafe beside threads and open databases, and its other start methods run
@@ -12,42 +12,87 @@ import subprocess
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing, suppress
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from itertools import chain, islice
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from ledger.base.errors import Unavailable
 
-Page = TypeVar("Page")
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _WORTH_WORKERS = 5  # pages; for fewer, starting the workers costs more than they save
 _MOST_WORKERS = 8
+_ITEMS_AHEAD = 3  # for each worker, so that neither side often waits for the other
 
 
-def ordered_map(function: Callable[[Page], Result], pages: Iterable[Page]) -> Iterator[Result]:
-    """Each worker has one page at a time, so neither side can block the other's pipe."""
-    pages = iter(pages)
-    first = list(islice(pages, _WORTH_WORKERS))
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    if cores == 1 or len(first) < _WORTH_WORKERS:
-        yield from map(function, chain(first, pages))
-        return
-    count = min(cores, _MOST_WORKERS)
-    pages, first = chain(first, pages), []
-    with ExitStack() as stack:
-        workers = [stack.enter_context(closing(_Worker())) for _ in range(count)]
-        busy: deque[_Worker] = deque()
-        for worker, page in zip(workers, pages, strict=False):
-            worker.send((function, page))
-            busy.append(worker)
-        for page in pages:
-            result = busy[0].receive()
-            busy[0].send((function, page))
-            busy.rotate(-1)
-            yield result
-        for worker in busy:
-            yield worker.receive()
+class Workers:
+    """The worker processes of one job. Until `map_pages` has started them, calls run right here."""
+
+    def __init__(self) -> None:
+        self._all: list[_Worker] = []
+        self._idle: SimpleQueue[_Worker] = SimpleQueue()
+        self._callers: ThreadPoolExecutor | None = None  # a thread to wait for each worker
+
+    @property
+    def are_started(self) -> bool:
+        return bool(self._all)
+
+    def map_pages(
+        self, function: Callable[[Item], Result], pages: Iterable[Item], *, slow: bool = False
+    ) -> Iterator[Result]:
+        """`map`, which starts the workers if there are enough pages.
+
+        `slow` pages take this process so long to make that workers can start in the meantime.
+        """
+        pages, enough = iter(pages), 2 if slow else _WORTH_WORKERS
+        first = list(islice(pages, enough))
+        if len(first) == enough and not self.are_started:
+            self._start()
+        return self.map(function, chain(first, pages))
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """In order, and in bounded memory."""
+        ahead: deque[Future[Result]] = deque()
+        for item in items:
+            ahead.append(self.submit(function, item))
+            if len(ahead) > _ITEMS_AHEAD * len(self._all):
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()
+
+    def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
+        if self._callers:
+            return self._callers.submit(self._call, pickle.dumps((function, arguments)))
+        done: Future[Result] = Future()
+        done.set_result(function(*arguments))
+        return done
+
+    def close(self) -> None:
+        """Calls that are under way are cut short."""
+        for worker in self._all:
+            worker.kill()
+        if self._callers:
+            self._callers.shutdown(cancel_futures=True)
+        for worker in self._all:
+            worker.close()
+
+    def _start(self) -> None:
+        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+        if cores > 1:
+            for _ in range(min(cores, _MOST_WORKERS)):
+                self._all.append(worker := _Worker())
+                self._idle.put(worker)
+            self._callers = ThreadPoolExecutor(len(self._all))
+
+    def _call(self, call: bytes) -> Any:
+        worker = self._idle.get()
+        try:
+            return worker.call(call)
+        finally:
+            self._idle.put(worker)
 
 
 class _Worker:
@@ -61,38 +106,42 @@ class _Worker:
             start_new_session=True,  # Ctrl-C is the parent's to handle
         )
 
-    def send(self, call: object) -> None:
-        with suppress(BrokenPipeError):  # `receive` reports the worker's death
-            self._process.stdin.write(pickle.dumps(call))
-            self._process.stdin.flush()
-
-    def receive(self) -> Any:
+    def call(self, call: bytes) -> Any:
         try:
-            result, error = pickle.load(self._process.stdout)
-        except (EOFError, pickle.UnpicklingError):
+            pickle.dump(call, self._process.stdin)
+            self._process.stdin.flush()
+            result, error = pickle.loads(pickle.load(self._process.stdout))
+        except (BrokenPipeError, EOFError, pickle.UnpicklingError):
             raise Unavailable("a worker process died; is the machine out of memory?") from None
         if error:
             raise error
         return result
 
+    def kill(self) -> None:
+        self._process.kill()
+
     def close(self) -> None:
         with suppress(BrokenPipeError), self._process:
-            self._process.kill()
+            pass
 
 
 def _work() -> None:
+    """Calls and outcomes are pickled twice, so that each is read whole before it is opened."""
     gc.set_threshold(100_000)  # pages hold many objects and no cycles
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):  # the parent is gone
         while True:
-            function, page = pickle.load(sys.stdin.buffer)
-            outcome: tuple[Any, Exception | None]
-            try:
-                outcome = function(page), None
-            except Exception as error:
-                outcome = None, error
-            sys.stdout.buffer.write(pickle.dumps(outcome))
+            outcome = _outcome_of(pickle.load(sys.stdin.buffer))
+            pickle.dump(pickle.dumps(outcome), sys.stdout.buffer)
             sys.stdout.buffer.flush()
     os._exit(0)
+
+
+def _outcome_of(call: bytes) -> tuple[Any, Exception | None]:
+    try:
+        function, arguments = pickle.loads(call)
+        return function(*arguments), None
+    except Exception as error:
+        return None, error
 
 
 if __name__ == "__main__":

@@ -4,12 +4,13 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
+from typing import Any
 
 from ledger.base.errors import Unavailable, VerificationFailed
 from ledger.base.progress import Progress
 from ledger.base.warn import warn
 from ledger.home import Home
-from ledger.log import checked_chunks, head_of
+from ledger.log import StoredPage, checked_chunks, head_of
 from ledger.opened.location import Location
 from ledger.opened.seen import audit_memory, trust_in
 from ledger.remote.tiles import TileLog
@@ -21,6 +22,8 @@ from ledger.store.recorder import Commit
 from ledger.store.sqlite import SqliteRecorder
 from ledger.store.store import Store, blob_parts
 from ledger.tlog.checkpoint import Checkpoint
+
+StorePage = Callable[[ReplayedPage, StoredPage], None]
 
 
 class Mirror:
@@ -104,14 +107,16 @@ class Mirror:
             self.store.record([], Commit(parts=parts))
         return self.store.chunks(digest)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker can fetch nothing, so it gets the blobs that are held already."""
+        return self.store.__reduce__()
+
     def withholds(self, digest: str) -> bool:
         return True
 
 
 @contextmanager
-def first_mirror(
-    location: Location, home: Home, note: bytes
-) -> Iterator[Callable[[ReplayedPage], None] | None]:
+def first_mirror(location: Location, home: Home, note: bytes) -> Iterator[StorePage | None]:
     """Lets an audit from entry 0 fill a new mirror, which would otherwise replay the log again.
 
     The block hands over each page up to `note`, and the mirror is kept only if it succeeds.

@@ -102,6 +102,8 @@ class TileLog:
             return BundledEntries(start, found, fault)
         return BundledEntries(start, found, None)
 
+    page_for_worker = page  # a worker cannot fetch tiles
+
     def checkpoints(self, after: int, upto: int) -> dict[int, bytes]:
         """Only the latest is published."""
         return {}

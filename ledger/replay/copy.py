@@ -1,13 +1,14 @@
 """Copying a log into a store, with every check of an audit on the way."""
 
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import NamedTuple
 
 from ledger.base.errors import BadEntry, VerificationFailed
+from ledger.base.parallel import Workers
 from ledger.base.progress import Progress
 from ledger.base.warn import warn
 from ledger.events.types import Type
-from ledger.log import LogWithBlobs, checked_chunks, head_of
+from ledger.log import LogWithBlobs, StoredPage, checked_chunks, head_of
 from ledger.replay.replay import Replay, ReplayedPage
 from ledger.replay.salvage import EntriesOnly
 from ledger.replay.trust import Trust, require_extension
@@ -48,13 +49,13 @@ def copy_log(
 def _copy(
     log: LogWithBlobs, store: Store, trust: Trust, progress: Progress, *, blobs: bool
 ) -> Copy:
-    with store.session(write=True), log.session():
+    with store.session(write=True), log.session(), closing(Workers()) as workers:
         note = log.checkpoint()
         head = Checkpoint.claimed_by(note)
         replay = _resume(log, store, head, is_backup=blobs)
         start, copier = replay.tree.size, _BlobCopier(log, store)
-        for page in replay.pages(head.size):
-            store_page(store, page)
+        for page, stored in replay.pages_to_copy(head.size, workers):
+            store_page(store, page, stored)
             copier.follow(page, fetch=blobs)
             progress("copying", page.stop - start, head.size - start)
         keys = replay.finish(note)
@@ -72,9 +73,9 @@ def _copy(
     return Copy(head, keys[0], head.size - start, copier.copied)
 
 
-def store_page(store: Store, page: ReplayedPage) -> None:
+def store_page(store: Store, page: ReplayedPage, stored: StoredPage) -> None:
     hashes = list(enumerate(page.hashes, stored_count(page.start)))
-    store.record(list(page.stored.entries()), Commit(hashes, page.facts))
+    store.record(list(stored.entries()), Commit(hashes, page.facts))
 
 
 def store_checkpoint(store: Store, note: bytes) -> None:

@@ -24,13 +24,12 @@ def refused_alone(events: Iterable[Checked], start: int) -> Iterator[Refused]:
             yield Refused(index, str(error))
 
 
-def refused_correction(log: Log, facts: Facts, event: Proposal, place: Place) -> Refused | None:
+def refused_correction(log: Log, facts: Facts, event: Proposal, place: Place) -> Iterator[Refused]:
     """`facts` are those from before the event."""
     try:
         admission.check_correction(facts, event, partial(_origin, log, facts, place))
     except admission.Overreach as error:
-        return Refused(place.entry, str(error))
-    return None
+        yield Refused(place.entry, str(error))
 
 
 def _origin(log: Log, facts: Facts, place: Place, run: str) -> admission.Origin:

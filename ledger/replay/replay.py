@@ -5,17 +5,19 @@ clock and the rule book. Whatever goes wrong, the earliest faulty entry is the o
 """
 
 from collections import deque
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
+from itertools import count
 from typing import NamedTuple
 
 from ledger.base import times
 from ledger.base.errors import BadEntry, BadInput, LedgerError, VerificationFailed
-from ledger.base.parallel import ordered_map
+from ledger.base.parallel import Workers
 from ledger.events.types import Type
 from ledger.log import Log, Refused, StoredPage, pages
 from ledger.replay.pages import CheckedPage, check_page, hash_page
 from ledger.replay.refusals import refused_correction
+from ledger.rules.admission import is_sources_correction
 from ledger.rules.book import decide
 from ledger.rules.facts import Facts, ReadFacts, StoredFacts
 from ledger.rules.proposal import Place, Proposal, Unchanged
@@ -28,7 +30,6 @@ class ReplayedPage(NamedTuple):
     start: int
     stop: int
     rows_digest: bytes | None
-    stored: StoredPage
     proposals: list[Proposal]
     hashes: list[bytes]  # of the subtrees that it completes, in stored order
     facts: StoredFacts  # those that it changes
@@ -42,11 +43,24 @@ class Replay:
         self._log, self._read_facts = log, read_facts
         self._signed = tree.size  # the size of the last checkpoint that was checked
 
-    def pages(self, stop: int, *, project: bool = False) -> Iterator[ReplayedPage]:
+    def pages(self, stop: int, workers: Workers, *, project: bool) -> Iterator[ReplayedPage]:
         """Each page once it has passed. Store its facts before asking for the next."""
-        check = partial(check_page, project=project)
-        for stored, checked in _checked_pages(self._log, self.tree.size, stop, check):
-            yield self._admit(stored, checked)
+        unread = (self._log.page_for_worker(*span) for span in pages(self.tree.size, stop))
+        return map(self._admit, workers.map_pages(partial(check_page, project=project), unread))
+
+    def pages_to_copy(
+        self, stop: int, workers: Workers, *, project: bool = False
+    ) -> Iterator[tuple[ReplayedPage, StoredPage]]:
+        """The same, each with the very bytes that were checked."""
+        with_workers: deque[StoredPage] = deque()
+
+        def read() -> Iterator[StoredPage]:
+            for span in pages(self.tree.size, stop):
+                with_workers.append(self._log.page(*span))
+                yield with_workers[-1]
+
+        for checked in workers.map_pages(partial(check_page, project=project), read()):
+            yield self._admit(checked), with_workers.popleft()
 
     def finish(self, note: bytes) -> list[Verifier]:
         """Check that the log's current key signed what was replayed. Returns all of its keys."""
@@ -56,7 +70,7 @@ class Replay:
         self._check_note(note, keys, self.tree.size, self.tree.root())
         return keys
 
-    def _admit(self, stored: StoredPage, checked: CheckedPage) -> ReplayedPage:
+    def _admit(self, checked: CheckedPage) -> ReplayedPage:
         start, events = self.tree.size, [*map(Proposal._make, checked.proposals)]
         notes = self._log.checkpoints(start, start + len(events))
         rotations = [n for n, event in enumerate(events, start) if event.type is Type.ROTATED]
@@ -65,19 +79,20 @@ class Replay:
         facts.prefetch(checked.likely_facts)
         sound = events[: changed.index - start] if changed else events
         refused = checked.refused
-        for n, event in enumerate(sound):
-            index, recorded_at = start + n, checked.times[n]
+        for index, event, recorded_at, leaf in zip(
+            count(start), sound, checked.times, checked.leaves
+        ):
             if recorded_at < self.recorded_at:
                 before = times.iso(self.recorded_at)
                 raise BadEntry(index, f"its time is earlier than the {before} of the entry before")
             self.recorded_at = recorded_at
-            place = Place(index, recorded_at, checked.leaves[n], roots.get(index, b""))
+            place = Place(index, recorded_at, leaf, roots.get(index, b""))
             try:
                 changes = decide(facts, event, place)
             except (LedgerError, Unchanged) as error:
                 raise BadEntry(index, f"the rules do not admit it: {error}") from None
-            if overreach := refused_correction(self._log, facts, event, place):
-                refused.append(overreach)
+            if is_sources_correction(event):
+                refused += refused_correction(self._log, facts, event, place)
             facts.changes.update(changes)
             if (size := index + 1) in notes:
                 self._check_note(notes[size], facts.ledger.verifiers, size, roots[size])
@@ -85,7 +100,7 @@ class Replay:
             raise fault
         stop = self.tree.size
         return ReplayedPage(
-            start, stop, checked.rows_digest, stored, events, hashes, facts.encoded(), refused
+            start, stop, checked.rows_digest, events, hashes, facts.encoded(), refused
         )
 
     def _check_note(self, note: bytes, keys: list[Verifier], size: int, root: bytes) -> None:
@@ -98,14 +113,13 @@ class Replay:
 
 
 def rehash(
-    log: Log, audited: Frontier, keys: list[Verifier], *, project: bool
+    log: Log, audited: Frontier, keys: list[Verifier], workers: Workers, *, project: bool
 ) -> Iterator[ReplayedPage]:
     """Hold entries that an earlier audit checked to the tree that it saw, and their checkpoints to
     the log's keys. Their signatures and rules need no second look."""
     tree = Frontier()
-    for stored, checked in _checked_pages(
-        log, 0, audited.size, partial(hash_page, project=project)
-    ):
+    unread = (log.page_for_worker(*span) for span in pages(0, audited.size))
+    for checked in workers.map_pages(partial(hash_page, project=project), unread):
         start = tree.size
         notes = log.checkpoints(start, start + len(checked.leaves))
         hashes, roots, changed = _grow(log, tree, checked.leaves, notes)
@@ -115,23 +129,9 @@ def rehash(
             expected = keys[0].name, size, roots[size]
             if not is_intact(note, keys) or Checkpoint.claimed_by(note) != expected:
                 raise VerificationFailed(f"the checkpoint of size {size} was changed")
-        yield ReplayedPage(start, tree.size, checked.rows_digest, stored, [], hashes, [], [])
+        yield ReplayedPage(start, tree.size, checked.rows_digest, [], hashes, [], [])
     if tree.root() != audited.root():
         raise VerificationFailed("entries that were audited before have changed; use --full")
-
-
-def _checked_pages(
-    log: Log, start: int, stop: int, check: Callable[[StoredPage], CheckedPage]
-) -> Iterator[tuple[StoredPage, CheckedPage]]:
-    with_workers: deque[StoredPage] = deque()
-
-    def read() -> Iterator[StoredPage]:
-        for span in pages(start, stop):
-            with_workers.append(log.page(*span))
-            yield with_workers[-1]
-
-    for checked in ordered_map(check, read()):
-        yield with_workers.popleft(), checked
 
 
 def _grow(

@@ -21,6 +21,7 @@ from ledger.rules.event_types import EVENT_TYPES, Affects, plain_event
 from ledger.rules.facts import Facts
 from ledger.rules.proposal import Checked, Proposal
 
+_SOURCES_CORRECTIONS = (Type.RETRACTED, Type.SUPERSEDED)
 _RESULTS = frozenset({Affects.RESULT, Affects.STANDING, Affects.CONTEXT, Affects.EVERYTHING})
 
 
@@ -112,12 +113,16 @@ def check_disclosure(facts: Facts, event: Proposal, *, sent: bool) -> None:
         )
 
 
+def is_sources_correction(event: Proposal) -> bool:
+    return event.type in _SOURCES_CORRECTIONS and "source" in event.body
+
+
 def check_correction(facts: Facts, event: Proposal, origin_of: Callable[[str], Origin]) -> None:
     """Raises Overreach for a correction in a source's name that only a maintainer may make.
 
     An importer chooses the source's name freely, so the rules' "once for each source" is no limit.
     """
-    if event.type not in (Type.RETRACTED, Type.SUPERSEDED) or "source" not in event.body:
+    if not is_sources_correction(event):
         return
     run, is_retraction = event.body["run"], event.type is Type.RETRACTED
     done, undone = ("retract", "reinstate") if is_retraction else ("supersede", "unsupersede")

@@ -9,6 +9,7 @@ import threading
 from binascii import a2b_base64, b2a_base64
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any, NamedTuple, cast
 
 import zstandard
@@ -80,16 +81,20 @@ class EntryMapper(Mapper[str]):
         return StoredEvent(STREAM, position, _TOPIC, header + ZSTANDARD.compress(payload))
 
     def to_domain_event(self, stored_event: StoredEvent) -> Recorded:
-        position, state = stored_event.originator_version, stored_event.state
-        try:
-            recorded_at, key, signature = _HEADER.unpack_from(state)
-            if stored_event.topic != _TOPIC or not 0 <= recorded_at <= _LAST_INSTANT:
-                raise ValueError("damaged")
-            payload = ZSTANDARD.decompress(state[_HEADER.size :])
-        except (struct.error, ValueError, TypeError):
-            raise BadEntry(position, "its stored bytes are damaged") from None
-        key_id = "SHA256:" + b2a_base64(key)[:43].decode()
-        return Recorded(Entry(position, recorded_at, Envelope(payload, key_id, signature)))
+        position = stored_event.originator_version
+        return Recorded(_decoded(position, stored_event.topic, stored_event.state))
+
+
+def _decoded(position: int, topic: str, state: bytes) -> Entry:
+    try:
+        recorded_at, key, signature = _HEADER.unpack_from(state)
+        if topic != _TOPIC or not 0 <= recorded_at <= _LAST_INSTANT:
+            raise ValueError("damaged")
+        payload = ZSTANDARD.decompress(state[_HEADER.size :])
+    except (struct.error, ValueError, TypeError):
+        raise BadEntry(position, "its stored bytes are damaged") from None
+    key_id = "SHA256:" + b2a_base64(key)[:43].decode()
+    return Entry(position, recorded_at, Envelope(payload, key_id, signature))
 
 
 _MAPPER = EntryMapper(JSONTranscoder())
@@ -103,17 +108,16 @@ class StoredRows(NamedTuple):
     rows: list[tuple[int, str, bytes]]
 
     def entries(self) -> Iterator[Entry]:
-        events = (_MAPPER.to_domain_event(StoredEvent(STREAM, *row)) for row in self.rows)
-        return without_gaps(events, self.start, self.stop)
+        return without_gaps(starmap(_decoded, self.rows), self.start, self.stop)
 
 
-def without_gaps(events: Iterable[Any], start: int, stop: int) -> Iterator[Entry]:
-    """The entries of `Recorded` events. Recorders accept gaps, so this raises BadEntry at one."""
+def without_gaps(entries: Iterable[Entry], start: int, stop: int) -> Iterator[Entry]:
+    """Recorders accept gaps, so this raises BadEntry at one."""
     expected = start
-    for event in events:
-        if event.entry.position != expected:
+    for entry in entries:
+        if entry.position != expected:
             break
-        yield event.entry
+        yield entry
         expected += 1
     if expected < stop:
         raise BadEntry(expected, "it is missing")

@@ -87,7 +87,7 @@ class PostgresRecorder(LedgerTables, PostgresApplicationRecorder):
     def __init__(self, url: str, label: str) -> None:
         """`label` is the URL without its password, and is all that messages show."""
         LedgerTables.__init__(self)
-        self._label, settings = label, _settings(url, label)
+        self._url, self._label, settings = url, label, _settings(url, label)
         with self.errors():
             psycopg.connect(**settings).close()  # a pool would hide why it cannot connect
         PostgresApplicationRecorder.__init__(self, _Datastore(settings), events_table_name=EVENTS)
@@ -117,6 +117,9 @@ class PostgresRecorder(LedgerTables, PostgresApplicationRecorder):
     def has_table(self, name: str) -> bool:
         sql = "SELECT 1 FROM pg_tables WHERE schemaname = 'public' AND tablename = ?"
         return bool(self.query(sql, (name,)))
+
+    def opener(self) -> tuple[Any, ...]:
+        return type(self), self._url, self._label
 
     def scrub(self) -> None:
         """Frees the rows. PostgreSQL's own WAL and backups keep them until those are recycled."""

@@ -20,6 +20,8 @@ from typing import Any
 
 from eventsourcing.persistence import StoredEvent
 
+from ledger.base.batches import batches
+
 FORMAT = 1
 EVENTS = "stored_events"
 APPEND_ONLY = (EVENTS, "hashes", "checkpoints")
@@ -65,6 +67,10 @@ class LedgerTables:
     def close(self) -> None: ...
 
     @abstractmethod
+    def opener(self) -> tuple[Any, ...]:
+        """A function and its arguments, with which another process can read the same database."""
+
+    @abstractmethod
     def _transaction(self, write: bool) -> AbstractContextManager[Any]:
         """A cursor that sees one state of the database. A writer's excludes other writers."""
 
@@ -95,8 +101,7 @@ class LedgerTables:
 
     def lookup(self, table: str, key: str, value: str, keys: Sequence[Any]) -> dict[Any, Any]:
         found: dict[Any, Any] = {}
-        for start in range(0, len(keys), 512):
-            some = keys[start : start + 512]
+        for some in batches(keys, 512):
             marks = ",".join("?" * len(some))
             found.update(
                 self.query(f"SELECT {key}, {value} FROM {table} WHERE {key} IN ({marks})", some)

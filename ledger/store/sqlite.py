@@ -22,7 +22,7 @@ _SCRUB_WAIT_MS = 5000
 PRAGMAS = (
     "synchronous=FULL",  # a commit is acknowledged only once it is durable
     "secure_delete=ON",  # an erased blob is overwritten, not just unlinked
-    "cache_size=-49152",
+    "cache_size=-8192",
     "wal_autocheckpoint=16384",
     "journal_size_limit=67108864",
 )
@@ -94,6 +94,9 @@ class SqliteRecorder(LedgerTables, SQLiteApplicationRecorder):
         self._scrub(wait=False)
         self.datastore.close()
 
+    def opener(self) -> tuple[Any, ...]:
+        return type(self), self._path.parent
+
     def _scrub(self, *, wait: bool) -> None:
         """Move the write-ahead log into the database and empty it, which a reader can prevent.
 
@@ -128,6 +131,8 @@ class SqliteRecorder(LedgerTables, SQLiteApplicationRecorder):
             cursor = connection.cursor().sqlite_cursor
             cursor.row_factory = None
             try:
+                if write:  # a large commit changes pages all over the table of facts
+                    cursor.execute("PRAGMA cache_size=-49152")
                 cursor.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                 yield cursor
                 connection.commit()

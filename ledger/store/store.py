@@ -1,8 +1,9 @@
 """A ledger's database, read as a `Log` and as `Blobs`."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import Any
+from functools import cache
+from typing import Any, NamedTuple
 
 from ledger.base import limits
 from ledger.base.errors import BadEntry, TooNew, VerificationFailed
@@ -33,6 +34,11 @@ class Store:
         self.cosignatures = Cosignatures(recorder)
         self.alarms = Alarms(recorder)
         self._application = LogApplication(recorder)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker gets connections of its own. They are outside this thread's session, so they
+        are only for what never changes: entries and their hashes."""
+        return _opened_in_worker, self.recorder.opener()
 
     def session(self, *, write: bool = False) -> AbstractContextManager[Any]:
         return self.recorder.session(write=write)
@@ -104,8 +110,8 @@ class Store:
 
     def entries(self, start: int, stop: int) -> list[Entry]:
         with self.recorder.errors():
-            events = self._application.events.get(STREAM, gt=start - 1, lte=stop - 1)
-            return list(without_gaps(events, start, stop))
+            events: Iterator[Any] = self._application.events.get(STREAM, gt=start - 1, lte=stop - 1)
+            return list(without_gaps((event.entry for event in events), start, stop))
 
     def page(self, start: int, stop: int) -> StoredRows:
         sql = (
@@ -113,6 +119,9 @@ class Store:
             "AND originator_version >= ? AND originator_version < ? ORDER BY originator_version"
         )
         return StoredRows(start, stop, self.recorder.query(sql, (STREAM, start, stop)))
+
+    def page_for_worker(self, start: int, stop: int) -> "UnreadPage":
+        return UnreadPage(self, start, stop)
 
     def hashes(self, nodes: Sequence[Node]) -> list[bytes]:
         positions = [stored_position(node) for node in nodes]
@@ -167,6 +176,22 @@ class Store:
     def withheld(self) -> list[str]:
         sql = "SELECT digest FROM blobs GROUP BY digest HAVING max(part) = ?"
         return [f"sha256:{digest.hex()}" for (digest,) in self.recorder.query(sql, (WITHHELD,))]
+
+
+class UnreadPage(NamedTuple):
+    """A `StoredPage` that a worker reads from the database for itself."""
+
+    store: Store
+    start: int
+    stop: int
+
+    def entries(self) -> Iterator[Entry]:
+        return self.store.page(self.start, self.stop).entries()
+
+
+@cache
+def _opened_in_worker(recorder: Callable[..., LedgerTables], *arguments: Any) -> Store:
+    return Store(recorder(*arguments))
 
 
 def raw_digest(digest: str) -> bytes:

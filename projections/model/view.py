@@ -83,6 +83,11 @@ class View:
         self._originals, self._stored = base._originals, base._stored
         self.base = base
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker gets the same point and standard, and looks things up for itself."""
+        point = self.db, self.log, self.blobs, self.size, self.before
+        return View, point, {"standard": self.standard}
+
     def at(self, size: int) -> "View":
         view = View(self.db, self.log, self.blobs, size, self.before)
         view.standard = self.standard

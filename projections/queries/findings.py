@@ -1,7 +1,9 @@
 """Reasons to doubt a ledger's levels and times. Each kind is one finding, however many it names."""
 
 from collections.abc import Iterator
+from functools import partial
 
+from ledger.base.batches import Map, batches
 from ledger.base.times import DAY
 from ledger.events.types import Type
 from projections.answers import Finding
@@ -10,6 +12,7 @@ from projections.model.evidence_standard import DEFAULT_TOLERANCE
 from projections.model.run import Run
 from projections.model.view import View
 
+_RUNS_AT_A_TIME = 500
 _TEXTS = {
     "loose_tolerance": "a level holds, or goes uncontested, only under a tolerance looser than "
     f"{DEFAULT_TOLERANCE:.0%}",
@@ -20,21 +23,30 @@ _TEXTS = {
 }
 
 
-def findings(view: View) -> list[Finding]:
-    return [*_about_reruns(view), *_measured_in_the_future(view)]
+def findings(view: View, *, each: Map = map) -> list[Finding]:
+    """`each` may judge the runs on other cores."""
+    return [*_about_reruns(view, each), *_measured_in_the_future(view)]
 
 
-def _about_reruns(view: View) -> Iterator[Finding]:
-    """A run that is retracted or superseded claims nothing any more, and is left out."""
+def _about_reruns(view: View, each: Map) -> Iterator[Finding]:
     found: dict[str, dict[str, list[int]]] = {kind: {} for kind in _TEXTS}
-    for digest in reach.runs_with(view, Type.RERUN):
-        if (run := Run.find(view, digest)) and (doubts := dict(_doubts(run))) and run.stands:
-            for kind, entries in doubts.items():
-                found[kind][digest] = entries
+    rerun = batches(reach.runs_with(view, Type.RERUN), _RUNS_AT_A_TIME)
+    for doubts in each(partial(_doubts_among, view), rerun):
+        for digest, kind, entries in doubts:
+            found[kind][digest] = entries
     for kind, by_run in found.items():
         if by_run:
             entries = sorted(set().union(*by_run.values()))
             yield Finding(kind=kind, entries=entries, text=_TEXTS[kind], runs=sorted(by_run))
+
+
+def _doubts_among(view: View, runs: list[str]) -> list[tuple[str, str, list[int]]]:
+    """A run that is retracted or superseded claims nothing any more, and is left out."""
+    found = []
+    for digest in runs:
+        if (run := Run.find(view, digest)) and (doubts := [*_doubts(run)]) and run.stands:
+            found += [(digest, kind, entries) for kind, entries in doubts]
+    return found
 
 
 def _doubts(run: Run) -> Iterator[tuple[str, list[int]]]:

@@ -1,7 +1,9 @@
 """What the maintainers did, and how many ranks and levels each act changed."""
 
 from collections.abc import Iterable
+from functools import partial
 
+from ledger.base.batches import Map
 from ledger.events.types import Type, named_runs
 from ledger.rules.event_types import EVENT_TYPES, Affects
 from projections.answers import Act
@@ -19,9 +21,14 @@ _GOVERNING = [
 _IN_BULK = (Affects.STANDING, Affects.REMARKS, Affects.BLOBS)
 
 
-def governance(view: View, start: int, group: str | None = None) -> list[Act]:
-    """The acts from entry `start` on, oldest first; with `group`, those that can concern it."""
-    return [act(view, events, group) for events in folded(view, start, group)]
+def governance(view: View, start: int, group: str | None = None, *, each: Map = map) -> list[Act]:
+    """The acts from entry `start` on, oldest first; with `group`, those that can concern it.
+
+    `each` may work out their impacts on other cores.
+    """
+    acts = folded(view, start, group)
+    impacts = each(partial(impact.of, view, group=group), acts)
+    return [_described(view, *pair) for pair in zip(acts, impacts, strict=True)]
 
 
 def folded(view: View, start: int, group: str | None = None) -> list[list[Event]]:
@@ -36,8 +43,11 @@ def folded(view: View, start: int, group: str | None = None) -> list[list[Event]
 
 
 def act(view: View, events: list[Event], group: str | None = None) -> Act:
+    return _described(view, events, impact.of(view, events, group))
+
+
+def _described(view: View, events: list[Event], changed: impact.Impact) -> Act:
     first = journal.entry(view, events[0].entry)
-    changed = impact.of(view, events, group)
     return Act(
         entry=first.index,
         type=first.type,

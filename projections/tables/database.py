@@ -7,9 +7,10 @@ transaction, so readers see the old rows or the new and never a mixture.
 """
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cachetools import LRUCache
 from eventsourcing.persistence import Tracking
@@ -17,13 +18,15 @@ from eventsourcing.sqlite import SQLiteCursor
 
 from ledger.base.errors import VerificationFailed
 from ledger.base.progress import Progress, silent
-from ledger.log import PAGE, Log, StoredPage, head_of, pages
+from ledger.log import PAGE, Log, head_of
 from ledger.rules.event_types import EVENT_TYPES, RULES_VERSION
 from ledger.tlog.checkpoint import Checkpoint
-from ledger.tlog.merkle import Frontier, root_at
+from ledger.tlog.merkle import root_at
 from projections.tables.columns import TABLES, Rows
 from projections.tables.file import ProjectionFile
-from projections.tables.rows import rows_of
+
+if TYPE_CHECKING:
+    from projections.tables.projector import Projector
 
 VERSION = 11
 """Raise it whenever the tables or their rows change."""
@@ -54,21 +57,27 @@ class Projections(ProjectionFile):
         self.kept_ranks = self._no_ranks()
         self.kept_figures = self._no_figures()
 
-    def catch_up(self, progress: Progress = silent) -> Checkpoint:
-        """Reach the log's latest checkpoint, and return it."""
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker opens the same file for itself."""
+        return Projections, (self.path.parent, self._log)
+
+    def catch_up(
+        self, progress: Progress = silent, projector: "Projector | None" = None
+    ) -> Checkpoint:
+        """Reach the log's latest checkpoint, and return it. A job may bring its own `projector`."""
         self._follow_file()
         head = head_of(self._log)
         if self._root() != head.root:
-            with self._turn:
+            with self._turn, self._or_own(projector) as projector:
                 head = head_of(self._log)
                 if self._root() != head.root:
-                    return self._advance(progress, again=False)
+                    return self._advance(progress, projector, again=False)
         return head
 
     def rebuild(self, progress: Progress = silent) -> Checkpoint:
         self._follow_file()
-        with self._turn:
-            return self._advance(progress, again=True)
+        with self._turn, self._or_own(None) as projector:
+            return self._advance(progress, projector, again=True)
 
     def stored_rows(self, start: int, stop: int) -> Rows:
         sql = "SELECT * FROM {} WHERE entry >= ? AND entry < ? ORDER BY entry"
@@ -115,12 +124,20 @@ class Projections(ProjectionFile):
             return size if root_at(size, self._log.hashes) == root else 0
         return 0
 
-    def _advance(self, progress: Progress, *, again: bool) -> Checkpoint:
-        from ledger.base.parallel import ordered_map
+    @contextmanager
+    def _or_own(self, given: "Projector | None") -> Iterator["Projector"]:
+        from ledger.base.parallel import Workers
+        from projections.tables.projector import Projector
+
+        with closing(Workers()) as workers:
+            yield given or Projector(self._log, workers)
+
+    def _advance(self, progress: Progress, projector: "Projector", *, again: bool) -> Checkpoint:
         from projections.tables.schema import Tables
 
-        with self._writing() as cursor:
-            tables, head = Tables(cursor.sqlite_cursor.connection), head_of(self._log)
+        with self._writing(attached=projector.staged_file()) as cursor:
+            db, head = cursor.sqlite_cursor.connection, head_of(self._log)
+            tables = Tables(db)
             if root_at(head.size, self._log.hashes) != head.root:
                 raise VerificationFailed("the log does not match its checkpoint; run an audit")
             start = 0 if again else self._projected(cursor, head)
@@ -135,10 +152,7 @@ class Projections(ProjectionFile):
                 for statement in self.create_table_statements:
                     cursor.execute(statement)
                 cursor.execute(f"PRAGMA user_version={_STAMP}")
-            work = (self._page(*span) for span in pages(start, head.size))
-            for rows in ordered_map(_project, work):
-                tables.insert(rows)
-                progress("projecting", rows["entries"][-1][0] + 1 - start, head.size - start)
+            projector.add_rows(db, range(start, head.size), progress)
             if start:
                 tables.index_text(start)
             else:
@@ -146,23 +160,3 @@ class Projections(ProjectionFile):
             tables.note_root(head.root)
             self._insert_tracking(cursor, Tracking(_TRACKED, head.size))
         return head
-
-    def _page(self, start: int, stop: int) -> "_Page":
-        log = self._log
-        return log.page(start, stop), Frontier.read(start, log.hashes), root_at(stop, log.hashes)
-
-
-_Page = tuple[StoredPage, Frontier, bytes]  # with the tree before it, and the root after
-
-
-def _project(page: _Page) -> Rows:
-    stored, tree, root = page
-    entries = list(stored.entries())
-    for entry in entries:
-        tree.append(entry.leaf())
-    if tree.root() != root:
-        raise VerificationFailed(
-            f"entries {entries[0].position} to {tree.size - 1} do not match the tree's hashes; "
-            "`kledger audit` finds the damaged entry"
-        )
-    return rows_of(entries)

@@ -102,17 +102,21 @@ class ProjectionFile(SQLiteTrackingRecorder):
         return reader
 
     @contextmanager
-    def _writing(self) -> Iterator[SQLiteCursor]:
-        """One transaction, which excludes other writers."""
+    def _writing(self, attached: Path | None = None) -> Iterator[SQLiteCursor]:
+        """One transaction, which excludes other writers. It can also read an `attached` file."""
         try:
             with self.datastore.get_connection(commit=True) as connection:
                 cursor = connection.cursor()
+                if attached:
+                    cursor.execute("ATTACH ? AS attached", (str(attached),))
                 try:
                     cursor.execute("BEGIN IMMEDIATE")
                     yield cursor
                     connection.commit()
                 finally:
                     connection.rollback()
+                    if attached:
+                        cursor.execute("DETACH attached")
         except sqlite3.Error as error:
             raise self._explained(error) from None
 

@@ -15,7 +15,6 @@ from projections.tables.columns import (
     TABLES,
     TEXT_DIGEST,
     Contender,
-    Rows,
 )
 from projections.tables.traits import Traits
 
@@ -74,11 +73,6 @@ class Tables:
             columns = {column: (get_args(hint) or (hint,))[0] for column, hint in hints.items()}
             self._db.table(name).create(columns, pk="entry")
         self._db.table("tree").create({"root": bytes})
-
-    def insert(self, rows: Rows) -> None:
-        for name, some in rows.items():
-            marks = ",".join("?" * len(TABLES[name]._fields))
-            self._db.conn.executemany(f"INSERT INTO {name} VALUES ({marks})", some)
 
     def index_all(self) -> None:
         for name, index in _INDEXES:

@@ -13,7 +13,7 @@ from ledger.opened.writer import Draft
 from ledger.rules.form import sign_event
 from projections.model import ranking
 from projections.model.rank_tracker import RankTracker
-from projections.tables import database
+from projections.tables import database, projector
 from projections.tables.columns import Contender
 from tests.support import granted, run_document, run_of, runs, write_lines
 from tests.support.commands import serving
@@ -74,8 +74,8 @@ def test_a_tracked_rank_is_the_rank_in_the_whole_group():
 
 def projected_by_reopening(monkeypatch):
     """The entries that the next reader projects."""
-    seen, rows_of = [], database.rows_of
-    monkeypatch.setattr(database, "rows_of", lambda page: rows_of(seen.extend(page) or page))
+    seen, rows_of = [], projector.rows_of
+    monkeypatch.setattr(projector, "rows_of", lambda page: rows_of(seen.extend(page) or page))
     with Ledger() as reopened:
         reopened.view()
     return [entry.position for entry in seen]

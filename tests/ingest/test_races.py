@@ -2,7 +2,6 @@
 
 import secrets
 import shutil
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -75,7 +74,7 @@ def interrupt():
 @pytest.fixture
 def small_commits(monkeypatch):
     monkeypatch.setattr(spool, "PAGE", 2)
-    monkeypatch.setattr(parallel, "_WORTH_WORKERS", sys.maxsize)
+    monkeypatch.setattr(parallel.Workers, "_start", lambda _: None)
 
 
 @pytest.fixture(params=["sqlite", "postgres", "server"])

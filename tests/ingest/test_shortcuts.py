@@ -1,6 +1,5 @@
 """What only saves time or memory, held to the plain way."""
 
-import operator
 import os
 import shutil
 from contextlib import closing
@@ -10,8 +9,7 @@ from pathlib import Path
 import pytest
 from cachetools import LRUCache
 
-from ledger import AuditFailed, BadInput, Declared, Ledger, Unavailable
-from ledger.base import parallel
+from ledger import AuditFailed, BadInput, Declared, Ledger
 from ledger.base.sqlite import scratch
 from ledger.events.types import Type
 from ledger.jobs.ingest import histories, intake
@@ -194,24 +192,3 @@ def test_the_runs_of_one_group_and_time_are_looked_up_once(book, monkeypatch):
     monkeypatch.setattr(histories, "similar_ingests", lambda *a: asked.append(a) or plain(*a))
     report = book.ingest(write_lines("more.jsonl", others(9)))
     assert (report.new, report.known, len(asked)) == (4, 5, 1)
-
-
-@pytest.fixture
-def three_cores(monkeypatch):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1, 2}, raising=False)
-    monkeypatch.setattr(os, "cpu_count", lambda: 3)
-
-
-def test_workers_answer_in_order_up_to_the_first_error(three_cores):
-    calls = [*(partial(abs, -n) for n in range(20)), os.getpid, partial(int, "x")]
-    results = parallel.ordered_map(operator.call, calls)
-    assert [next(results) for _ in range(20)] == list(range(20))
-    assert next(results) != os.getpid()
-    with pytest.raises(ValueError, match="invalid literal"):
-        next(results)
-
-
-def test_a_worker_that_dies_is_an_error_and_no_shorter_answer(three_cores):
-    calls = [*[os.getpid] * 20, partial(os._exit, 1), os.getpid]
-    with pytest.raises(Unavailable, match="a worker process died"):
-        list(parallel.ordered_map(operator.call, calls))

@@ -4,13 +4,14 @@ A later audit checks the signatures and rules of new entries only. Where the led
 hand it still hashes the old entries and blobs, so that no edit of them goes unseen.
 """
 
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
 from ledger.base import times
 from ledger.base.errors import BadEntry, BadInput, VerificationFailed
+from ledger.base.parallel import Workers
 from ledger.base.strict import b64
 from ledger.jobs.audit.cosignatures import Replayed
 from ledger.jobs.audit.request import Request
@@ -19,7 +20,7 @@ from ledger.jobs.audit.storage import PageRows, check_blobs, check_projections, 
 from ledger.jobs.audit.witnesses import WitnessCheck
 from ledger.log import Refused, proven_entries
 from ledger.opened.ledger import OpenLedger
-from ledger.opened.mirror import first_mirror
+from ledger.opened.mirror import StorePage, first_mirror
 from ledger.opened.seen import audit_memory, trust_in
 from ledger.remote.tiles import TileLog
 from ledger.replay.replay import Replay, ReplayedPage, rehash
@@ -37,7 +38,11 @@ from projections.queries.governance import governance
 
 def audit(opened: OpenLedger, request: Request) -> AuditReport:
     """Raises AuditFailed, which carries the report."""
-    job = _Audit(opened, request)
+    with closing(Workers()) as workers:
+        return _report(_Audit(opened, request, workers), opened, request)
+
+
+def _report(job: "_Audit", opened: OpenLedger, request: Request) -> AuditReport:
     try:
         job.witnesses.ask(opened.source)
         try:
@@ -54,9 +59,9 @@ def audit(opened: OpenLedger, request: Request) -> AuditReport:
 
 
 class _Audit:
-    def __init__(self, opened: OpenLedger, request: Request) -> None:
+    def __init__(self, opened: OpenLedger, request: Request, workers: Workers) -> None:
         location, home = opened.location, opened.home
-        self._opened, self._log = opened, opened.source
+        self._opened, self._log, self._workers = opened, opened.source, workers
         self._log_only = not request.projections
         self._project = request.projections and isinstance(self._log, Store)
         self._at_hand = location.kind != "url"
@@ -109,7 +114,7 @@ class _Audit:
             cache.reach(replay.tree, replay.recorded_at)
             self._memory.remember(keys, note)
         if self._project:
-            check_projections(self._opened, self._rows)
+            check_projections(self._opened, self._rows, self._workers)
             self.found["projections"] = "checked"
 
     def require_witnesses(self) -> None:
@@ -124,8 +129,9 @@ class _Audit:
             return
         size, since = self.found["size"], 0 if full else self._memory.reviewed
         with audited_view(self._opened, self.found["checkpoint"]) as view:
-            self.found["governance"] = governance(view, since)
-            self.found["findings"] += [*self.witnesses.findings(view.recorded_at), *findings(view)]
+            self.found["governance"] = governance(view, since, each=self._workers.map)
+            self.found["findings"] += self.witnesses.findings(view.recorded_at)
+            self.found["findings"] += findings(view, each=self._workers.map)
             self.found["governance_since"] = since
             self._memory.remember_review(size)
             if own_copies is not None:
@@ -161,7 +167,7 @@ class _Audit:
 
     def _rehash(self, cache: ReplayCache) -> None:
         audited, keys = cache.reached()[0], Facts(cache.facts.read).ledger.verifiers
-        for page in rehash(self._log, audited, keys, project=self._project):
+        for page in rehash(self._log, audited, keys, self._workers, project=self._project):
             self._rows.append(PageRows(page.start, page.stop, page.rows_digest))
             self._opened.progress("hashing earlier entries", page.stop, audited.size)
         self.found["rehashed"] = audited.size
@@ -171,14 +177,12 @@ class _Audit:
         replay: Replay,
         cache: ReplayCache,
         size: int,
-        mirror: Callable[[ReplayedPage], None] | None,
+        mirror: StorePage | None,
     ) -> dict[str, int]:
         """Returns the blobs that new entries name, each with one such entry."""
         start, blobs = replay.tree.size, dict[str, int]()
-        for page in replay.pages(size, project=self._project):
+        for page in self._pages(replay, size, mirror):
             cache.facts.write(page.facts)
-            if mirror:
-                mirror(page)
             self._rows.append(PageRows(page.start, page.stop, page.rows_digest))
             cache.add_refused(page.refused)
             for index, event in enumerate(page.proposals, page.start):
@@ -187,6 +191,14 @@ class _Audit:
             self.found["checked"] = page.stop - start
             self._opened.progress("auditing", page.stop - start, size - start)
         return blobs
+
+    def _pages(self, replay: Replay, size: int, mirror: StorePage | None) -> Iterator[ReplayedPage]:
+        if not mirror:
+            yield from replay.pages(size, self._workers, project=self._project)
+            return
+        for page, stored in replay.pages_to_copy(size, self._workers, project=self._project):
+            mirror(page, stored)
+            yield page
 
     def _judge(self, note: bytes, keys: list[Verifier], ledger_id: str) -> None:
         """Hold the replayed log to the trusted key, and to every checkpoint that binds it."""

@@ -1,10 +1,11 @@
 """Checking what lies beside the log against a replay of it: blobs, facts and projections."""
 
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 from ledger.base.errors import BadEntry, BadInput, VerificationFailed
+from ledger.base.parallel import Workers
 from ledger.events.text import unseal
 from ledger.log import Blobs, checked_chunks
 from ledger.opened.ledger import OpenLedger
@@ -15,6 +16,8 @@ from ledger.rules.facts import DamagedFact
 from ledger.store.replay_cache import ReplayCache
 from ledger.store.store import Store
 from ledger.tlog.merkle import stored_count
+from projections.tables.database import Projections
+from projections.tables.projector import Projector
 from projections.tables.rows import rows_of
 
 _REBUILD = "run `kledger rebuild`"
@@ -67,25 +70,27 @@ def check_store(store: Store, cache: ReplayCache, size: int) -> None:
         key = replayed[-1][0]
 
 
-def check_projections(opened: OpenLedger, pages: Sequence[PageRows]) -> None:
+def check_projections(opened: OpenLedger, pages: Sequence[PageRows], workers: Workers) -> None:
     db = opened.projections
-    db.catch_up(opened.progress)
-    with ThreadPoolExecutor(1) as beside:  # SQLite does that work, so it runs on another core
-        indexes_are_sound = beside.submit(db.indexes_are_sound)
-        for page in pages:
-            _check_rows(opened, page)
-            opened.progress("checking projections", page.stop, pages[-1].stop)
+    db.catch_up(opened.progress, Projector(opened.store, workers))
+    indexes_are_sound = workers.submit(db.indexes_are_sound)
+    for page, held in zip(pages, workers.map(partial(_held_digest, db), pages), strict=True):
+        if held != page.digest:
+            raise _edited_row(opened, page)
+        opened.progress("checking projections", page.stop, pages[-1].stop)
     if not indexes_are_sound.result():
         raise VerificationFailed(f"the projections' schema or indexes were edited; {_REBUILD}")
 
 
-def _check_rows(opened: OpenLedger, page: PageRows) -> None:
-    db, (start, stop, expected) = opened.projections, page
-    if rows_digest(db.stored_rows(start, stop)) != expected:
-        for entry in opened.store.entries(start, stop):
-            if db.stored_rows(entry.position, entry.position + 1) != rows_of([entry]):
-                raise BadEntry(entry.position, f"its projection row was edited; {_REBUILD}")
-        raise BadEntry(start, f"the projection rows from here on were edited; {_REBUILD}")
+def _held_digest(db: Projections, page: PageRows) -> bytes:
+    return rows_digest(db.stored_rows(page.start, page.stop))
+
+
+def _edited_row(opened: OpenLedger, page: PageRows) -> BadEntry:
+    for entry in opened.store.entries(page.start, page.stop):
+        if opened.projections.stored_rows(entry.position, entry.position + 1) != rows_of([entry]):
+            return BadEntry(entry.position, f"its projection row was edited; {_REBUILD}")
+    return BadEntry(page.start, f"the projection rows from here on were edited; {_REBUILD}")
 
 
 def _check_blob(digest: str, known: BlobFact, chunks: Iterable[bytes]) -> str | None:

@@ -5,10 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from ledger.base.canonical import short
 from ledger.base.model import validated
+from ledger.base.parallel import Workers
 from ledger.base.sqlite import scratch
 from ledger.events.bodies import SourceDescribed
 from ledger.events.types import Type
@@ -21,6 +24,7 @@ from ledger.jobs.ingest.plan import Planner
 from ledger.jobs.ingest.repeat import LastIngest
 from ledger.jobs.ingest.spool import Batch, PlannedPage, Spool
 from ledger.jobs.ingest.submitted import Submissions, pointing_to_submit
+from ledger.log import head_of
 from ledger.opened.ledger import OpenLedger
 from ledger.opened.writer import until_current
 from ledger.reports import FileReport, IngestReport, PlannedRun
@@ -34,6 +38,7 @@ from ledger.sources.library import Library
 from ledger.sources.problems import Problems
 from projections.model.view import View
 from projections.queries.results import has_runs_from
+from projections.tables.projector import Projector
 
 PAGES_A_COMMIT = 8  # a server takes one
 
@@ -57,7 +62,7 @@ class IngestJob:
         dry_run: bool,
         listener: Listener | None = None,
     ) -> None:
-        self._listener = listener
+        self._listener, self._workers = listener, Workers()
         self._opened, self._key, self._files = opened, key, files
         self._library, self._options, self._dry_run = library, options, dry_run
         # These add up over all rounds, since an outdated one may have made some of its commits.
@@ -74,7 +79,7 @@ class IngestJob:
         zone_of(declared.timezone)
         if declared.source is not None:
             validated(SourceDescribed, {"source": declared.source, "name": "given"})
-        with self._opened.ingesting():
+        with self._opened.ingesting(), closing(self._workers):
             try:
                 return self._all_rounds()
             except KeyboardInterrupt as interruption:
@@ -123,7 +128,7 @@ class IngestJob:
             for file in sorted(self._files, key=formats.comes_late)
         ]
         before, self._planned_at = self._events.total(), view.size
-        with closing(Spool()) as spool:
+        with closing(Spool(self._workers)) as spool:
             with closing(scratch()) as db:  # its cache is let go before the commits fill another
                 intake = self._intake(view, db, problems)
                 self._tallies, self.bounds = intake.tallies, intake.bounds
@@ -165,14 +170,17 @@ class IngestJob:
         opened = self._opened
         if contributions.batch.events:
             self._commit(contributions.batch, planned_at=None)
-        done = 0
         if spool.size:
             opened.warn_of_clock()
-        for batch in spool.batches(1 if opened.location.kind == "url" else PAGES_A_COMMIT):
-            # Up to our own last entry, nothing else came that matters to the rest of the plan.
-            self._planned_at = self._commit(batch, self._planned_at) or self._planned_at
-            done += len(batch.events)
-            opened.progress("appending", done, spool.size)
+        projector, start, done = Projector(opened.store, self._workers), self._planned_at, 0
+        with TemporaryDirectory(prefix="kledger-") as folder:
+            for batch in spool.batches(1 if opened.location.kind == "url" else PAGES_A_COMMIT):
+                projector.stage(Path(folder, "staged.db"), start, head_of(opened.store).size)
+                # Up to our own last entry, nothing else came that matters to the rest of the plan.
+                self._planned_at = self._commit(batch, self._planned_at) or self._planned_at
+                done += len(batch.events)
+                opened.progress("appending", done, spool.size)
+            opened.mended(lambda: opened.projections.catch_up(opened.progress, projector))
 
     def _commit(self, batch: Batch, planned_at: int | None) -> int | None:
         """Returns the tree size just after the batch's last entry, if any was appended."""

@@ -4,12 +4,12 @@ import pickle
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
 from ledger.base import limits
-from ledger.base.parallel import ordered_map
+from ledger.base.batches import batches
+from ledger.base.parallel import Workers
 from ledger.events.statement import Unsigned
 from ledger.jobs.ingest.pending import Planned
 from ledger.jobs.ingest.signing import PageToSign, read_page, sign_page
@@ -53,7 +53,8 @@ class Batch(NamedTuple):
 
 
 class Spool:
-    def __init__(self) -> None:
+    def __init__(self, workers: Workers) -> None:
+        self._workers = workers
         self._events, self._blobs = TemporaryFile(), TemporaryFile()  # noqa: SIM115
         self._new_rows: list[Counter[Input]] = []  # for each page
         self.size = 0
@@ -69,13 +70,12 @@ class Spool:
                 self.size += len(page.events)
                 yield key(), ledger_id, [tuple(event) for event in page.events]
 
-        self._events.writelines(ordered_map(sign_page, work()))
+        self._events.writelines(self._workers.map_pages(sign_page, work(), slow=True))
 
     def batches(self, pages_in_each: int) -> Iterator[Batch]:
         self._events.seek(0)
         self._blobs.seek(0)
-        pages = iter(self._new_rows)
-        while some := list(islice(pages, pages_in_each)):
+        for some in batches(self._new_rows, pages_in_each):
             batch = Batch([], {}, sum(some, Counter()))
             for _ in some:
                 batch.events.extend(read_page(self._events))
