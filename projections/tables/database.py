@@ -67,12 +67,15 @@ class Projections(ProjectionFile):
         """Reach the log's latest checkpoint, and return it. A job may bring its own `projector`."""
         self._follow_file()
         head = head_of(self._log)
-        if self._root() != head.root:
+        if not self.has_reached(head):
             with self._turn, self._or_own(projector) as projector:
                 head = head_of(self._log)
-                if self._root() != head.root:
+                if not self.has_reached(head):
                     return self._advance(progress, projector, again=False)
         return head
+
+    def has_reached(self, head: Checkpoint) -> bool:
+        return self._root() == head.root
 
     def rebuild(self, progress: Progress = silent) -> Checkpoint:
         self._follow_file()

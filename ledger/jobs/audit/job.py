@@ -14,9 +14,10 @@ from ledger.base.errors import BadEntry, BadInput, VerificationFailed
 from ledger.base.parallel import Workers
 from ledger.base.strict import b64
 from ledger.jobs.audit.cosignatures import Replayed
+from ledger.jobs.audit.projection_check import PageRows, ProjectionCheck
 from ledger.jobs.audit.request import Request
 from ledger.jobs.audit.review import audited_view, clock_ahead, not_admissible
-from ledger.jobs.audit.storage import PageRows, check_blobs, check_projections, check_store
+from ledger.jobs.audit.storage import check_blobs, check_store
 from ledger.jobs.audit.witnesses import WitnessCheck
 from ledger.log import Refused, proven_entries
 from ledger.opened.ledger import OpenLedger
@@ -39,10 +40,11 @@ from projections.queries.governance import governance
 def audit(opened: OpenLedger, request: Request) -> AuditReport:
     """Raises AuditFailed, which carries the report."""
     with closing(Workers()) as workers:
-        return _report(_Audit(opened, request, workers), opened, request)
+        return _report(opened, request, workers)
 
 
-def _report(job: "_Audit", opened: OpenLedger, request: Request) -> AuditReport:
+def _report(opened: OpenLedger, request: Request, workers: Workers) -> AuditReport:
+    job = _Audit(opened, request, workers)
     try:
         job.witnesses.ask(opened.source)
         try:
@@ -84,6 +86,7 @@ class _Audit:
 
     def run(self, *, full: bool) -> None:
         log, self._rows = self._log, []
+        projections = ProjectionCheck(self._opened, self._workers) if self._project else None
         with replay_cache(self._memory.folder) as cache, log.session(), ExitStack() as stack:
             note = log.checkpoint()
             try:
@@ -99,6 +102,8 @@ class _Audit:
                 mirror = stack.enter_context(first_mirror(location, home, note))
             new_blobs = self._replay(replay, cache, head.size, mirror)
             keys = replay.finish(note)
+            if projections:
+                projections.begin(head)
             if warning := times.clock_warning(replay.recorded_at):
                 self._note(warning)
             self._judge(note, keys, Facts(cache.facts.read).ledger.id)
@@ -113,8 +118,8 @@ class _Audit:
                     self._note(f"ALARM: {alarm}")
             cache.reach(replay.tree, replay.recorded_at)
             self._memory.remember(keys, note)
-        if self._project:
-            check_projections(self._opened, self._rows, self._workers)
+        if projections:
+            projections.finish(self._rows)
             self.found["projections"] = "checked"
 
     def require_witnesses(self) -> None:

@@ -1,34 +1,17 @@
-"""Checking what lies beside the log against a replay of it: blobs, facts and projections."""
+"""Checking what lies beside the log against a replay of it: blobs and facts."""
 
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ledger.base.errors import BadEntry, BadInput, VerificationFailed
-from ledger.base.parallel import Workers
 from ledger.events.text import unseal
 from ledger.log import Blobs, checked_chunks
-from ledger.opened.ledger import OpenLedger
-from ledger.replay.pages import rows_digest
 from ledger.rules import admission
 from ledger.rules.fact_values import BlobFact
 from ledger.rules.facts import DamagedFact
 from ledger.store.replay_cache import ReplayCache
 from ledger.store.store import Store
 from ledger.tlog.merkle import stored_count
-from projections.tables.database import Projections
-from projections.tables.projector import Projector
-from projections.tables.rows import rows_of
-
-_REBUILD = "run `kledger rebuild`"
-
-
-class PageRows(NamedTuple):
-    """The digest of the projection rows that some entries should have."""
-
-    start: int
-    stop: int
-    digest: bytes | None
 
 
 class CheckedBlobs(NamedTuple):
@@ -68,29 +51,6 @@ def check_store(store: Store, cache: ReplayCache, size: int) -> None:
         if not replayed:
             return
         key = replayed[-1][0]
-
-
-def check_projections(opened: OpenLedger, pages: Sequence[PageRows], workers: Workers) -> None:
-    db = opened.projections
-    db.catch_up(opened.progress, Projector(opened.store, workers))
-    indexes_are_sound = workers.submit(db.indexes_are_sound)
-    for page, held in zip(pages, workers.map(partial(_held_digest, db), pages), strict=True):
-        if held != page.digest:
-            raise _edited_row(opened, page)
-        opened.progress("checking projections", page.stop, pages[-1].stop)
-    if not indexes_are_sound.result():
-        raise VerificationFailed(f"the projections' schema or indexes were edited; {_REBUILD}")
-
-
-def _held_digest(db: Projections, page: PageRows) -> bytes:
-    return rows_digest(db.stored_rows(page.start, page.stop))
-
-
-def _edited_row(opened: OpenLedger, page: PageRows) -> BadEntry:
-    for entry in opened.store.entries(page.start, page.stop):
-        if opened.projections.stored_rows(entry.position, entry.position + 1) != rows_of([entry]):
-            return BadEntry(entry.position, f"its projection row was edited; {_REBUILD}")
-    return BadEntry(page.start, f"the projection rows from here on were edited; {_REBUILD}")
 
 
 def _check_blob(digest: str, known: BlobFact, chunks: Iterable[bytes]) -> str | None:
