@@ -7,6 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
+from ledger.base import limits
 from ledger.base.errors import BadEntry, VerificationFailed
 from ledger.events.entry import Entry
 from ledger.tlog.checkpoint import Checkpoint
@@ -168,7 +169,8 @@ def content_size(content: Content) -> int:
     return len(content) if isinstance(content, bytes) else content.stat().st_size
 
 
-def content_chunks(content: Content, size: int = 1 << 20) -> Iterator[bytes]:
+def content_chunks(content: Content) -> Iterator[bytes]:
+    size = limits.MIB
     if isinstance(content, bytes):
         yield from (content[start : start + size] for start in range(0, len(content), size))
         return

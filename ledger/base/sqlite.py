@@ -85,7 +85,7 @@ def wal_of(path: Path) -> Path:
     return Path(f"{path}-wal")
 
 
-class _Datastore(SQLiteDatastore):
+class Datastore(SQLiteDatastore):
     def __init__(self, path: Path, options: str, pragmas: Sequence[str]) -> None:
         super().__init__("file", originator_id_type="text")
         self._path, self.pool = path, _Pool(path, options, pragmas)
@@ -97,7 +97,3 @@ class _Datastore(SQLiteDatastore):
             db = connection.cursor().sqlite_cursor.connection
             with writers_turn(db, self._path) if commit else nullcontext():
                 yield connection
-
-
-def datastore(path: Path, options: str, pragmas: Sequence[str]) -> SQLiteDatastore:
-    return _Datastore(path, options, pragmas)

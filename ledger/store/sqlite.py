@@ -11,7 +11,7 @@ from eventsourcing.persistence import ConnectionPoolClosedError, PersistenceErro
 from eventsourcing.sqlite import SQLiteApplicationRecorder
 
 from ledger.base.errors import Unavailable, VerificationFailed
-from ledger.base.sqlite import connect, datastore, writers_turn
+from ledger.base.sqlite import Datastore, connect, writers_turn
 from ledger.base.warn import warn
 from ledger.store.recorder import APPEND_ONLY, EVENTS, FORMAT, Commit, LedgerTables
 
@@ -56,7 +56,7 @@ class SqliteRecorder(LedgerTables, SQLiteApplicationRecorder):
             with self.errors(), closing(connect(self._path, "mode=rwc")) as connection:
                 connection.execute("PRAGMA journal_mode=WAL")
         self._inode = self._inode_now()
-        SQLiteApplicationRecorder.__init__(self, datastore(self._path, options, PRAGMAS), EVENTS)
+        SQLiteApplicationRecorder.__init__(self, Datastore(self._path, options, PRAGMAS), EVENTS)
 
     @contextmanager
     def errors(self) -> Iterator[None]:

@@ -17,7 +17,7 @@ from typing import Any
 from eventsourcing.persistence import StoredEvent
 
 from ledger.base.errors import Unavailable
-from ledger.base.sqlite import datastore, wal_of
+from ledger.base.sqlite import Datastore, wal_of
 from ledger.store.sqlite import PRAGMAS, SqliteRecorder
 
 _Stamp = tuple[int, int]  # a file's time of last change, and its size
@@ -83,7 +83,7 @@ class ReadOnlyRecorder(SqliteRecorder):
             stamp = None
         if stamp != self._stamp:
             options = "immutable=1" if stamp else "mode=ro"
-            self.datastore, self._stamp = datastore(self._path, options, PRAGMAS), stamp
+            self.datastore, self._stamp = Datastore(self._path, options, PRAGMAS), stamp
 
     def _require_unchanged(self) -> None:
         began = getattr(self._reading, "stamp", None)

@@ -12,7 +12,7 @@ from eventsourcing.sqlite import SQLiteCursor, SQLiteTrackingRecorder
 
 from ledger.base.errors import Unavailable, VerificationFailed
 from ledger.base.files import locked
-from ledger.base.sqlite import connect, datastore
+from ledger.base.sqlite import Datastore, connect
 
 FILE = "projections.db"
 
@@ -41,7 +41,7 @@ class _Reader:
 class ProjectionFile(SQLiteTrackingRecorder):
     def __init__(self, folder: Path) -> None:
         self.path = folder / FILE
-        super().__init__(datastore(self.path, "mode=rwc", _PRAGMAS))
+        super().__init__(Datastore(self.path, "mode=rwc", _PRAGMAS))
         self._local, self._turn = threading.local(), threading.RLock()
         self._inode: int | None = None
         self._follow_file()
@@ -94,7 +94,7 @@ class ProjectionFile(SQLiteTrackingRecorder):
                 self.path.touch()
             inode = self.path.stat().st_ino  # before the old file is let go, and its number free
             self.close()
-            self.datastore, self._inode = datastore(self.path, "mode=rwc", _PRAGMAS), inode
+            self.datastore, self._inode = Datastore(self.path, "mode=rwc", _PRAGMAS), inode
 
     def _reader(self) -> _Reader:
         if not (reader := getattr(local := self._local, "reader", None)):
