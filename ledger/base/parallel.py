@@ -3,8 +3,13 @@
 A worker is a plain subprocess that reads a pickled call and writes its outcome. `multiprocessing`
 was rejected: forking is unsafe beside threads and open databases, and its other start methods run
 the caller's script again. These workers also end when their parent does, even after kill -9.
+
+A worker opens files and databases for itself. It may be refused a connection, or find a file gone
+that its parent still has open. So its error is not believed: the parent ends the workers, and makes
+that call and all later ones itself.
 """
 
+import fcntl
 import gc
 import os
 import pickle
@@ -14,11 +19,12 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from itertools import chain, islice
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
-from ledger.base.errors import Unavailable
+from ledger.base.errors import LedgerError, Unavailable
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -26,6 +32,7 @@ Result = TypeVar("Result")
 _WORTH_WORKERS = 5  # pages; for fewer, starting the workers costs more than they save
 _MOST_WORKERS = 8
 _ITEMS_AHEAD = 3  # for each worker, so that neither side often waits for the other
+_PIPE_BYTES = 1 << 20  # so that a page crosses in one turn, and not in dozens
 
 
 class Workers:
@@ -35,9 +42,10 @@ class Workers:
         self._all: list[_Worker] = []
         self._idle: SimpleQueue[_Worker] = SimpleQueue()
         self._callers: ThreadPoolExecutor | None = None  # a thread to wait for each worker
+        self._are_closed = False
 
     @property
-    def are_started(self) -> bool:
+    def are_running(self) -> bool:
         return bool(self._all)
 
     def map_pages(
@@ -49,13 +57,13 @@ class Workers:
         """
         pages, enough = iter(pages), 2 if slow else _WORTH_WORKERS
         first = list(islice(pages, enough))
-        if len(first) == enough and not self.are_started:
+        if len(first) == enough and not (self.are_running or self._are_closed):
             self._start()
         return self.map(function, chain(first, pages))
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """In order, and in bounded memory."""
-        ahead: deque[Future[Result]] = deque()
+        ahead: deque[Call[Result]] = deque()
         for item in items:
             ahead.append(self.submit(function, item))
             if len(ahead) > _ITEMS_AHEAD * len(self._all):
@@ -63,21 +71,20 @@ class Workers:
         while ahead:
             yield ahead.popleft().result()
 
-    def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
-        if self._callers:
-            return self._callers.submit(self._call, pickle.dumps((function, arguments)))
-        done: Future[Result] = Future()
-        done.set_result(function(*arguments))
-        return done
+    def submit(self, function: Callable[..., Result], *arguments: Any) -> "Call[Result]":
+        call = partial(function, *arguments)
+        sent = self._callers.submit(self._call, pickle.dumps(call)) if self._callers else None
+        return Call(self, call, sent)
 
     def close(self) -> None:
-        """Calls that are under way are cut short."""
+        """Calls that are under way are cut short. Later ones run right here."""
         for worker in self._all:
             worker.kill()
         if self._callers:
             self._callers.shutdown(cancel_futures=True)
         for worker in self._all:
             worker.close()
+        self._all, self._callers, self._are_closed = [], None, True
 
     def _start(self) -> None:
         cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
@@ -95,16 +102,45 @@ class Workers:
             self._idle.put(worker)
 
 
+class Call(Generic[Result]):
+    def __init__(
+        self, workers: Workers, here: Callable[[], Result], sent: Future[Result] | None
+    ) -> None:
+        self._workers, self._here, self._sent = workers, here, sent
+
+    def result(self) -> Result:
+        """A worker's, or else that of making the call here and now."""
+        if self._sent and self._workers.are_running:
+            try:
+                return self._sent.result()
+            except _Died:
+                raise
+            except LedgerError:
+                self._workers.close()
+        return self._here()
+
+    def was_made_by_a_worker(self) -> bool:
+        """Waits for it. This is for a call that only saves time, and so is not made again."""
+        if self._sent and self._workers.are_running and self._sent.exception():
+            self._workers.close()
+        return bool(self._sent) and self._workers.are_running
+
+
+class _Died(Unavailable):
+    """The call is not made again, since it might end the parent in the same way."""
+
+
 class _Worker:
     def __init__(self) -> None:
         self._process: Any = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            pipesize=1 << 20,  # so that a page crosses in one turn, and not in dozens
             env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
             start_new_session=True,  # Ctrl-C is the parent's to handle
         )
+        _widen(self._process.stdin)
+        _widen(self._process.stdout)
 
     def call(self, call: bytes) -> Any:
         try:
@@ -112,7 +148,7 @@ class _Worker:
             self._process.stdin.flush()
             result, error = pickle.loads(pickle.load(self._process.stdout))
         except (BrokenPipeError, EOFError, pickle.UnpicklingError):
-            raise Unavailable("a worker process died; is the machine out of memory?") from None
+            raise _Died("a worker process died; is the machine out of memory?") from None
         if error:
             raise error
         return result
@@ -123,6 +159,12 @@ class _Worker:
     def close(self) -> None:
         with suppress(BrokenPipeError), self._process:
             pass
+
+
+def _widen(pipe: Any) -> None:
+    if sys.platform == "linux":
+        with suppress(PermissionError):  # each user has only so much room for pipes
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
 
 def _work() -> None:
@@ -138,8 +180,7 @@ def _work() -> None:
 
 def _outcome_of(call: bytes) -> tuple[Any, Exception | None]:
     try:
-        function, arguments = pickle.loads(call)
-        return function(*arguments), None
+        return pickle.loads(call)(), None
     except Exception as error:
         return None, error
 

@@ -5,7 +5,7 @@ clock and the rule book. Whatever goes wrong, the earliest faulty entry is the o
 """
 
 from collections import deque
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 from itertools import count
 from typing import NamedTuple
@@ -22,6 +22,7 @@ from ledger.rules.book import decide
 from ledger.rules.facts import Facts, ReadFacts, StoredFacts
 from ledger.rules.proposal import Place, Proposal, Unchanged
 from ledger.signing.note import Verifier, is_intact, open_note
+from ledger.store.store import Store
 from ledger.tlog.checkpoint import Checkpoint
 from ledger.tlog.merkle import Frontier, stored_count
 
@@ -45,8 +46,8 @@ class Replay:
 
     def pages(self, stop: int, workers: Workers, *, project: bool) -> Iterator[ReplayedPage]:
         """Each page once it has passed. Store its facts before asking for the next."""
-        unread = (self._log.page_for_worker(*span) for span in pages(self.tree.size, stop))
-        return map(self._admit, workers.map_pages(partial(check_page, project=project), unread))
+        check = partial(check_page, project=project)
+        return map(self._admit, _checked_pages(self._log, self.tree.size, stop, check, workers))
 
     def pages_to_copy(
         self, stop: int, workers: Workers, *, project: bool = False
@@ -118,8 +119,8 @@ def rehash(
     """Hold entries that an earlier audit checked to the tree that it saw, and their checkpoints to
     the log's keys. Their signatures and rules need no second look."""
     tree = Frontier()
-    unread = (log.page_for_worker(*span) for span in pages(0, audited.size))
-    for checked in workers.map_pages(partial(hash_page, project=project), unread):
+    check = partial(hash_page, project=project)
+    for checked in _checked_pages(log, 0, audited.size, check, workers):
         start = tree.size
         notes = log.checkpoints(start, start + len(checked.leaves))
         hashes, roots, changed = _grow(log, tree, checked.leaves, notes)
@@ -132,6 +133,16 @@ def rehash(
         yield ReplayedPage(start, tree.size, checked.rows_digest, [], hashes, [], [])
     if tree.root() != audited.root():
         raise VerificationFailed("entries that were audited before have changed; use --full")
+
+
+def _checked_pages(
+    log: Log, start: int, stop: int, check: Callable[[StoredPage], CheckedPage], workers: Workers
+) -> Iterator[CheckedPage]:
+    """A worker reads a store outside this thread's session, and may reach another state of it,
+    such as a replica that lags. So a page in which it finds a fault is checked again here."""
+    unread = (log.page_for_worker(*span) for span in pages(start, stop))
+    for span, checked in zip(pages(start, stop), workers.map_pages(check, unread), strict=True):
+        yield check(log.page(*span)) if checked.fault and isinstance(log, Store) else checked
 
 
 def _grow(

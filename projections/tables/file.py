@@ -108,7 +108,7 @@ class ProjectionFile(SQLiteTrackingRecorder):
             with self.datastore.get_connection(commit=True) as connection:
                 cursor = connection.cursor()
                 if attached:
-                    cursor.execute("ATTACH ? AS attached", (str(attached),))
+                    cursor.execute("ATTACH ? AS attached", (attached.absolute().as_uri(),))
                 try:
                     cursor.execute("BEGIN IMMEDIATE")
                     yield cursor

@@ -6,13 +6,12 @@ at the end, since they are indexed much faster in one go, and no reader may see 
 """
 
 import sqlite3
-from concurrent.futures import Future
 from contextlib import closing
 from functools import partial
 from pathlib import Path
 
 from ledger.base.errors import VerificationFailed
-from ledger.base.parallel import Workers
+from ledger.base.parallel import Call, Workers
 from ledger.base.progress import Progress
 from ledger.base.sqlite import connect
 from ledger.log import Log, pages
@@ -28,20 +27,20 @@ class Projector:
         self._log, self._workers = log, workers
         self._file: Path | None = None
         self._staged = range(0)
-        self._staging: list[Future[None]] = []
+        self._staging: list[Call[None]] = []
 
     def stage(self, file: Path, start: int, stop: int) -> None:
         """Have a worker project these entries, and do not wait for it. Each call names the same
         file and start, and a later stop."""
         first = max(start, self._staged.stop)
-        if self._workers.are_started and first < stop:
+        if self._workers.are_running and first < stop:
             self._staging.append(self._workers.submit(_stage, file, self._log, first, stop))
             self._file, self._staged = file, range(start, stop)
 
     def staged_file(self) -> Path | None:
-        """Once all that was staged is in it."""
-        for task in self._staging:
-            task.result()
+        """Once all that was staged is in it. None if that failed, as it does on a full disk."""
+        if not all(call.was_made_by_a_worker() for call in self._staging):
+            self._file, self._staged = None, range(0)
         return self._file
 
     def add_rows(self, db: sqlite3.Connection, entries: range, progress: Progress) -> None:

@@ -1,22 +1,28 @@
 """Work on other cores gives the answers, and the errors, that it gives in the main process."""
 
+import fcntl
 import operator
 import os
+import secrets
+import shutil
 import sqlite3
 from contextlib import closing
 from functools import partial
 from itertools import count
+from pathlib import Path
 
 import pytest
 
 from ledger import AuditFailed, Ledger, Unavailable, clone
 from ledger.base import parallel
 from ledger.base.parallel import Workers
+from ledger.home import Home
 from ledger.jobs.ingest import job, spool
 from ledger.opened import fact_check
-from projections.tables import database
+from ledger.store.sqlite import SqliteRecorder
+from projections.tables import database, projector
 from projections.tables.file import ProjectionFile
-from tests.ingest.test_races import others
+from tests.ingest.test_races import once, others
 from tests.support import ORIGIN, granted, runs, write_lines
 from tests.support.forge import execute
 from tests.support.story import write_story
@@ -69,14 +75,21 @@ def test_a_few_pages_start_no_workers_and_many_start_them_for_all_later_calls(wo
 def test_closing_ends_the_workers_in_the_middle_of_a_call(two_cores):
     with closing(Workers()) as workers:
         [pid, *_] = workers.map_pages(operator.call, [os.getpid] * 5)
-        endless = workers.submit(sum, range(10**15))
-    assert endless.done()
+        workers.submit(sum, range(10**15))
     with pytest.raises(ProcessLookupError):
         os.kill(pid, 0)
 
 
-def audit_of(location):
-    with Ledger(location) as ledger:
+def test_workers_start_where_a_user_may_have_no_more_large_pipes(workers, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
+    monkeypatch.setattr(fcntl, "fcntl", refuse)
+    assert os.getpid() not in workers.map_pages(operator.call, [os.getpid] * 5)
+
+
+def audit_of(location, **options):
+    with Ledger(location, **options) as ledger:
         return ledger.audit(full=True).model_dump(exclude={"audited_at", "trust"})
 
 
@@ -130,6 +143,50 @@ def test_workers_find_an_edited_projection(story_copy, sent, edit, cause):
     assert b"indexes_are_sound" in b"".join(sent)
 
 
+@pytest.mark.parametrize("before", [b"_held_digest", b"model.impact"])
+def test_projections_that_are_deleted_during_an_audit_do_not_fail_it(
+    story_copy, sent, monkeypatch, before
+):
+    plain, waiting = parallel._Worker.call, [story_copy / "projections.db"]
+
+    def call(worker, pickled):
+        if before in pickled and waiting:
+            waiting.pop().unlink()
+        return plain(worker, pickled)
+
+    monkeypatch.setattr(parallel._Worker, "call", call)
+    report = audit_of(story_copy)
+    assert not waiting
+    assert any(act["ranks_changed"] for act in report["governance"])
+
+
+def test_an_audit_judges_the_log_of_its_own_session(story_copy, sent, monkeypatch):
+    """Here the workers reach a replica that lags behind."""
+    replica = shutil.copytree(story_copy, Path("replica").absolute())
+    execute(replica, "DELETE FROM stored_events WHERE originator_version > 20")
+    monkeypatch.setattr(SqliteRecorder, "opener", lambda _: (SqliteRecorder, replica))
+    with Ledger(story_copy) as ledger:
+        assert ledger.audit(projections=False).checked > 20
+        assert ledger.audit().rehashed > 20
+    assert sent
+
+
+def test_a_database_that_refuses_the_workers_is_read_by_the_main_process(cluster, request):
+    import psycopg
+
+    name = f"test_{secrets.token_hex(6)}"
+    with Ledger.create(url := cluster.database(name), origin=ORIGIN) as ledger:
+        ledger.ingest(write_lines("all.jsonl", others(20)))
+    with Ledger(url, home="another") as ledger:
+        size = ledger._opened.store.row_counts()[0]  # on the one connection that it will get
+        with psycopg.connect(url.replace(name, "postgres"), autocommit=True) as admin:
+            admin.execute(f"ALTER DATABASE {name} ALLOW_CONNECTIONS false")
+        sent = request.getfixturevalue("sent")
+        assert ledger.rebuild() == size
+        assert ledger.audit().checked == size
+    assert all(name in b"".join(sent) for name in (b"_page_rows", b"check_page"))
+
+
 def test_a_clone_stores_the_bytes_that_its_workers_checked(story, sent):
     clone(story.location, "copy")
     assert sent
@@ -166,3 +223,47 @@ def test_rows_that_were_staged_during_an_ingest_equal_a_replay(sent, monkeypatch
         monkeypatch.setattr(Workers, "_start", lambda _: None)
         assert ledger.audit().projections == "checked"
         assert len(runs(ledger)) == len(documents)
+
+
+@pytest.fixture
+def staging(sent, monkeypatch):
+    """A file whose ingest stages several commits, and a ledger for it."""
+    monkeypatch.setattr(spool, "PAGE", 2)
+    monkeypatch.setattr(job, "PAGES_A_COMMIT", 3)
+    monkeypatch.setattr(fact_check, "PAGE", 1)
+    Ledger.create("ledger", origin=ORIGIN).close()
+    return write_lines("all.jsonl", others(30))
+
+
+def test_an_ingest_does_without_a_staged_file_that_cannot_be_written(staging, sent, monkeypatch):
+    plain = projector.Projector.stage
+    monkeypatch.setattr(
+        projector.Projector, "stage", lambda p, file, *span: plain(p, file / "nowhere", *span)
+    )
+    with Ledger("ledger") as ledger:
+        assert ledger.ingest(staging).new == len(runs(ledger)) == 30
+    assert b"_stage" in b"".join(sent)
+
+
+def test_the_next_ingest_removes_the_staged_file_of_one_that_was_killed(staging, monkeypatch):
+    def staged():
+        return list(Home().data.rglob("staged.db"))
+
+    with Ledger("ledger") as ledger:
+        with monkeypatch.context() as as_if_killed:
+            as_if_killed.setattr(shutil, "rmtree", lambda *_, **__: None)
+            ledger.ingest(staging)
+        assert staged()
+        ledger.ingest(write_lines("more.jsonl", others(31)[30:]))
+    assert not staged()
+
+
+def test_an_ingest_that_fails_between_commits_says_how_far_it_came(staging):
+    def fail():
+        raise Unavailable("the disk is full")
+
+    with (
+        Ledger("ledger", progress=once("appending", fail)) as ledger,
+        pytest.raises(Unavailable, match=r"had committed at least \d+ entries"),
+    ):
+        ledger.ingest(staging)

@@ -1,12 +1,11 @@
 """Holding the projections to a replay of the log. Workers do the reading."""
 
-from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
 from ledger.base.errors import BadEntry, VerificationFailed
-from ledger.base.parallel import Workers
+from ledger.base.parallel import Call, Workers
 from ledger.opened.ledger import OpenLedger
 from ledger.replay.pages import rows_digest
 from ledger.tlog.checkpoint import Checkpoint
@@ -29,15 +28,24 @@ class PageRows(NamedTuple):
 class ProjectionCheck:
     def __init__(self, opened: OpenLedger, workers: Workers) -> None:
         self._opened, self._workers = opened, workers
-        self._indexes_are_sound: Future[bool] | None = None
+        self._indexes_are_sound: Call[bool] | None = None
 
     def begin(self, head: Checkpoint) -> None:
         """Give idle workers the longest part now, if the projections need no catching up."""
         with suppress(Damaged):  # `finish` will say so, unless the log is at fault too
-            if self._workers.are_started and (db := self._opened.projections).has_reached(head):
+            if self._workers.are_running and (db := self._opened.projections).has_reached(head):
                 self._indexes_are_sound = self._workers.submit(db.indexes_are_sound)
 
     def finish(self, pages: list[PageRows]) -> None:
+        """Anyone may delete the file at any time, and a check that is under way then sees damage.
+        So a fault counts only if a second check, which catches up again, finds one too."""
+        try:
+            self._check(pages)
+        except VerificationFailed:
+            self._indexes_are_sound = None
+            self._check(pages)
+
+    def _check(self, pages: list[PageRows]) -> None:
         opened, workers, db = self._opened, self._workers, self._opened.projections
         db.catch_up(opened.progress, Projector(opened.store, workers))
         indexes_are_sound = self._indexes_are_sound or workers.submit(db.indexes_are_sound)

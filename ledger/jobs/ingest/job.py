@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from functools import cached_property
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from ledger.base.canonical import short
+from ledger.base.errors import Unavailable
+from ledger.base.files import draft_folder
 from ledger.base.model import validated
 from ledger.base.parallel import Workers
 from ledger.base.sqlite import scratch
@@ -82,7 +82,7 @@ class IngestJob:
         with self._opened.ingesting(), closing(self._workers):
             try:
                 return self._all_rounds()
-            except KeyboardInterrupt as interruption:
+            except (KeyboardInterrupt, Unavailable) as interruption:
                 # One more commit may have been made, and not yet counted.
                 if self._events and not self._dry_run:
                     interruption.add_note(
@@ -173,9 +173,9 @@ class IngestJob:
         if spool.size:
             opened.warn_of_clock()
         projector, start, done = Projector(opened.store, self._workers), self._planned_at, 0
-        with TemporaryDirectory(prefix="kledger-") as folder:
+        with draft_folder(opened.cache / "staged") as folder:
             for batch in spool.batches(1 if opened.location.kind == "url" else PAGES_A_COMMIT):
-                projector.stage(Path(folder, "staged.db"), start, head_of(opened.store).size)
+                projector.stage(folder / "staged.db", start, head_of(opened.store).size)
                 # Up to our own last entry, nothing else came that matters to the rest of the plan.
                 self._planned_at = self._commit(batch, self._planned_at) or self._planned_at
                 done += len(batch.events)
