@@ -10,7 +10,6 @@ from ledger.api.correcting import Correcting
 from ledger.api.governing import Governing
 from ledger.api.paths import Paths, paths_of
 from ledger.api.view import LedgerView
-from ledger.api.writing import Passphrase
 from ledger.base.errors import Unavailable
 from ledger.base.progress import Progress, silent
 from ledger.base.warn import warn
@@ -20,6 +19,7 @@ from ledger.opened.location import Location
 from ledger.opened.policy_file import policy_if_named
 from ledger.opened.trust_file import GivenTrust
 from ledger.opened.witnessing import Witnessing
+from ledger.signing.key_text import Passphrase
 from projections.model.view import Point, Time
 from projections.queries.search import Filters
 

@@ -1,18 +1,16 @@
 """What every part of `Ledger` that writes needs: the open ledger, the key and a writer."""
 
-from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ledger.api.signing import Signing
 from ledger.opened.ledger import OpenLedger
+from ledger.signing.key_text import Passphrase
 
 if TYPE_CHECKING:
     from ledger.opened.writer import EventWriter
     from ledger.signing.keys import Key
-
-Passphrase = str | Callable[[], str] | None
 
 
 class Writing(Signing):

@@ -1,12 +1,11 @@
 """From what a user says of a key to the key."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 
 from ledger.base.errors import NotAllowed
 from ledger.opened.ledger import OpenLedger
-from ledger.signing.key_text import refuse_private_key
+from ledger.signing.key_text import Passphrase, refuse_private_key
 from ledger.signing.keys import Key, is_bare_key, read_public_key
 from projections.model.view import View
 from projections.queries.lookup import find_key
@@ -14,7 +13,7 @@ from projections.queries.lookup import find_key
 
 def signing_key(
     given: Key | str | Path | None,
-    passphrase: str | Callable[[], str] | None,
+    passphrase: Passphrase,
     opened: OpenLedger | None,
 ) -> Key:
     """`given`, else KLEDGER_KEY, else the key that `init` made for this ledger.

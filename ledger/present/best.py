@@ -35,7 +35,7 @@ _NOT_PUBLIC = {
 }
 
 
-class Row(NamedTuple):
+class FastestRun(NamedTuple):
     """One run, and all that it is the fastest of."""
 
     title: str
@@ -86,7 +86,7 @@ def case(group: answers.BestGroup) -> str:
     return joined(name.removeprefix(f"{group.operation} · "), group.chosen.run.variant)
 
 
-def rows(group: answers.BestGroup) -> list[Row]:
+def rows(group: answers.BestGroup) -> list[FastestRun]:
     """The chosen run first. A run that is the fastest in several senses has one row."""
     senses = {
         "without a flag": group.unflagged,
@@ -103,7 +103,7 @@ def rows(group: answers.BestGroup) -> list[Row]:
             name = "Fastest that matches"
         else:
             name = "Fastest " + ", ".join(also)
-        found.append(Row(name, pick))
+        found.append(FastestRun(name, pick))
     return found
 
 

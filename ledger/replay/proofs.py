@@ -15,7 +15,7 @@ from ledger.events.entry import Entry
 from ledger.events.rotation import hands_over
 from ledger.events.types import Type
 from ledger.reports import Verified
-from ledger.rules.form import Event, open_event
+from ledger.rules.form import WellFormed, open_event
 from ledger.signing.note import Verifier, open_note
 from ledger.tlog import merkle
 from ledger.tlog.checkpoint import Checkpoint
@@ -86,7 +86,7 @@ def _open(note: bytes, key: Verifier, rotations: Sequence[object]) -> Checkpoint
     return head
 
 
-def _included(data: bytes, index: int, path: Sequence[bytes], head: Checkpoint) -> Event:
+def _included(data: bytes, index: int, path: Sequence[bytes], head: Checkpoint) -> WellFormed:
     if not merkle.check_inclusion(merkle.leaf_hash(data), index, head.size, path, head.root):
         raise VerificationFailed(f"the entry is not at index {index} of the signed tree")
     try:

@@ -5,7 +5,7 @@ Each bar stands alone. Spans may overlap, and lifting one bar leaves the others 
 
 from ledger.base.canonical import short
 from ledger.base.errors import NotFound
-from ledger.rules.fact_values import BarFact, Signed
+from ledger.rules.fact_values import BarFact, SignedEntry
 from ledger.rules.facts import Changes, Facts, of_bars
 from ledger.rules.proposal import Place, Proposal, Unchanged
 
@@ -27,7 +27,7 @@ def lift(facts: Facts, event: Proposal, place: Place) -> Changes:
         raise NotFound(f"entry {entry} is not a bar on protocol {short(protocol)}")
     if _is_lifted(facts, named):
         raise Unchanged(f"the bar in entry {entry} is already lifted")
-    lifted = named._replace(liftings=(*named.liftings, Signed(event.signer, place.entry)))
+    lifted = named._replace(liftings=(*named.liftings, SignedEntry(event.signer, place.entry)))
     return {of_bars(protocol): [lifted if each is named else each for each in bars]}
 
 

@@ -63,7 +63,7 @@ class BlobFact(NamedTuple):
         return cls(**stored)
 
 
-class Signed(NamedTuple):
+class SignedEntry(NamedTuple):
     """Who signed which entry: all that is needed to tell whether it is void."""
 
     signer: str
@@ -79,7 +79,7 @@ class RemarkFact(NamedTuple):
     type: str
     author: str
     run: str
-    closings: tuple[Signed, ...] = ()
+    closings: tuple[SignedEntry, ...] = ()
 
     def stored(self) -> list[Any]:
         return [self.type, self.author, self.run, *self.closings]
@@ -87,7 +87,7 @@ class RemarkFact(NamedTuple):
     @classmethod
     def load(cls, stored: list[Any]) -> "RemarkFact":
         kind, author, run, *closings = stored
-        return cls(kind, author, run, tuple(map(Signed._make, closings)))
+        return cls(kind, author, run, tuple(map(SignedEntry._make, closings)))
 
 
 class BarFact(NamedTuple):
@@ -97,7 +97,7 @@ class BarFact(NamedTuple):
     entry: int
     start: str | None
     until: str | None
-    liftings: tuple[Signed, ...] = ()
+    liftings: tuple[SignedEntry, ...] = ()
 
     def stored(self) -> list[Any]:
         return [self.signer, self.entry, self.start, self.until, *self.liftings]
@@ -105,4 +105,4 @@ class BarFact(NamedTuple):
     @classmethod
     def load(cls, stored: list[Any]) -> "BarFact":
         signer, entry, start, until, *liftings = stored
-        return cls(signer, entry, start, until, tuple(map(Signed._make, liftings)))
+        return cls(signer, entry, start, until, tuple(map(SignedEntry._make, liftings)))

@@ -7,7 +7,7 @@ import orjson
 
 from ledger.base.canonical import Json, digest
 from ledger.base.errors import VerificationFailed
-from ledger.rules.fact_values import BarFact, BlobFact, KeyFact, LedgerFact, RemarkFact, Signed
+from ledger.rules.fact_values import BarFact, BlobFact, KeyFact, LedgerFact, RemarkFact, SignedEntry
 from ledger.rules.marks import Mark, is_void
 
 T = TypeVar("T")
@@ -133,8 +133,8 @@ class Facts:
         """The names of a manifest, sorted; None unless it is registered."""
         return self._get(of_manifest(manifest), list)
 
-    def bound(self, body: Json) -> Signed | None:
-        return self._get(of_bound(body), Signed._make)
+    def bound(self, body: Json) -> SignedEntry | None:
+        return self._get(of_bound(body), SignedEntry._make)
 
     def remark(self, entry: int) -> RemarkFact | None:
         return self._get(of_remark(entry), RemarkFact.load)

@@ -22,7 +22,7 @@ from ledger.rules.event_types import EVENT_TYPES, EventType, check_rules_version
 from ledger.rules.proposal import BlobUse, Checked, Proposal, what_rules_read
 
 
-class Event(NamedTuple):
+class WellFormed(NamedTuple):
     """An event whose form has been checked."""
 
     proposal: Proposal
@@ -51,14 +51,14 @@ def check_all(envelopes: Sequence[Envelope]) -> list[Checked]:
     return checked
 
 
-def open_event(envelope: Envelope) -> Event:
+def open_event(envelope: Envelope) -> WellFormed:
     """Raises VerificationFailed for a bad signature, TooNew for an unknown type, else BadInput."""
     event = check_form(envelope)
     check_signature(envelope, event.proposal.signer)
     return event
 
 
-def check_form(envelope: Envelope) -> Event:
+def check_form(envelope: Envelope) -> WellFormed:
     """Every check but the signature's, which the caller must make next."""
     statement, signer = parse_statement(envelope.payload)
     try:
@@ -68,7 +68,7 @@ def check_form(envelope: Envelope) -> Event:
         raise
 
 
-def _well_formed(envelope: Envelope, statement: Json) -> Event:
+def _well_formed(envelope: Envelope, statement: Json) -> WellFormed:
     row = type_named(statement.get("predicateType"))
     check_frame(statement, envelope.payload)
     predicate = statement["predicate"]
@@ -81,7 +81,7 @@ def _well_formed(envelope: Envelope, statement: Json) -> Event:
         raise BadInput("the event's subject is not what its body is about")
     blobs = tuple(map(_use_of, named))
     brief = what_rules_read(row.type, signer, body)
-    return Event(Proposal(envelope.event_id, row.type, ledger, signer, brief, blobs), body)
+    return WellFormed(Proposal(envelope.event_id, row.type, ledger, signer, brief, blobs), body)
 
 
 def _use_of(blob: BlobRef) -> BlobUse:

@@ -1,6 +1,6 @@
 """Rules for what runs refer to: sources, manifests and bounds."""
 
-from ledger.rules.fact_values import Signed
+from ledger.rules.fact_values import SignedEntry
 from ledger.rules.facts import Changes, Facts, of_bound, of_manifest, of_source
 from ledger.rules.proposal import Place, Proposal, Unchanged
 
@@ -25,4 +25,4 @@ def state_bound(facts: Facts, event: Proposal, place: Place) -> Changes:
     earlier = facts.bound(event.body)
     if earlier and not facts.voided(earlier.signer, earlier.entry):
         raise Unchanged("the bound was stated before")
-    return {of_bound(event.body): Signed(event.signer, place.entry)}
+    return {of_bound(event.body): SignedEntry(event.signer, place.entry)}

@@ -2,7 +2,7 @@
 
 from ledger.base.errors import NotAllowed, NotFound
 from ledger.events.types import Type
-from ledger.rules.fact_values import RemarkFact, Signed
+from ledger.rules.fact_values import RemarkFact, SignedEntry
 from ledger.rules.facts import Changes, Facts, of_remark
 from ledger.rules.proposal import Place, Proposal, Unchanged
 from ledger.rules.results import require_run
@@ -35,5 +35,5 @@ def close(facts: Facts, event: Proposal, place: Place) -> Changes:
     for closing in found.closings:
         if not facts.voided(closing.signer, closing.entry):
             raise Unchanged(f"entry {entry} was already closed by entry {closing.entry}")
-    closings = (*found.closings, Signed(event.signer, place.entry))
+    closings = (*found.closings, SignedEntry(event.signer, place.entry))
     return {of_remark(entry): found._replace(closings=closings)}

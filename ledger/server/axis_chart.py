@@ -14,7 +14,7 @@ from ledger.manifests.identity import software_of
 from ledger.present import best as best_words
 from projections.answers import RunSummary
 from projections.model.view import View
-from projections.queries.operation import Point
+from projections.queries.operation import SizedCase
 
 _MOST_LINES = 6  # as many as there are colours
 _LOGARITHMIC_ABOVE = 8  # the ratio of the ends
@@ -70,7 +70,7 @@ class _Scale:
         return within[:: math.ceil(len(within) / 6)]
 
 
-def axis_chart(view: View, all_series: list[list[Point]], axis: str) -> AxisChart | None:
+def axis_chart(view: View, all_series: list[list[SizedCase]], axis: str) -> AxisChart | None:
     """None where fewer than two sizes have a leader."""
     measures = Counter(_measure(point) for points in all_series for point in points)
     if not measures:
@@ -84,7 +84,7 @@ def axis_chart(view: View, all_series: list[list[Point]], axis: str) -> AxisChar
     across, up = _Scale(sizes), _Scale([run.value or 0 for run in leaders.values()])
     higher_is_better = direction(unit) == -1
 
-    def dots_of(points: list[Point]) -> list[Dot]:
+    def dots_of(points: list[SizedCase]) -> list[Dot]:
         runs = [(point.size, leaders[point.group.id]) for point in points]
         return [
             Dot(across.percent(size), round(100 - up.percent(run.value or 0), 2), size, run)
@@ -110,12 +110,12 @@ def axis_chart(view: View, all_series: list[list[Point]], axis: str) -> AxisChar
     )
 
 
-def _measure(point: Point) -> tuple[str, str]:
+def _measure(point: SizedCase) -> tuple[str, str]:
     metric, _, unit = point.case.row.metric.split(":")
     return metric, unit
 
 
-def _leader(point: Point) -> RunSummary:
+def _leader(point: SizedCase) -> RunSummary:
     group = point.group
     assert group.holder
     return group.summary(group.run(group.holder.run))
@@ -136,7 +136,7 @@ def _spaced(ticks: list[tuple[float, str]]) -> list[tuple[float, str]]:
     return kept[::-1]
 
 
-def _labels(view: View, series: list[list[Point]], axis: str) -> list[str]:
+def _labels(view: View, series: list[list[SizedCase]], axis: str) -> list[str]:
     """The GPU, and whichever other conditions tell the lines apart."""
     described = []
     for first, *_ in series:

@@ -38,7 +38,7 @@ class CodeFile(NamedTuple):
         return f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(self.name, safe='')}"
 
 
-class Listing(NamedTuple):
+class ShownFile(NamedTuple):
     """One file on a run's page."""
 
     number: int  # in its download's path
@@ -58,7 +58,7 @@ def files_of(view: View, artifacts: list[Artifact], implementation: Json | None)
     return []
 
 
-def listings(files: list[CodeFile]) -> list[Listing]:
+def listings(files: list[CodeFile]) -> list[ShownFile]:
     room, found = _CHARACTERS_SHOWN, []
     for number, file in enumerate(files[:_MOST_LISTED], start=1):
         text = file.content.decode(errors="replace").replace("\r\n", "\n")
@@ -69,7 +69,7 @@ def listings(files: list[CodeFile]) -> list[Listing]:
                 break
             room -= len(line) + 1
             shown.append(spelled_out(line, _REORDERING))
-        found.append(Listing(number, file, shown, len(lines)))
+        found.append(ShownFile(number, file, shown, len(lines)))
     return found
 
 

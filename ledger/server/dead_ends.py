@@ -8,7 +8,7 @@ from fastapi.responses import HTMLResponse
 
 from ledger.base.errors import BadInput
 from ledger.server import ways_out
-from ledger.server.host import Reading, host_of
+from ledger.server.host import Visit, host_of
 from ledger.server.params import POINT
 from ledger.server.render import render
 
@@ -43,7 +43,7 @@ def page(request: Request, error: Exception) -> HTMLResponse:
     return render(request, read, "dead_end.html", form=form, dead_end=found)
 
 
-def _nearest_reading(request: Request) -> tuple[Reading, list[str]]:
+def _nearest_reading(request: Request) -> tuple[Visit, list[str]]:
     """The view that was asked for, less the parameters that cannot be used, and their names."""
     host = host_of(request)
     usable: dict[str, str | None] = dict.fromkeys(POINT)
@@ -51,8 +51,8 @@ def _nearest_reading(request: Request) -> tuple[Reading, list[str]]:
     for name in usable:
         given = request.query_params.get(name)
         try:
-            Reading(host, **usable | {name: given}).view()
+            Visit(host, **usable | {name: given}).view()
             usable[name] = given
         except BadInput:
             unusable.append(name)
-    return Reading(host, **usable), unusable
+    return Visit(host, **usable), unusable

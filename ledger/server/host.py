@@ -77,7 +77,7 @@ class Host:
         return repeating(follow, every=_MIRROR_SECONDS, patience=10)
 
 
-class Reading:
+class Visit:
     """One request's view. Empty parameters, as forms send them, count as absent."""
 
     def __init__(
@@ -149,8 +149,8 @@ async def _reading(
         str | None,
         Query(max_length=16_384, description="The text of a trust file, for levels and flags"),
     ] = None,
-) -> Reading:
-    return Reading(host_of(request), as_of, observed_before, trust)
+) -> Visit:
+    return Visit(host_of(request), as_of, observed_before, trust)
 
 
-Read = Annotated[Reading, Depends(_reading)]
+Read = Annotated[Visit, Depends(_reading)]

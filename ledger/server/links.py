@@ -8,7 +8,8 @@ A route takes the name as `{name:text}`, since it may hold a slash, and reads it
 """
 
 import re
-from urllib.parse import quote
+from collections.abc import Mapping
+from urllib.parse import quote, urlencode
 
 from starlette.convertors import PathConvertor, register_url_convertor
 
@@ -22,6 +23,12 @@ class _Text(PathConvertor):
 
 
 register_url_convertor("text", _Text())
+
+
+def with_query(path: str, parameters: Mapping[str, object]) -> str:
+    """Empty parameters are left out."""
+    given = {name: value for name, value in parameters.items() if value}
+    return f"{path}?{urlencode(given, doseq=True)}" if given else path
 
 
 def operation_path(name: str) -> str:

@@ -1,8 +1,8 @@
 """The point in history and the trust file that a page shows, which its links keep."""
 
 from typing import Any, NamedTuple
-from urllib.parse import urlencode
 
+from ledger.server.links import with_query
 from ledger.server.stopping import stop_if_told
 
 
@@ -20,8 +20,7 @@ class Point(NamedTuple):
         stop_if_told()  # a long page makes no queries by now, but a link for every row
         if not (parameters or any(self)):
             return path
-        given = {name: value for name, value in (self._asdict() | parameters).items() if value}
-        return f"{path}?{urlencode(given, doseq=True)}" if given else path
+        return with_query(path, self._asdict() | parameters)
 
     def feed(self, **filters: str) -> str:
         """Fixed at an earlier point, a feed would never bring news."""

@@ -21,7 +21,7 @@ from ledger.present import query as query_words
 from ledger.present import run as record
 from ledger.server import links, misspelt, sections
 from ledger.server.bidi import escaped_in_json, isolated
-from ledger.server.host import Reading
+from ledger.server.host import Visit
 from ledger.server.linkify import linked
 from ledger.server.paging import FIRST_PAGE
 from ledger.server.term_links import dropping
@@ -100,7 +100,7 @@ def variables_of(template: str, /, **context: Any) -> dict[str, Any]:
     return vars(TEMPLATES.get_template(template).make_module(context))
 
 
-def render(request: Request, read: Reading, template: str, **context: Any) -> HTMLResponse:
+def render(request: Request, read: Visit, template: str, **context: Any) -> HTMLResponse:
     view, point, path = read.view(), read.point, request.scope["path"]
     query = tuple(request.query_params.multi_items())
 

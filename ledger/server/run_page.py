@@ -12,7 +12,7 @@ from ledger.base.errors import LedgerError
 from ledger.server import code
 from ledger.server.address import cited_address
 from ledger.server.descriptions import Description
-from ledger.server.host import Host, Reading, logger
+from ledger.server.host import Host, Visit, logger
 from ledger.server.render import render, variables_of
 from ledger.server.stopping import Stopped, stop_if_told, stopping_when
 from projections.answers import RunDetail, Witnessed
@@ -33,7 +33,7 @@ class Asked(NamedTuple):
     abandoned: threading.Event
 
 
-def page_of(request: Request, read: Reading, run: Run, *, writable: bool) -> Response:
+def page_of(request: Request, read: Visit, run: Run, *, writable: bool) -> Response:
     group, existed_by = Group(run.view, run.row.grp), read.existed_by(run.row.entry)
     return render(
         request,
@@ -49,9 +49,7 @@ def page_of(request: Request, read: Reading, run: Run, *, writable: bool) -> Res
     )
 
 
-def _description(
-    read: Reading, run: Run, group: Group, existed_by: Witnessed | None
-) -> Description:
+def _description(read: Visit, run: Run, group: Group, existed_by: Witnessed | None) -> Description:
     """One that was kept, if it still holds."""
     view, describe = run.view, partial(_describe, read, run, group, existed_by)
     # A mirror fetches each text when it is first read, so what it lacks now it may have next time.
@@ -66,7 +64,7 @@ def _description(
     return read.host.descriptions.of_run(view, run.digest, conditions, describe)
 
 
-def _describe(read: Reading, run: Run, group: Group, existed_by: Witnessed | None) -> Description:
+def _describe(read: Visit, run: Run, group: Group, existed_by: Witnessed | None) -> Description:
     view, shown = run.view, detail(run, group, existed_by)
     files = _code_of(run, shown)
     parts = variables_of(
@@ -112,14 +110,14 @@ def run_asked_for(request: Request) -> str | None:
 
 def pages_of(host: Host, asked: list[Asked]) -> list[Response | Exception | None]:
     """The present pages of several runs, for one look at the log's head and one transaction."""
-    read = Reading(host, as_of=None, observed_before=None)
+    read = Visit(host, as_of=None, observed_before=None)
     read.view()  # which may have to catch up, and no page is to be charged for that
     writable = host.appender() is not None
     with host.one_transaction():
         return [_if_quick(each, read, writable=writable) for each in asked]
 
 
-def _if_quick(asked: Asked, read: Reading, *, writable: bool) -> Response | Exception | None:
+def _if_quick(asked: Asked, read: Visit, *, writable: bool) -> Response | Exception | None:
     """None for a page that would hold up the batch. The route then makes it, in a thread."""
     started, cpu_before = time.monotonic(), time.thread_time()
 

@@ -33,7 +33,7 @@ from ledger.server.uploads import SMALL, Uploads
 router = APIRouter(include_in_schema=False)
 
 
-class Typed(BaseModel, strict=True, extra="forbid"):
+class FormFields(BaseModel, strict=True, extra="forbid"):
     """A field that is left out is not checked."""
 
     note: str | None = None
@@ -60,7 +60,7 @@ async def check(request: Request) -> Understood:
     address = network_of(request.client.host if request.client else "")
     async with uploads.received(request, address) as upload:
         try:  # `load_json` would refuse half of a surrogate pair without naming its field
-            typed = validated(Typed, json.loads(upload.body.getvalue()))
+            typed = validated(FormFields, json.loads(upload.body.getvalue()))
         except (ValueError, RecursionError):
             raise BadInput("the request is not JSON") from None
     understood = understand(typed)
@@ -69,7 +69,7 @@ async def check(request: Request) -> Understood:
     return understood
 
 
-def understand(typed: Typed) -> Understood:
+def understand(typed: FormFields) -> Understood:
     readers: dict[str, Callable[[str], Json | None]] = {
         "note": _note,
         "measured": partial(_measured, run_unit=typed.run_unit),

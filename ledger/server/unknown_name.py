@@ -2,13 +2,13 @@
 
 from fastapi import Request, Response
 
-from ledger.server.host import Reading
+from ledger.server.host import Visit
 from ledger.server.render import render
 
 
 def page(
     request: Request,
-    read: Reading,
+    read: Visit,
     noun: str,
     name: str,
     *,

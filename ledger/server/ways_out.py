@@ -1,7 +1,7 @@
 """Why a page has no answer, in a visitor's words, and links to the nearest views that have one."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import NamedTuple
 from urllib.parse import quote, urlencode
@@ -14,7 +14,8 @@ from ledger.base import limits, times
 from ledger.base.canonical import short
 from ledger.base.errors import BadInput, NotFound
 from ledger.present import words
-from ledger.server.host import Reading
+from ledger.server.host import Visit
+from ledger.server.links import with_query
 from ledger.server.paging import FIRST_PAGE
 from ledger.server.params import POINT
 from ledger.server.sections import SECTIONS
@@ -62,7 +63,7 @@ class DeadEnd(NamedTuple):
     offers: list[Offer]
 
 
-def explain(request: Request, read: Reading, error: Exception, unusable: list[str]) -> DeadEnd:
+def explain(request: Request, read: Visit, error: Exception, unusable: list[str]) -> DeadEnd:
     """`read` leaves out the `unusable` parameters."""
     point = {name: request.query_params.get(name) for name in POINT if name not in unusable}
     match error:
@@ -112,7 +113,7 @@ def _before_first_entry(request: Request, error: BeforeFirstEntry) -> DeadEnd:
     )
 
 
-def _missing(request: Request, read: Reading, error: Missing, point: Point) -> DeadEnd:
+def _missing(request: Request, read: Visit, error: Missing, point: Point) -> DeadEnd:
     noun = "run" if isinstance(error, NoSuchRun) else "group"
     view = read.view()
     ingests = _ingests_named(read.host.latest(), error)
@@ -164,20 +165,20 @@ def _ingests_named(present: View, error: Missing) -> list[Ingest]:
 def _unknown_address(request: Request, point: Point) -> DeadEnd:
     path = request.scope["path"]
     offers = [
-        Offer(f"Go to {SECTIONS[section]}", _url(section, point))
+        Offer(f"Go to {SECTIONS[section]}", with_query(section, point))
         for section in get_close_matches(path.lower(), SECTIONS, n=1, cutoff=0.7)
     ]
     if listing := _LISTINGS.get(path.rstrip("/")):
         text, section, parameters = listing
-        offers = [Offer(text, _url(section, parameters | point))]
+        offers = [Offer(text, with_query(section, parameters | point))]
     elif last := path.rstrip("/").rpartition("/")[2][:100]:
         offers.append(_search_for(last, point))
-    offers.append(Offer("Go to the home page", _url("/", point)))
+    offers.append(Offer("Go to the home page", with_query("/", point)))
     return DeadEnd("No such page", "The site has no page at this address.", offers)
 
 
 def _search_for(text: str, point: Point) -> Offer:
-    return Offer(f"Search for “{text}”", _url("/", {"q": text, **point}))
+    return Offer(f"Search for “{text}”", with_query("/", {"q": text, **point}))
 
 
 def _ambiguous(request: Request, view: View, error: Ambiguous) -> DeadEnd:
@@ -246,7 +247,7 @@ def _changed(request: Request, /, **changes: str | None) -> str:
         if name not in FIRST_PAGE and request.query_params[name]
     }
     path = "/" + request.scope["path"].lstrip("/")  # two slashes would name another host
-    return _url(quote(path, safe="/:"), kept | changes)
+    return with_query(quote(path, safe="/:"), kept | changes)
 
 
 def _renamed(request: Request, old: str, new: str) -> str:
@@ -254,7 +255,7 @@ def _renamed(request: Request, old: str, new: str) -> str:
     section, _, rest = request.scope["path"].removeprefix("/").partition("/")
     if rest.startswith(old):
         path = f"/{section}/{new}{rest.removeprefix(old)}"
-        return _url(quote(path, safe="/:"), dict(request.query_params))
+        return with_query(quote(path, safe="/:"), dict(request.query_params))
 
     def renamed(value: str) -> str:
         names = [value] if value.strip() == old else value.split()
@@ -265,8 +266,3 @@ def _renamed(request: Request, old: str, new: str) -> str:
         for name, value in request.query_params.multi_items()
     ]
     return f"?{urlencode(query)}"
-
-
-def _url(path: str, parameters: Mapping[str, object]) -> str:
-    given = {name: value for name, value in parameters.items() if value}
-    return f"{path}?{urlencode(given, doseq=True)}" if given else path

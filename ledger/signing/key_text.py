@@ -4,8 +4,12 @@ CI secrets and shells change a key's line breaks into CRLF, spaces or a written 
 """
 
 import re
+from collections.abc import Callable
 
 from ledger.base.errors import BadInput
+
+Passphrase = str | Callable[[], str] | None
+"""A key file's passphrase, or a function that is asked for it only if the file needs one."""
 
 _BREAKS = re.compile(r"(?:\s|\\+[rn])+")
 _BASE64 = "[A-Za-z0-9+/=]"

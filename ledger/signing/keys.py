@@ -1,7 +1,6 @@
 """Private keys, and key files in the OpenSSH and PEM formats."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from ledger.base.errors import BadInput
 from ledger.base.files import read_small, write_whole
 from ledger.base.strict import b64
 from ledger.base.text import read_text
-from ledger.signing.key_text import may_be_secret, refuse_private_key, with_line_breaks
+from ledger.signing.key_text import Passphrase, may_be_secret, refuse_private_key, with_line_breaks
 from ledger.signing.public import fingerprint, key_bytes, openssh_line
 
 _KEY_FILE = 64 * 1024
@@ -81,7 +80,7 @@ class Key:
         write_whole(public, f"{openssh_line(self.public)}\n".encode(), replace=False)
 
     @classmethod
-    def load(cls, path: str | Path, passphrase: str | Callable[[], str] | None = None) -> "Key":
+    def load(cls, path: str | Path, passphrase: Passphrase = None) -> "Key":
         """Read a private key in the OpenSSH or PEM format.
 
         Args:

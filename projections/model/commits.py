@@ -6,7 +6,7 @@ from typing import NamedTuple
 from projections.model.view import View
 
 
-class Commit(NamedTuple):
+class AroundCommit(NamedTuple):
     before: View
     after: View
 
@@ -14,13 +14,13 @@ class Commit(NamedTuple):
 class Commits:
     def __init__(self, view: View) -> None:
         self._view = view
-        self._by_time: dict[int, Commit] = {}
+        self._by_time: dict[int, AroundCommit] = {}
 
-    def of(self, entry: int) -> Commit:
+    def of(self, entry: int) -> AroundCommit:
         """A view that ends inside a commit has only the first part of it."""
         view, at = self._view, self._view.recorded_at(entry)
         if at not in self._by_time:
             start = bisect_left(range(view.size), at, key=view.recorded_at)
             stop = bisect_right(range(view.size), at, key=view.recorded_at)
-            self._by_time[at] = Commit(view.at(start), view.at(stop))
+            self._by_time[at] = AroundCommit(view.at(start), view.at(stop))
         return self._by_time[at]

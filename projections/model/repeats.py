@@ -39,7 +39,7 @@ _MAY_BE_OF_ONE_CASE = " OR ".join(
 _EVERY_SECOND = ", ".join(map(str, range(60)))
 
 
-class Recorded(NamedTuple):
+class SentRerun(NamedTuple):
     """A rerun that is in the log, or is about to be."""
 
     entry: int
@@ -50,7 +50,7 @@ class Recorded(NamedTuple):
 
 
 def original(
-    view: "View", run: Ingest, rerun: Recorded, pending: Sequence[Recorded] = ()
+    view: "View", run: Ingest, rerun: SentRerun, pending: Sequence[SentRerun] = ()
 ) -> int | None:
     """The entry whose measurement `rerun` repeats, if any.
 
@@ -74,19 +74,19 @@ def original(
     return next((each.entry for each in counted), None)
 
 
-def _owner(rerun: Recorded) -> tuple[object, ...]:
+def _owner(rerun: SentRerun) -> tuple[object, ...]:
     """Who sent a measurement, and under which declarations. A typed one declares nothing."""
     parts = rerun.measured.get("parts", {})
     return rerun.runner, *(parts.get(part) for part in _DECLARED_PARTS)
 
 
-def _is_sent_again(rerun: Recorded, earlier: Recorded) -> bool:
+def _is_sent_again(rerun: SentRerun, earlier: SentRerun) -> bool:
     """Two rows of one file may honestly be equal. They come in one commit, from one runner."""
     came_together = (rerun.at, rerun.runner) == (earlier.at, earlier.runner)
     return not came_together and same_file(rerun.measured, earlier.measured)
 
 
-def _is_same(rerun: Recorded, other: Json, on_its_run: bool, by_one_runner: bool) -> bool:
+def _is_same(rerun: SentRerun, other: Json, on_its_run: bool, by_one_runner: bool) -> bool:
     if not (on_its_run or _of_one_case(rerun.measured, other)):
         return False
     return same_measurement(rerun.measured, other, by_one_runner=by_one_runner)
@@ -104,7 +104,7 @@ def _of_one_case(a: Json, b: Json) -> bool:
     return a["title"] == b["title"] or (same_workload and "value" in a)
 
 
-def _claims(view: "View", run: Ingest, rerun: Recorded) -> Iterator[Ingest]:
+def _claims(view: "View", run: Ingest, rerun: SentRerun) -> Iterator[Ingest]:
     """The run itself, and the earlier ingests, that may hold the same measurement."""
     measured = rerun.measured
     in_one_second = second_of(run.observed) == second_of(measured["observed"])
@@ -122,7 +122,7 @@ def _claims(view: "View", run: Ingest, rerun: Recorded) -> Iterator[Ingest]:
             yield row
 
 
-def _reruns(view: "View", rerun: Recorded) -> Iterator[Recorded]:
+def _reruns(view: "View", rerun: SentRerun) -> Iterator[SentRerun]:
     """The earlier reruns, of any run, that may hold the same measurement. In log order."""
     where, parameters = _near(
         view, rerun, columns.RERUN_SECOND, columns.RERUN_NS, rerun.measured.get("ns")
@@ -136,11 +136,11 @@ def _reruns(view: "View", rerun: Recorded) -> Iterator[Recorded]:
     sql = f"SELECT entry, at, signer, subject, body FROM entries WHERE {where}"
     for entry, at, signer, run, body in sorted(view.query(sql, parameters)):
         if view.standard.trusts(signer) and not view.voided(Type.RERUN, signer, entry):
-            yield Recorded(entry, run, view.runner(signer).normalised(), orjson.loads(body), at)
+            yield SentRerun(entry, run, view.runner(signer).normalised(), orjson.loads(body), at)
 
 
 def _near(
-    view: "View", rerun: Recorded, second: str, column: str, value: float | None
+    view: "View", rerun: SentRerun, second: str, column: str, value: float | None
 ) -> tuple[str, list[Any]]:
     """A condition that an index answers: earlier, in the same second of a minute, and as long.
 

@@ -205,7 +205,7 @@ class View:
         """The entry whose measurement a rerun of this run repeats, if any."""
         if rerun.entry not in self._originals:
             runner = self.runner(rerun.signer).normalised()
-            recorded = repeats.Recorded(rerun.entry, run.run, runner, rerun.body, rerun.at)
+            recorded = repeats.SentRerun(rerun.entry, run.run, runner, rerun.body, rerun.at)
             self._originals[rerun.entry] = repeats.original(self, run, recorded)
         return self._originals[rerun.entry]
 

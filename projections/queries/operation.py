@@ -58,21 +58,21 @@ def varying_axes(cases: list[GroupCase]) -> list[str]:
     return sorted(varying, key=lines_needed)
 
 
-class Point(NamedTuple):
+class SizedCase(NamedTuple):
     size: int
     case: GroupCase
     group: Group  # it has a holder
 
 
-def series_along(view: View, cases: list[GroupCase], axis: str) -> list[list[Point]]:
+def series_along(view: View, cases: list[GroupCase], axis: str) -> list[list[SizedCase]]:
     """The leaders along one axis. The points of a series differ in nothing else, so their values
     can be set side by side. The longest series is first."""
-    found: dict[object, list[Point]] = {}
+    found: dict[object, list[SizedCase]] = {}
     for case in cases:
         if axis in case.axes and case.is_measured and (group := Group(view, case.row.grp)).holder:
             row = case.row
             conditions = row.protocol, row.environment, row.metric, _beside_sizes(view, case)
-            point = Point(case.axes[axis], case, group)
+            point = SizedCase(case.axes[axis], case, group)
             found.setdefault((conditions, _others(case, axis)), []).append(point)
     in_order = [sorted(points, key=lambda point: point.size) for points in found.values()]
     return sorted(in_order, key=len, reverse=True)

@@ -24,7 +24,7 @@ from ledger.server import computing, intake, run_page, submissions, uploads
 from ledger.server.allowance import Allowance
 from ledger.server.app import create_app
 from ledger.server.connections import ImpatientConnection
-from ledger.server.host import Host, Reading
+from ledger.server.host import Host, Visit
 from ledger.server.stopping import Stopped
 from tests.server.test_api import signed
 from tests.support import run_document, runs, write_lines
@@ -137,7 +137,7 @@ def test_files_wait_for_no_page_and_abandoned_pages_stop_or_never_start(
             for visitor in visitors:
                 visitor.leave()
             await until(lambda: all(work.is_over for work in slow.asked))
-            routed = instances(monkeypatch, Reading)
+            routed = instances(monkeypatch, Visit)
             slow.may_go.set()
             await until(lambda: len(slow.ended) == turns)
             assert (await web.get(f"{slow.path}?n=0")).json()

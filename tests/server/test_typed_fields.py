@@ -9,7 +9,7 @@ from ledger.base.strict import b64
 from ledger.base.units import parse_quantity
 from ledger.events.types import Type
 from ledger.opened.writer import blobs_of, reasoned, sign_all
-from ledger.server.typed_fields import Typed, understand
+from ledger.server.typed_fields import FormFields, understand
 from tests.support import run_of
 from tests.support.sites import site_of
 
@@ -62,7 +62,7 @@ CASES = {
 def test_a_field_is_taken_or_refused_as_on_the_command_line(measured, field):
     run = run_of(measured, "torch_eager")
     for text, error in CASES[field].items():
-        understood, said = understand(Typed(**{field: text})), {"note": "Same", field: text}
+        understood, said = understand(FormFields(**{field: text})), {"note": "Same", field: text}
         if error:
             assert error in understood.errors[field], ascii(text)
             with pytest.raises(BadInput):
@@ -75,9 +75,9 @@ def test_a_field_is_taken_or_refused_as_on_the_command_line(measured, field):
 
 def test_stray_words_do_not_become_a_unit():
     for text in ("5 ms ± 1", "61us (median)", "3 apples"):
-        errors = understand(Typed(measured=text, run_unit="ns")).errors
+        errors = understand(FormFields(measured=text, run_unit="ns")).errors
         assert "put the rest in the note" in errors["measured"]
-    own = understand(Typed(measured="0.8 score", run_unit="score"))
+    own = understand(FormFields(measured="0.8 score", run_unit="score"))
     assert own.measured == {"value": 0.8, "unit": "score"}
 
 

@@ -15,7 +15,7 @@ from ledger.base.parallel import Workers
 from ledger.base.strict import b64
 from ledger.jobs.audit.cosignatures import Replayed
 from ledger.jobs.audit.projection_check import PageRows, ProjectionCheck
-from ledger.jobs.audit.request import Request
+from ledger.jobs.audit.request import AuditRequest
 from ledger.jobs.audit.review import audited_view, clock_ahead, not_admissible
 from ledger.jobs.audit.storage import check_blobs, check_store
 from ledger.jobs.audit.witnesses import WitnessCheck
@@ -37,13 +37,13 @@ from projections.queries.findings import findings
 from projections.queries.governance import governance
 
 
-def audit(opened: OpenLedger, request: Request) -> AuditReport:
+def audit(opened: OpenLedger, request: AuditRequest) -> AuditReport:
     """Raises AuditFailed, which carries the report."""
     with closing(Workers()) as workers:
         return _report(opened, request, workers)
 
 
-def _report(opened: OpenLedger, request: Request, workers: Workers) -> AuditReport:
+def _report(opened: OpenLedger, request: AuditRequest, workers: Workers) -> AuditReport:
     job = _Audit(opened, request, workers)
     try:
         job.witnesses.ask(opened.source)
@@ -61,7 +61,7 @@ def _report(opened: OpenLedger, request: Request, workers: Workers) -> AuditRepo
 
 
 class _Audit:
-    def __init__(self, opened: OpenLedger, request: Request, workers: Workers) -> None:
+    def __init__(self, opened: OpenLedger, request: AuditRequest, workers: Workers) -> None:
         location, home = opened.location, opened.home
         self._opened, self._log, self._workers = opened, opened.source, workers
         self._log_only = not request.projections

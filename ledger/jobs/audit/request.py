@@ -15,7 +15,7 @@ from ledger.tlog.checkpoint import Checkpoint
 from ledger.witnessing.policy import WitnessPolicy
 
 
-class Request(NamedTuple):
+class AuditRequest(NamedTuple):
     key: Verifier | None
     checkpoints: list[bytes]  # that the log must extend
     full: bool
@@ -39,7 +39,7 @@ def checked_request(
     policy: WitnessPolicy | None,
     max_age: str | timedelta | None,
     ask_witnesses: bool,
-) -> Request:
+) -> AuditRequest:
     """Raises BadInput."""
     if sources is not None and not projections:
         raise BadInput("--sources needs the projections; leave out --log-only")
@@ -47,7 +47,7 @@ def checked_request(
         raise BadInput("--ask-witnesses needs --witnesses, which says whom to ask")
     own_copies = None if sources is None else [file for path in sources for file in files_at(path)]
     notes = [_given_checkpoint(saved) for saved in checkpoints]
-    return Request(
+    return AuditRequest(
         key=Verifier.parse(vkey) if vkey else None,
         checkpoints=notes,
         full=full,

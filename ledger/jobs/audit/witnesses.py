@@ -9,7 +9,7 @@ from ledger.base import times
 from ledger.base.errors import BadInput
 from ledger.jobs.audit import cosignatures
 from ledger.jobs.audit.cosignatures import Replayed
-from ledger.jobs.audit.request import Request
+from ledger.jobs.audit.request import AuditRequest
 from ledger.log import Log, head_of
 from ledger.remote.tiles import TileLog
 from ledger.signing.note import is_signed_by
@@ -25,7 +25,7 @@ RecordedAt = Callable[[int], int]
 
 
 class WitnessCheck:
-    def __init__(self, request: Request, remark: Callable[[str], None]) -> None:
+    def __init__(self, request: AuditRequest, remark: Callable[[str], None]) -> None:
         self._request, self._requirement, self._remark = request, request.requirement, remark
         self._policy = self._requirement.policy if self._requirement else None
         self._answers: dict[ListedWitness, bytes] = {}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ledger.base.canonical import Json
 from projections.model import repeats
 from projections.model.evidence import Runner
-from projections.model.repeats import Recorded
+from projections.model.repeats import SentRerun
 from projections.model.run import Run
 from projections.model.sameness import ROUNDING_NS
 from projections.model.view import View
@@ -22,7 +22,7 @@ class NewMeasurements:
 
     def __init__(self, view: View) -> None:
         self._view, self._next_entry = view, view.size
-        self._pending: dict[object, list[Recorded]] = defaultdict(list)
+        self._pending: dict[object, list[SentRerun]] = defaultdict(list)
 
     def add(self, run: Run, signer: str | None, measured: Json) -> AlreadyHeld | None:
         """None if the measurement is new. Later lines are then held against it too.
@@ -31,7 +31,7 @@ class NewMeasurements:
         """
         view = self._view
         runner = view.runner(signer).normalised() if signer else Runner("", "")
-        rerun = Recorded(self._next_entry, run.digest, runner, measured)
+        rerun = SentRerun(self._next_entry, run.digest, runner, measured)
         own, *neighbours = _buckets(measured)
         pending = sorted(each for key in (own, *neighbours) for each in self._pending[key])
         entry = repeats.original(view, run.row, rerun, pending)

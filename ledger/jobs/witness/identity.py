@@ -1,6 +1,5 @@
 """A witness's key, and the folder of state that goes with it."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,11 +7,10 @@ from ledger.base.errors import BadInput, Unavailable
 from ledger.base.files import locked, sync
 from ledger.home import Home
 from ledger.signing.cosignature import Cosigner
+from ledger.signing.key_text import Passphrase
 from ledger.signing.keys import Key
 from ledger.signing.note import is_key_name
 from ledger.store.witness_state import WitnessState
-
-Passphrase = str | Callable[[], str] | None
 
 
 class Identity(NamedTuple):

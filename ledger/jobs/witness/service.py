@@ -10,8 +10,9 @@ from ledger.base.errors import BadInput
 from ledger.base.warn import warn
 from ledger.home import Home
 from ledger.jobs.witness import conflicts
-from ledger.jobs.witness.identity import Passphrase, identity, state_of
+from ledger.jobs.witness.identity import identity, state_of
 from ledger.signing.cosignature import cosign
+from ledger.signing.key_text import Passphrase
 from ledger.signing.note import Verifier
 from ledger.witnessing.decision import WitnessRefusal, conflict_of, read_offer, refusal_of
 from ledger.witnessing.protocol import SIZE_TYPE

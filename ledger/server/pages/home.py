@@ -2,7 +2,7 @@
 
 from fastapi import Request, Response
 
-from ledger.server.host import Reading
+from ledger.server.host import Visit
 from ledger.server.params import POINT
 from ledger.server.render import render
 from projections.queries import gpus
@@ -17,7 +17,7 @@ def is_asked_for(request: Request) -> bool:
     return not any(value.strip() for name, value in given if name not in POINT)
 
 
-def page(request: Request, read: Reading) -> Response:
+def page(request: Request, read: Visit) -> Response:
     view = read.view()
     return render(
         request,

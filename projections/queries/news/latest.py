@@ -15,7 +15,7 @@ from ledger.base.errors import BadInput
 from ledger.events.types import Type
 from projections.answers import News, NewsItem, Topic
 from projections.model import beside_level
-from projections.model.commits import Commit, Commits
+from projections.model.commits import AroundCommit, Commits
 from projections.model.holder import front_of
 from projections.model.run import Run
 from projections.model.view import View
@@ -112,7 +112,7 @@ class _NewsSearch:
             for change in diff.run_changes(before, after, was, now, self._scope, kinds):
                 yield items.of_change(self._view, topic, change, was, now)
 
-    def _to_compare(self, topic: Topic) -> Iterator[tuple[Commit, str]]:
+    def _to_compare(self, topic: Topic) -> Iterator[tuple[AroundCommit, str]]:
         """Each commit with each group or run that it may have changed, once, the latest first."""
         streams = [self._within_tries(each, topic) for each in self._candidates.streams(topic)]
         seen = set()
