@@ -49,15 +49,8 @@ def main(full: bool, catalog: Path | None) -> None:
             print_row(
                 shape, command, f"{tenth * 1e3:.0f}", f"{whole * 1e3:.0f}", f"{whole / tenth:.1f}"
             )
-        found = load.rates(work / str(large), built[large], 10 if full else 3)
-        print_row(f"HTTP, {large:,} events", "Requests/s", "Ratio", head=True)
-        for kind, label in (
-            ("empty", "an empty route"),
-            ("page", "a run page in the largest group"),
-            ("pages", "1,000 different run pages"),
-            ("attest", "attesting"),
-        ):
-            print_row(label, f"{found[kind]:,.0f}", f"{found[kind] / found['empty']:.2f}")
+        for size in sizes[1:]:
+            _served(size, load.rates(work / str(size), built[size], 10 if size == _MILLION else 3))
     if shutil.which("git") and shutil.which("ssh-keygen"):
         print_row("One SSH-signed git commit a result", "Results/s", head=True)
         for label, rate in zip(
@@ -81,6 +74,17 @@ def _bulk(label: str, figures: dict[str, bulk.Figures], folder: Path) -> None:
     print_row(
         label, "log on disk", "", "", f"{bulk.bytes_an_event(folder):,.0f} B an event", "", "", ""
     )
+
+
+def _served(size: int, rates: dict[str, float]) -> None:
+    print_row(f"HTTP, {size:,} events", "Requests/s", "Ratio", head=True)
+    for kind, label in (
+        ("empty", "an empty route"),
+        ("page", "a run page in the largest group"),
+        ("pages", "1,000 different run pages"),
+        ("attest", "attesting"),
+    ):
+        print_row(label, f"{rates[kind]:,.0f}", f"{rates[kind] / rates['empty']:.2f}")
 
 
 def _lookups(ledgers: dict[int, tuple[Path, generate.Built]]) -> None:
