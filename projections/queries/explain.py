@@ -14,6 +14,7 @@ from projections.model.caveats import hides_a_contest
 from projections.model.evidence_standard import DEFAULT_TOLERANCE
 from projections.model.run import Run
 from projections.model.texts import note_of
+from projections.queries.journal import event_at
 
 _HOW = {"typed": ", typed in", "name": ", matched by name alone", "source": ""}
 
@@ -135,7 +136,7 @@ def _runner(rerun: evidence.Rerun) -> str:
 
 def _barred(run: Run, bar: Bar) -> str:
     view = run.view
-    [event] = view.select_events("entry = ?", (bar.entry,))
+    event = event_at(view, bar.entry)
     who, why = view.grant(event.signer)["name"], note_of(view, event.body)
     return f"its protocol is barred for runs {bar.span_in_words()}, on the word of {who}: {why}"
 

@@ -1,6 +1,6 @@
 """What the maintainers did, and how many ranks and levels each act changed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 from ledger.base.batches import Map
@@ -33,13 +33,18 @@ def governance(view: View, start: int, group: str | None = None, *, each: Map = 
 
 def folded(view: View, start: int, group: str | None = None) -> list[list[Event]]:
     """The events of each act. Voided ones are included, since they had their effect at the time."""
-    marks = ", ".join("?" * len(_GOVERNING))
-    where = f"type IN ({marks}) AND subject IS NOT NULL AND entry >= ?"
     acts: dict[object, list[Event]] = {}
-    for event in view.select_events(where, (*_GOVERNING, start), voided=True):
+    for event in events_of_types(view, _GOVERNING, start):
         if not group or _may_concern(view, event, group):
             acts.setdefault(_act_of(event), []).append(event)
     return list(acts.values())
+
+
+def events_of_types(view: View, kinds: Sequence[Type], start: int = 0) -> list[Event]:
+    """From entry `start` on, in log order, with those that are voided."""
+    marks = ", ".join("?" * len(kinds))
+    where = f"type IN ({marks}) AND subject IS NOT NULL AND entry >= ?"
+    return view.select_events(where, (*kinds, start), voided=True)
 
 
 def act(view: View, events: list[Event], group: str | None = None) -> Act:

@@ -12,11 +12,17 @@ from ledger.events.types import Type
 from ledger.rules.event_types import EVENT_TYPES, plain_event
 from projections.answers import LogEntry
 from projections.model.texts import entries_holding, is_erased, text_of
-from projections.model.view import View
+from projections.model.view import Event, View
 from projections.queries import people
 from projections.queries.closings import closings
 from projections.queries.lookup import find_group, find_key, find_run
 from projections.queries.summaries import summary
+
+
+def event_at(view: View, index: int) -> Event:
+    """The entry must not be voided, and be neither an ingest nor a manifest."""
+    [event] = view.select_events("entry = ?", (index,))
+    return event
 
 
 def entry(view: View, index: int) -> LogEntry:

@@ -18,6 +18,12 @@ def problem_manifests(view: View) -> Iterator[tuple[Manifest, tuple[str, ...]]]:
         yield manifest, (row.title, *orjson.loads(row.names))
 
 
+def registered_names(view: View, digest: str) -> tuple[str, ...]:
+    """Every title and name under which a manifest was registered."""
+    rows = view.registrations("digest = ?", (digest,))
+    return tuple(name for row in rows for name in (row.title, *orjson.loads(row.names)))
+
+
 def submission_titles(view: View) -> Iterator[str]:
     """The titles of the implementations that were submitted to a GPU MODE board."""
     where = "kind = 'ImplementationRevision' AND title LIKE '% · submission %'"
@@ -38,6 +44,12 @@ def serving_twins(view: View, row: Ingest) -> list[Ingest]:
     same = "external_id = ? AND +source = ? AND +benchmark = ? AND +title = ? AND +serving = 1"
     terms = row.external_id, row.source, row.benchmark, row.title, row.provisional
     return view.ingests(f"{same} AND +provisional != ?", terms)
+
+
+def same_figures_elsewhere(view: View, row: Ingest) -> list[Ingest]:
+    """Other sources' ingests in the same group with exactly the same figures, in log order."""
+    where = "grp = ? AND serving = ? AND +value = ? AND +metrics IS ? AND +source != ?"
+    return view.ingests(where, (row.grp, row.serving, row.value, row.metrics, row.source))
 
 
 def similar_ingests(view: View, row: Ingest) -> list[Ingest]:

@@ -34,3 +34,9 @@ def test_its_reader_gives_a_run_that_an_audit_matches(book, monkeypatch):
     book.ingest("timings.jsonl")
     assert [(run.solution, run.value, run.rank) for run in runs(book)] == [("fused", 8100, 1)]
     assert book.audit(sources=True).sources.matched == 1
+
+
+def test_no_job_hands_sql_to_the_projections():
+    takes_sql = re.compile(r"view\.(query|select_events|ingests|registrations)\(")
+    jobs = (ROOT / "ledger/jobs").rglob("*.py")
+    assert [path.name for path in jobs if takes_sql.search(path.read_text())] == []

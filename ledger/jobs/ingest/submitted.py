@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-import orjson
-
 from ledger.base.canonical import short
 from ledger.base.errors import BadInput, NotAllowed
 from ledger.manifests.identity import Manifest
@@ -15,6 +13,7 @@ from ledger.sources.gpumode.boards import Boards
 from ledger.sources.items import Located, Register, Result, Submitted
 from ledger.sources.problems import Problems
 from projections.model.view import View
+from projections.queries.results import registered_names, same_figures_elsewhere
 from projections.tables.columns import Ingest
 
 
@@ -76,15 +75,12 @@ class Submissions:
         return next((name for name in names if problems.named(name)), None)
 
     def _names_of(self, operation: str, parts: list[Manifest]) -> Iterator[str]:
-        for row in self._view.registrations("digest = ?", (operation,)):
-            yield from (row.title, *orjson.loads(row.names))
+        yield from registered_names(self._view, operation)
         yield from (part.title for part in parts if part.digest == operation)
 
     def doubts(self, row: Ingest) -> Iterator[str]:
         """Another time makes another run of the same measurement, so only a person can tell."""
-        where = "grp = ? AND serving = ? AND +value = ? AND +metrics IS ? AND +source != ?"
-        terms = row.grp, row.serving, row.value, row.metrics, row.source
-        for other in self._view.ingests(where, terms)[:1]:
+        for other in same_figures_elsewhere(self._view, row)[:1]:
             yield (
                 f"run {short(row.run)} has exactly the same figures as {short(other.run)} from "
                 f"{other.source}; check that it was not copied"

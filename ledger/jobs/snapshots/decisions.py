@@ -10,6 +10,8 @@ from ledger.signing.public import fingerprint
 from projections.model import texts
 from projections.model.run import Run
 from projections.model.view import Event, View
+from projections.queries.governance import events_of_types
+from projections.queries.journal import event_at
 
 # These lists are part of layout 2, so a new event type does not join them.
 _CORRECTIONS = (Type.RETRACTED, Type.SUPERSEDED, Type.REINSTATED)
@@ -26,7 +28,7 @@ def corrections(run: Run) -> Iterator[Json]:
     events = {event.entry: event for kind in _CORRECTIONS for event in run.events(kind)}
     in_force = {mark.entry for mark in (*run.retractions, run.supersession) if mark}
     for inherited in in_force - events.keys():
-        [events[inherited]] = view.select_events("entry = ?", (inherited,))
+        events[inherited] = event_at(view, inherited)
     for _, event in sorted(events.items()):
         yield _signed(view, event) | {
             "run": run.digest,
@@ -43,8 +45,7 @@ class GovernanceRows:
 
     def __init__(self, view: View, *, whole: bool) -> None:
         self._view, self._whole = view, whole
-        where = f"type IN ({', '.join('?' * len(_GOVERNING))}) AND subject IS NOT NULL"
-        self._events = view.select_events(where, _GOVERNING, voided=True)
+        self._events = events_of_types(view, _GOVERNING)
         self._subjects = {event.subject for event in self._events}
         self._has_erasures = any(event.type is Type.ERASED for event in self._events)
         self._concerned: set[str | None] = set()  # those subjects that the snapshot holds

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
-import orjson
-
 from ledger.base.canonical import Json
 from ledger.base.errors import BadInput
 from ledger.jobs.audit.sources.attempts import Attempt, ReadingPlan
@@ -18,7 +16,7 @@ from ledger.sources.cited import CitedLibrary
 from ledger.sources.items import Declared, Register
 from ledger.sources.problems import Problems
 from projections.model.view import View
-from projections.queries.results import problem_manifests
+from projections.queries.results import problem_manifests, registered_names
 
 
 class ReaderInputs:
@@ -106,9 +104,11 @@ class ReaderInputs:
         registration = self._view.registration(workload)
         if not registration or not (digest := registration.operation):
             return None
-        rows = self._view.registrations("digest = ? AND +kind = 'OperationSpec'", (digest,))
-        names = tuple(name for row in rows for name in (row.title, *orjson.loads(row.names)))
-        return Register(Manifest(digest, self._manifest(digest)), names) if rows else None
+        operation = self._view.registration(digest)
+        if not operation or operation.kind != "OperationSpec":
+            return None
+        names = registered_names(self._view, digest)
+        return Register(Manifest(digest, self._manifest(digest)), names)
 
     def _manifest(self, digest: str) -> Json:
         return self._view.manifest(digest) or {}
