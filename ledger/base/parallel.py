@@ -49,7 +49,12 @@ class Workers:
         return bool(self._all)
 
     def map_pages(
-        self, function: Callable[[Item], Result], pages: Iterable[Item], *, slow: bool = False
+        self,
+        function: Callable[[Item], Result],
+        pages: Iterable[Item],
+        *,
+        slow: bool = False,
+        ahead: int = 0,
     ) -> Iterator[Result]:
         """`map`, which starts the workers if there are enough pages.
 
@@ -59,17 +64,19 @@ class Workers:
         first = list(islice(pages, enough))
         if len(first) == enough and not (self.are_running or self._are_closed):
             self._start()
-        return self.map(function, chain(first, pages))
+        return self.map(function, chain(first, pages), ahead=ahead)
 
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """In order, and in bounded memory."""
-        ahead: deque[Call[Result]] = deque()
+    def map(
+        self, function: Callable[[Item], Result], items: Iterable[Item], *, ahead: int = 0
+    ) -> Iterator[Result]:
+        """In order. Only a few items are under way at a time, or up to `ahead` if that is more."""
+        calls: deque[Call[Result]] = deque()
         for item in items:
-            ahead.append(self.submit(function, item))
-            if len(ahead) > _ITEMS_AHEAD * len(self._all):
-                yield ahead.popleft().result()
-        while ahead:
-            yield ahead.popleft().result()
+            calls.append(self.submit(function, item))
+            if len(calls) > max(ahead, _ITEMS_AHEAD * len(self._all)):
+                yield calls.popleft().result()
+        while calls:
+            yield calls.popleft().result()
 
     def submit(self, function: Callable[..., Result], *arguments: Any) -> "Call[Result]":
         call = partial(function, *arguments)
@@ -175,6 +182,8 @@ def _work() -> None:
             outcome = _outcome_of(pickle.load(sys.stdin.buffer))
             pickle.dump(pickle.dumps(outcome), sys.stdout.buffer)
             sys.stdout.buffer.flush()
+            del outcome
+            gc.collect(1)  # a view that the call made has cycles, and holds all that it looked up
     os._exit(0)
 
 

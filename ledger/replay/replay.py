@@ -26,6 +26,10 @@ from ledger.store.store import Store
 from ledger.tlog.checkpoint import Checkpoint
 from ledger.tlog.merkle import Frontier, stored_count
 
+# A long replay stops for seconds at a time to store its facts. So many pages keep the workers busy
+# meanwhile, and take no room until they are read.
+_UNREAD_AHEAD = 20
+
 
 class ReplayedPage(NamedTuple):
     start: int
@@ -141,8 +145,10 @@ def _checked_pages(
     """A worker reads a store outside this thread's session, and may reach another state of it,
     such as a replica that lags. So a page in which it finds a fault is checked again here."""
     unread = (log.page_for_worker(*span) for span in pages(start, stop))
-    for span, checked in zip(pages(start, stop), workers.map_pages(check, unread), strict=True):
-        yield check(log.page(*span)) if checked.fault and isinstance(log, Store) else checked
+    is_store = isinstance(log, Store)
+    results = workers.map_pages(check, unread, ahead=_UNREAD_AHEAD if is_store else 0)
+    for span, checked in zip(pages(start, stop), results, strict=True):
+        yield check(log.page(*span)) if checked.fault and is_store else checked
 
 
 def _grow(
