@@ -157,7 +157,7 @@ def _ingests_named(present: View, error: Missing) -> list[Ingest]:
     try:
         if isinstance(error, NoSuchRun):
             return present.ingests_of(find_run(present, error.name).digest)
-        return present.ingests("grp = ?", (find_group(present, error.name),))
+        return present.ingests_in(find_group(present, error.name))
     except BadInput:
         return []
 

@@ -43,7 +43,7 @@ class Group:
         if len(self._runs) == len(self.rows):
             return
         ingests: dict[str, list[Ingest]] = {}
-        for row in self.view.ingests("grp = ?", (self.id,)):
+        for row in self.view.ingests_in(self.id):
             ingests.setdefault(row.run, []).append(row)
         named = {mention.run for mention in reach.mentions_in_group(self.view, self.id)}
         for digest, rows in ingests.items():

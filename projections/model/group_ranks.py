@@ -98,7 +98,7 @@ def _barred(view: View, rows: dict[str, Rankable]) -> set[str]:
 def _contenders(view: View, group_id: str) -> list[Rankable]:
     """The group's unvoided ingests, in log order."""
     if view.compromised:  # the index lacks their signers
-        return [*view.ingests("grp = ?", (group_id,))]
+        return [*view.ingests_in(group_id)]
     where = "grp = ? AND +entry < ? AND +observed < ?"
     sql = f"SELECT {', '.join(Contender._fields)} FROM ingests WHERE {where}"
     return sorted(map(Contender._make, view.query(sql, (group_id, view.size, view.observed_limit))))

@@ -239,6 +239,9 @@ class View:
             return rows
         return [row for row in rows if not self.voided(Type.INGESTED, row.signer, row.entry)]
 
+    def ingests_in(self, group_id: str) -> list[Ingest]:
+        return self.ingests("grp = ?", (group_id,))
+
     @property
     def observed_limit(self) -> int:
         return 2**62 if self.before is None else self.before

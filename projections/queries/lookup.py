@@ -154,6 +154,6 @@ def files_between(view: View, span: tuple[str, str]) -> set[str]:
 def _counts(view: View, group_id: str) -> bool:
     """Whether the view has a run of the group."""
     if view.compromised:
-        return bool(view.ingests("grp = ?", (group_id,)))
+        return bool(view.ingests_in(group_id))
     sql = "SELECT 1 FROM ingests WHERE grp = ? AND +entry < ? AND +observed < ? LIMIT 1"
     return bool(view.query(sql, (group_id, view.size, view.observed_limit)))

@@ -42,7 +42,7 @@ class Operation:
             # That row may be void while an earlier one of its group is not.
             [row] = view.query("SELECT * FROM ingests WHERE entry = ?", (entry,))
             case = GroupCase.of(view, Ingest._make(row))
-            is_void = view.compromised and not view.ingests("grp = ?", (case.row.grp,))
+            is_void = view.compromised and not view.ingests_in(case.row.grp)
             if case.operation == self.name and not is_void:
                 yield case
 

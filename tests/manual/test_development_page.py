@@ -36,7 +36,7 @@ def test_its_reader_gives_a_run_that_an_audit_matches(book, monkeypatch):
     assert book.audit(sources=True).sources.matched == 1
 
 
-def test_no_job_hands_sql_to_the_projections():
-    takes_sql = re.compile(r"view\.(query|select_events|ingests|registrations)\(")
-    jobs = (ROOT / "ledger/jobs").rglob("*.py")
-    assert [path.name for path in jobs if takes_sql.search(path.read_text())] == []
+def test_nothing_above_the_projections_hands_them_sql():
+    takes_sql = re.compile(r"(view|present)\.(query|select_events|ingests|registrations)\(")
+    above = (ROOT / "ledger").rglob("*.py")
+    assert [path.name for path in above if takes_sql.search(path.read_text())] == []
