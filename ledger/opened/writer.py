@@ -18,6 +18,7 @@ from ledger.reports import Written
 from ledger.rules.form import check, sign_event
 from ledger.rules.proposal import Checked
 from ledger.signing.keys import Key
+from ledger.store.request import Request
 
 T = TypeVar("T")
 _ATTEMPTS = 50
@@ -66,6 +67,7 @@ class EventWriter(NamedTuple):
         """All of the events, or none. `planned_at` is as for `Sink.append`."""
         events = sign_all(self.key, self.ledger_id, drafts)
         if isinstance(self.target, Path):
+            Request(events, blobs_of(drafts))  # raises now what any ledger would raise later
             lines = (_line(event, draft) for event, draft in zip(events, drafts, strict=True))
             write_whole(self.target, b"".join(lines), replace=False)
             return Written(receipts=[], entry=None, file=str(self.target))

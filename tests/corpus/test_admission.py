@@ -1,5 +1,7 @@
 """What release 1.0 would fail on Python 3.11 is valid in an old entry, but refused in a new one."""
 
+from pathlib import Path
+
 import pytest
 
 from ledger import BadInput, Key, Ledger, Outbox
@@ -48,7 +50,8 @@ def test_nothing_is_observed_at_hour_24(measured):
     assert measured.ingest(write_lines("titled.jsonl", [run_document(5, title=LATE)])).new == 1
 
 
-def test_an_ingest_can_skip_such_records(measured):
+def test_an_ingest_can_skip_such_records(measured, monkeypatch):
+    monkeypatch.setattr("ledger.opened.writer.Request", lambda *_: None)  # as release 1.0 signed
     outbox = Outbox("signed.jsonl", key=Key(), ledger=measured)
     outbox.attest(run_of(measured, "torch_eager"), "reproduced", "a", url=f"https://a/{NEWER}")
     runs = write_lines("runs.jsonl", [run_document(5, observedAt=LATE), run_document(6)])
@@ -56,3 +59,11 @@ def test_an_ingest_can_skip_such_records(measured):
     measured.ingest([runs, "signed.jsonl"], skip_invalid=True)
     added = [entry.type for entry in measured.view().log() if entry.index >= size]
     assert [kind for kind in added if kind != Type.CAPTURED] == [Type.INGESTED]
+
+
+def test_a_link_that_no_ledger_would_take_is_not_signed_into_a_file(measured):
+    outbox = Outbox("signed.jsonl", key=Key(), ledger=measured)
+    run = run_of(measured, "torch_fused")
+    with pytest.raises(BadInput, match=r"U\+1FAE8"):
+        outbox.attest(run, "reproduced", "See", url=f"https://example.org/{NEWER}")
+    assert not Path("signed.jsonl").exists()
