@@ -7,7 +7,7 @@ import orjson
 from ledger.manifests.identity import Manifest
 from projections.model.view import View
 from projections.tables.columns import INGEST_SECOND, Ingest
-from projections.tables.lists import json_list
+from projections.tables.lists import AMONG, json_list
 
 
 def problem_manifests(view: View) -> Iterator[tuple[Manifest, tuple[str, ...]]]:
@@ -85,5 +85,7 @@ def stated_supersessions(view: View) -> list[tuple[str, str, str]]:
 
 def has_runs_from(view: View, file: str) -> bool:
     """No index holds the file, so the ingests are searched only for one that was captured."""
-    sql = "SELECT 1 FROM ingests WHERE file = ? AND +entry < ? LIMIT 1"
-    return bool(view.events(file) and view.query(sql, (file, view.size)))
+    if not view.events(file):
+        return False
+    sql = f"SELECT 1 FROM ingests WHERE file = ? AND +entry < ? AND NOT +entry {AMONG} LIMIT 1"
+    return bool(view.query(sql, (file, view.size, json_list(view.void_entries))))

@@ -75,7 +75,8 @@ def test_a_voided_importer_s_file_is_no_repeat(book):
     with granted(book, "importer", "bot") as importer:
         importer.ingest(file)
     book.revoke("bot", "Leaked", compromised_since=0)
-    assert book.ingest(file).new == 1
+    [again] = book.ingest(file).files
+    assert (again.new, again.notices) == (1, [])
 
 
 def test_a_correction_ends_the_repeats(book):

@@ -220,7 +220,8 @@ class IngestJob:
         return [
             (
                 "this file was ingested before and now reads differently, so the ledger will keep "
-                f"both sets of runs; `kledger runs --file {short(digest)}` lists them"
+                f"both sets of runs; `kledger runs --file {short(digest)}` lists them, so "
+                "that you can retract those that are wrong"
             )
         ]
 
