@@ -23,16 +23,17 @@ def digests(paths: Sequence[Path]) -> list[ManifestDigest]:
                     ManifestDigest(path=file.label, kind=m.kind, title=m.title, digest=m.digest)
                     for m in {manifest.digest: manifest for manifest in _manifests(file)}.values()
                 ]
-            except (BadInput, OSError) as error:
-                if file.named or not isinstance(error, formats.Unrecognised):
-                    faults.append(f"{file.label}: {getattr(error, 'strerror', error)}")
+            except formats.PassedOver:
+                continue
+            except BadInput as error:
+                faults.append(f"{file.label}: {error}")
     if faults or not found:
         raise BadInput("\n".join(faults) or "there is no manifest here")
     return found
 
 
 def _manifests(file: Input) -> Iterator[Manifest]:
-    for place, item in formats.read(file, Declared(), Library(), Problems()):
+    for place, item in formats.read_given(file, Declared(), Library(), Problems()):
         if isinstance(item, Invalid):
             raise BadInput(f"{place}: {item.cause}")
         if isinstance(item, (Register, Result)):

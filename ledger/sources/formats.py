@@ -5,7 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from ledger.base.errors import BadInput
+from ledger.base.model import validated
+from ledger.events.bodies import SourceDescribed
 from ledger.sources import bundles, catalog, definition_files, kernelindex_page, mlperf, signed
+from ledger.sources.dates import zone_of
 from ledger.sources.gpumode import harness, report
 from ledger.sources.gpumode import reader as gpumode
 from ledger.sources.inputs import Input
@@ -21,10 +24,10 @@ from ledger.sources.reading import (
     NotYet,
     Reading,
     Undeclared,
+    Unrecognised,
     ValueReader,
     joined,
 )
-from ledger.sources.reading import Unrecognised as Unrecognised
 from ledger.sources.recorded import record_of
 from ledger.sources.submissions import reader as submissions
 from ledger.sources.tables import reader as tables
@@ -65,12 +68,39 @@ _NAMES = ", ".join(reader.name for reader in READERS)
 _Value = tuple[str, Any, ValueReader]  # with its place and its reader
 
 
+class PassedOver(BadInput):
+    """A file that was only found in a folder holds nothing to read. That is no fault."""
+
+
+def check_declared(declared: Declared) -> None:
+    """Raises BadInput for a declaration that would be wrong for any file."""
+    zone_of(declared.timezone)
+    if declared.source is not None:
+        validated(SourceDescribed, {"source": declared.source, "name": "given"})
+
+
 def comes_late(file: Input) -> bool:
     """Traces, lists and boards are read after the files that may define their problems."""
     try:
         return any(pattern.search(file.head) for pattern in (_HAS_LATE_KEY, *_LATE_TEXTS))
     except (BadInput, OSError):
         return False
+
+
+def read_given(
+    file: Input, declared: Declared, library: Library, problems: Problems
+) -> Iterator[Located]:
+    """`read`, for a file or folder that a user gave. Raises PassedOver, or else BadInput."""
+    try:
+        yield from read(file, declared, library, problems)
+    except Unrecognised as error:
+        if file.named:
+            raise
+        raise PassedOver(f"passed over: {error}") from None
+    except OSError as error:
+        if error.filename is None:  # such as a full disk, which is not this file's fault
+            raise
+        raise BadInput(str(error.strerror)) from None
 
 
 def read(

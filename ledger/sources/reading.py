@@ -20,7 +20,7 @@ _SAMPLE = 100  # values by which a file is recognised
 
 
 class Unrecognised(BadInput):
-    """The file is in no format that is read. In a folder, it is passed over."""
+    """The file is in no format that is read."""
 
 
 class Undeclared(Unrecognised):

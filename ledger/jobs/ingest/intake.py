@@ -102,16 +102,11 @@ class Intake:
         def to_the_end() -> Iterator[items.Located]:
             try:
                 yield from self.submissions.admitted(located, self.pending.facts)
-            except formats.Unrecognised as error:
-                tally.passed_over = not tally.file.named
-                notice = items.Notice(f"passed over: {error}")
-                yield "", notice if tally.passed_over else items.Invalid(str(error))
+            except formats.PassedOver as why:
+                tally.passed_over = True
+                yield "", items.Notice(str(why))
             except BadInput as error:
                 yield "", items.Invalid(str(error))
-            except OSError as error:
-                if error.filename is None:
-                    raise
-                yield "", items.Invalid(str(error.strerror))
 
         return batches(to_the_end(), _BATCH)
 

@@ -10,10 +10,8 @@ from typing import NamedTuple
 from ledger.base.canonical import short
 from ledger.base.errors import Unavailable
 from ledger.base.files import draft_folder
-from ledger.base.model import validated
 from ledger.base.parallel import Workers
 from ledger.base.sqlite import scratch
-from ledger.events.bodies import SourceDescribed
 from ledger.events.types import Type
 from ledger.jobs.ingest import preview
 from ledger.jobs.ingest.contributions import Contributions
@@ -31,7 +29,6 @@ from ledger.reports import FileReport, IngestReport, PlannedRun
 from ledger.rules.book import authorise
 from ledger.signing.keys import Key
 from ledger.sources import formats
-from ledger.sources.dates import zone_of
 from ledger.sources.inputs import Input
 from ledger.sources.items import Bound, Declared
 from ledger.sources.library import Library
@@ -75,10 +72,7 @@ class IngestJob:
         self._retracted: dict[str, str] = {}  # each run, with its source's reason
 
     def run(self) -> IngestReport:
-        declared = self._options.declared
-        zone_of(declared.timezone)
-        if declared.source is not None:
-            validated(SourceDescribed, {"source": declared.source, "name": "given"})
+        formats.check_declared(self._options.declared)
         with self._opened.ingesting(), closing(self._workers):
             try:
                 return self._all_rounds()
@@ -106,11 +100,7 @@ class IngestJob:
             done = self._opened.view(self._planned_at)
             last.remember(done, [_file_report(tally, 0, ()) for tally in intake.tallies])
         files = [
-            _file_report(
-                tally,
-                self._new_rows[tally.file],
-                doubts[tally.file],
-            )
+            _file_report(tally, self._new_rows[tally.file], doubts[tally.file])
             for tally in intake.tallies
         ]
         runs = preview.ranks(before, intake.new_rows, intake.planner.corrections.withdrawn)
@@ -124,7 +114,7 @@ class IngestJob:
         view = opened.view()
         problems = held_problems(view)
         files = [
-            (file, formats.read(file, options.declared, self._library, problems))
+            (file, formats.read_given(file, options.declared, self._library, problems))
             for file in sorted(self._files, key=formats.comes_late)
         ]
         before, self._planned_at = self._events.total(), view.size

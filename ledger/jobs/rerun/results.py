@@ -40,8 +40,9 @@ class ResultFiles:
     def results(self, file: Input) -> Iterator[tuple[str, Result]]:
         """Raises BadInput at the first invalid row. A folder's other files are passed over."""
         skipped = Counter[str]()
+        items = formats.read_given(file, self._declared, self._library, self._problems)
         try:
-            for place, item in formats.read(file, self._declared, self._library, self._problems):
+            for place, item in items:
                 if isinstance(item, Invalid):
                     raise BadInput(": ".join(filter(None, (place, item.cause))))
                 if isinstance(item, Notice):
@@ -53,11 +54,10 @@ class ResultFiles:
                         skipped[reason] += 1
                     else:
                         yield place, item
+        except formats.PassedOver:
+            return
         except BadInput as error:
-            if file.named or not isinstance(error, formats.Unrecognised):
-                raise BadInput(f"{file.label}: {error}") from None
-        except OSError as error:
-            raise BadInput(f"{file.label}: {error.strerror}") from None
+            raise BadInput(f"{file.label}: {error}") from None
         self.notices += [f"{file.label}: {n:,} skipped: {why}" for why, n in skipped.items()]
 
 

@@ -15,7 +15,6 @@ from ledger.reports import PackedFile
 from ledger.signing.key_text import holds_private_key
 from ledger.sources import formats
 from ledger.sources.compressed import decompressed, too_large
-from ledger.sources.dates import zone_of
 from ledger.sources.definitions import is_definition, is_solution
 from ledger.sources.inputs import Input
 from ledger.sources.items import Declared, File, Invalid, Register, Result
@@ -74,7 +73,7 @@ class Packer:
     def members(self) -> Json:
         """The payload's members that follow from the files."""
         declared = self._request.declared
-        zone_of(declared.timezone)
+        formats.check_declared(declared)
         found = self._read_all()
         runs = {run: None for each in found.values() for run in each.runs}
         if not runs:
@@ -124,8 +123,9 @@ class Packer:
 
     def _read(self, file: Input, problems: Problems, most_runs: int) -> _Contents:
         contents, request = _Contents(), self._request
+        items = formats.read_given(file, request.declared, request.library, problems)
         try:
-            for place, item in formats.read(file, request.declared, request.library, problems):
+            for place, item in items:
                 if isinstance(item, Invalid):
                     contents.faults.append(": ".join(filter(None, (file.label, place, item.cause))))
                 elif isinstance(item, Register):
@@ -136,17 +136,11 @@ class Packer:
                     contents.note_run(result)
                 if len(contents.runs) > most_runs:
                     raise BadInput(f"a submission holds up to {limits.SUBMITTED_RUNS:,} runs")
-        except formats.Unrecognised as error:
-            if file.named:
-                return _Contents(faults=[f"{file.label}: {error}"])
-            self.notices.append(f"{file.label}: passed over: {error}")
+        except formats.PassedOver as why:
+            self.notices.append(f"{file.label}: {why}")
             return _Contents()
         except BadInput as error:
             return _Contents(faults=[f"{file.label}: {error}"])
-        except OSError as error:
-            if error.filename is None:
-                raise
-            return _Contents(faults=[f"{file.label}: {error.strerror}"])
         return contents
 
     def _pack(self, file: Input, companions: Iterable[File]) -> Json:

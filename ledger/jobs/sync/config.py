@@ -13,10 +13,10 @@ from ledger.base.canonical import Json, present
 from ledger.base.errors import BadInput
 from ledger.base.model import Natural, Slug, Strict, Text500, Text2000, validated
 from ledger.base.text import read_text
-from ledger.events.bodies import Label, SourceDescribed
+from ledger.events.bodies import Label
 from ledger.events.text import HttpsUrl
 from ledger.remote.source_host import check_url
-from ledger.sources.dates import zone_of
+from ledger.sources.formats import check_declared
 from ledger.sources.items import Declared
 from ledger.sources.recorded import declared_in
 
@@ -67,10 +67,7 @@ class SourceConfig(Strict):
     @model_validator(mode="after")
     def _declarations_fit(self) -> Self:
         try:
-            declared = self.declared()
-            zone_of(declared.timezone)
-            if declared.source is not None:
-                validated(SourceDescribed, {"source": declared.source, "name": "given"})
+            check_declared(self.declared())
         except BadInput as error:
             raise ValueError(f"declare: {error}") from None
         return self
