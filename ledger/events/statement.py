@@ -20,7 +20,7 @@ STATEMENT_TYPE = "https://in-toto.io/Statement/v1"
 _FRAME = 500  # bytes, at most, that a statement adds to its body
 
 
-class Signer(Protocol):
+class SigningKey(Protocol):
     public: str
 
     @property
@@ -49,7 +49,7 @@ class Unsigned(NamedTuple):
     body: bytes  # in canonical JSON
 
 
-def sign_statement(key: Signer, ledger: str | None, event: Unsigned) -> Envelope:
+def sign_statement(key: SigningKey, ledger: str | None, event: Unsigned) -> Envelope:
     """The members are in canonical order, so a large body need not be serialised again."""
     predicate = present(
         body=orjson.Fragment(event.body),

@@ -9,7 +9,7 @@ from ledger.base.model import validated
 from ledger.events.bodies import BlobRef
 from ledger.events.entry import Envelope
 from ledger.events.statement import (
-    Signer,
+    SigningKey,
     Unsigned,
     check_frame,
     check_signature,
@@ -29,7 +29,7 @@ class WellFormed(NamedTuple):
     body: Json  # whole, as it was signed
 
 
-def sign_event(key: Signer, ledger: str | None, kind: Type, body: Json) -> Envelope:
+def sign_event(key: SigningKey, ledger: str | None, kind: Type, body: Json) -> Envelope:
     """`ledger` is the id of the one ledger that may accept it; None only for entry 0."""
     return sign_statement(key, ledger, unsigned_event(ledger, kind, body))
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from projections.model.view import View
 
 
-class Bar(NamedTuple):
+class BarInForce(NamedTuple):
     """A ban on what was observed under one protocol, from `start` up to but not at `until`."""
 
     entry: int
@@ -20,7 +20,7 @@ class Bar(NamedTuple):
     until: int | None
 
     @classmethod
-    def of(cls, entry: int, body: Json) -> "Bar":
+    def of(cls, entry: int, body: Json) -> "BarInForce":
         start, until = (times.instant_of(body[m]) if m in body else None for m in ("from", "until"))
         return cls(entry, body["protocol"], start, until)
 
@@ -35,8 +35,8 @@ class Bar(NamedTuple):
 
 
 class Bars:
-    def __init__(self, bars: Iterable[Bar]) -> None:
-        self._by_protocol: dict[str | None, list[Bar]] = {}
+    def __init__(self, bars: Iterable[BarInForce]) -> None:
+        self._by_protocol: dict[str | None, list[BarInForce]] = {}
         for bar in bars:
             self._by_protocol.setdefault(bar.protocol, []).append(bar)
 
@@ -45,20 +45,22 @@ class Bars:
         """A view leaves out what is void, so a void lifting puts its bar back in force."""
         barring = view.of_type(Type.BARRED)
         lifted = {event.body["bar"] for event in view.of_type(Type.LIFTED)} if barring else ()
-        return cls(Bar.of(each.entry, each.body) for each in barring if each.entry not in lifted)
+        return cls(
+            BarInForce.of(each.entry, each.body) for each in barring if each.entry not in lifted
+        )
 
     def __bool__(self) -> bool:
         return bool(self._by_protocol)
 
-    def __iter__(self) -> Iterator[Bar]:
+    def __iter__(self) -> Iterator[BarInForce]:
         """In log order."""
         return iter(sorted(bar for bars in self._by_protocol.values() for bar in bars))
 
-    def on(self, protocol: str | None) -> list[Bar]:
+    def on(self, protocol: str | None) -> list[BarInForce]:
         """In log order. A serving run has no protocol, and so no bar."""
         return self._by_protocol.get(protocol, [])
 
-    def covering(self, protocol: str | None, observed: int) -> list[Bar]:
+    def covering(self, protocol: str | None, observed: int) -> list[BarInForce]:
         return [bar for bar in self.on(protocol) if bar.covers(observed)]
 
     def entry_barring(self, protocol: str | None, observed: int) -> int | None:

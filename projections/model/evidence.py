@@ -31,7 +31,7 @@ class Runner(NamedTuple):
         return Runner(fold(trim(self.operator)), fold(trim(self.machine)))
 
 
-class Rerun(NamedTuple):
+class JudgedRerun(NamedTuple):
     entry: int
     named: Runner  # as its grant spells it
     runner: Runner  # normalised, to tell runners apart
@@ -48,7 +48,7 @@ class Rerun(NamedTuple):
         return comparable and self.accepted and self.repeats is None and self.barred_by is None
 
 
-class Tally(NamedTuple):
+class CountedReruns(NamedTuple):
     """The entries of all the reruns that count, and of those among them that agree.
 
     Only a runner's latest word sets a level. This shows how many tries that took.
@@ -89,7 +89,7 @@ def differing_part(run: Ingest, gpu: str | None, measured: Json) -> str | None:
     return next((p for p, digest in run.parts.items() if measured["parts"].get(p) != digest), None)
 
 
-def latest(reruns: Iterable[Rerun]) -> list[Rerun]:
+def latest(reruns: Iterable[JudgedRerun]) -> list[JudgedRerun]:
     """Each runner's latest rerun that counts, in log order. Only these set levels and flags."""
     by_runner = {
         rerun.runner: rerun
@@ -99,7 +99,9 @@ def latest(reruns: Iterable[Rerun]) -> list[Rerun]:
     return sorted(by_runner.values())
 
 
-def level(passed: bool, reproducible: bool, reruns: Sequence[Rerun]) -> tuple[Level, list[Rerun]]:
+def level(
+    passed: bool, reproducible: bool, reruns: Sequence[JudgedRerun]
+) -> tuple[Level, list[JudgedRerun]]:
     """A run's level, given its `latest` reruns, and those of them that it rests on."""
     agreeing = [rerun for rerun in reruns if passed and rerun.judgement.verdict == "agrees"]
     for a, b in combinations(agreeing, 2):
@@ -110,14 +112,14 @@ def level(passed: bool, reproducible: bool, reruns: Sequence[Rerun]) -> tuple[Le
     return "reproducible" if reproducible else "reported", []
 
 
-def tally(passed: bool, reruns: Iterable[Rerun]) -> Tally:
+def tally(passed: bool, reruns: Iterable[JudgedRerun]) -> CountedReruns:
     """A run that failed makes no claim that a rerun could agree with."""
     counted = [rerun for rerun in reruns if passed and rerun.counts]
-    return Tally(
+    return CountedReruns(
         entries=[rerun.entry for rerun in counted],
         agreeing=[rerun.entry for rerun in counted if rerun.judgement.verdict == "agrees"],
     )
 
 
-def contesting(passed: bool, reruns: Sequence[Rerun]) -> list[Rerun]:
+def contesting(passed: bool, reruns: Sequence[JudgedRerun]) -> list[JudgedRerun]:
     return [rerun for rerun in reruns if passed and rerun.judgement.verdict != "agrees"]

@@ -14,7 +14,7 @@ from ledger.rules import marks
 from ledger.rules.event_types import EVENT_TYPES, Affects
 from ledger.rules.marks import Mark
 from projections.model import caveats, evidence, ranking, subjects
-from projections.model.bars import Bar
+from projections.model.bars import BarInForce
 from projections.model.evidence_standard import Standard
 from projections.model.view import Event, View
 from projections.tables.columns import Ingest, Registration
@@ -59,7 +59,7 @@ class Run:
         return None if self.untouched else marks.supersession(self.digest, self.view.marks)
 
     @property
-    def bars(self) -> list[Bar]:
+    def bars(self) -> list[BarInForce]:
         return self.view.bars.covering(self.row.protocol, self.row.observed)
 
     @property
@@ -96,12 +96,12 @@ class Run:
         )
 
     @cached_property
-    def reruns(self) -> list[tuple[Event, evidence.Rerun]]:
+    def reruns(self) -> list[tuple[Event, evidence.JudgedRerun]]:
         judged = ((event, self._judged(event, self.view)) for event in self.events(Type.RERUN))
         return [(event, rerun) for event, rerun in judged if rerun]
 
     @cached_property
-    def latest_reruns(self) -> list[evidence.Rerun]:
+    def latest_reruns(self) -> list[evidence.JudgedRerun]:
         return evidence.latest(rerun for _, rerun in self.reruns)
 
     def after_rerun(self, event: Event, view: View) -> "Run":
@@ -120,7 +120,7 @@ class Run:
             later.latest_reruns = evidence.latest([*self.latest_reruns, rerun])
         return later
 
-    def _judged(self, event: Event, view: View) -> evidence.Rerun | None:
+    def _judged(self, event: Event, view: View) -> evidence.JudgedRerun | None:
         """None for a rerun that was observed too late for this view."""
         observed = min(event.body["observed"], event.at)
         if observed >= view.observed_limit:
@@ -132,7 +132,7 @@ class Run:
         else:
             measured = event.body | {"how": self.how_matched(event.body["how"])}
             repeats = view.original(row, event)
-        return evidence.Rerun(
+        return evidence.JudgedRerun(
             entry=event.entry,
             named=runner,
             runner=runner.normalised(),
@@ -168,7 +168,7 @@ class Run:
         return bool(implementation.sourced)
 
     @property
-    def support(self) -> tuple[evidence.Level, list[evidence.Rerun]]:
+    def support(self) -> tuple[evidence.Level, list[evidence.JudgedRerun]]:
         reproducible = bool(self.row.artifacts) and not self.lacks()
         return evidence.level(self.passed, reproducible, self.latest_reruns)
 
@@ -190,7 +190,7 @@ class Run:
         return {kind: caveats.entries(self, kind) for kind in caveats.kinds(self)}
 
     @property
-    def tally(self) -> evidence.Tally:
+    def tally(self) -> evidence.CountedReruns:
         return evidence.tally(self.passed, (rerun for _, rerun in self.reruns))
 
     @property

@@ -7,7 +7,7 @@ from ledger.base import times
 from ledger.base.canonical import is_digest, short
 from ledger.base.errors import BadInput, NotFound
 from projections import answers
-from projections.model.bars import Bar, Bars
+from projections.model.bars import BarInForce, Bars
 from projections.model.setup import title_of
 from projections.model.texts import note_of
 from projections.model.view import Time, View
@@ -72,7 +72,7 @@ def _candidate(view: View, protocol: str) -> str:
     return f"\n  {name}  {title_of(view, protocol) or ''}  (`kledger runs --protocol {name}`)"
 
 
-def to_lift(view: View, protocol: str, span: Span) -> list[Bar]:
+def to_lift(view: View, protocol: str, span: Span) -> list[BarInForce]:
     """With no span, all the bars on the protocol; else those with just that span."""
     bars = view.bars.on(protocol)
     if not bars:
@@ -93,8 +93,8 @@ def to_lift(view: View, protocol: str, span: Span) -> list[Bar]:
 def preview(view: View, name: str, span: Span, *, lift: bool) -> answers.BarPreview:
     protocol = find_protocol(view, name)
     before = view.bars
-    lifted: Sequence[Bar] = to_lift(view, protocol, span) if lift else ()
-    added = [] if lift else [Bar(view.size, protocol, *span)]
+    lifted: Sequence[BarInForce] = to_lift(view, protocol, span) if lift else ()
+    added = [] if lift else [BarInForce(view.size, protocol, *span)]
     after = Bars(bar for bar in (*before, *added) if bar not in lifted)
 
     def changes(observed: int) -> bool:
@@ -122,7 +122,7 @@ def preview(view: View, name: str, span: Span, *, lift: bool) -> answers.BarPrev
     )
 
 
-def _answer(view: View, bar: Bar) -> answers.Bar:
+def _answer(view: View, bar: BarInForce) -> answers.Bar:
     return answers.Bar(
         entry=bar.entry,
         protocol=bar.protocol,

@@ -9,7 +9,7 @@ from ledger.events.types import Type
 from ledger.rules.marks import Mark
 from projections.answers import Explanation
 from projections.model import evidence
-from projections.model.bars import Bar
+from projections.model.bars import BarInForce
 from projections.model.caveats import hides_a_contest
 from projections.model.evidence_standard import DEFAULT_TOLERANCE
 from projections.model.run import Run
@@ -128,13 +128,13 @@ def _caveats(run: Run) -> Iterator[Explanation]:
         yield Explanation(code=kind, text=text, entries=entries)
 
 
-def _runner(rerun: evidence.Rerun) -> str:
+def _runner(rerun: evidence.JudgedRerun) -> str:
     difference, how = rerun.judgement.difference, _HOW[rerun.measured["how"]]
     measured = "did not pass" if difference is None else f"{difference:+.1%}"
     return f"{rerun.named.operator} on {rerun.named.machine} ({measured}{how})"
 
 
-def _barred(run: Run, bar: Bar) -> str:
+def _barred(run: Run, bar: BarInForce) -> str:
     view = run.view
     event = event_at(view, bar.entry)
     who, why = view.grant(event.signer)["name"], note_of(view, event.body)

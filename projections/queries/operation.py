@@ -16,7 +16,7 @@ from projections.tables.columns import NAMES_AN_OPERATION, Ingest
 MOST_GROUPS = 1000
 
 
-class Operation:
+class OperationByName:
     """All that goes by one name. That may be several specifications, or none."""
 
     def __init__(self, view: View, name: str) -> None:

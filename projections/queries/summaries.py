@@ -5,7 +5,7 @@ from ledger.base.units import format_quantity
 from ledger.events.types import Type
 from ledger.manifests.identity import title_of
 from ledger.signing.public import fingerprint
-from projections.model.bars import Bar
+from projections.model.bars import BarInForce
 from projections.model.run import Run
 from projections.model.view import View
 from projections.tables.rows import measurement
@@ -64,7 +64,7 @@ def summary(view: View, kind: Type, body: Json) -> str:
         case Type.ERASED:
             return f"erased blob {short(body['digest'])}"
         case Type.BARRED:
-            span = Bar.of(0, body).span_in_words()
+            span = BarInForce.of(0, body).span_in_words()
             return f"barred protocol {short(body['protocol'])} for runs {span}"
         case Type.LIFTED:
             return f"lifted bar {body['bar']} on protocol {short(body['protocol'])}"

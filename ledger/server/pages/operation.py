@@ -11,7 +11,7 @@ from ledger.server.render import render
 from projections.model.group import Group
 from projections.queries.best.cases import differences
 from projections.queries.best.picks import best_group, leader_of
-from projections.queries.operation import MOST_GROUPS, Operation, series_along, varying_axes
+from projections.queries.operation import MOST_GROUPS, OperationByName, series_along, varying_axes
 
 router = APIRouter()
 
@@ -23,7 +23,7 @@ def operation_page(
     request: Request, read: Read, name: str, along: str = "", gpu: str = "", skip: Position = 0
 ) -> Response:
     view = read.view()
-    operation = Operation(view, name_in(name))
+    operation = OperationByName(view, name_in(name))
     gpus = sorted({case.gpu for case in operation.cases if case.gpu})
     # The form sends a whole name, which must not select the longer names that contain it.
     chosen = [gpu] if gpu in gpus else [each for each in gpus if names_gpu(gpu, each)]
