@@ -1,5 +1,6 @@
 """The entry point: the commands by user, and every failure as a message and an exit code."""
 
+import errno
 import gc
 import logging
 import os
@@ -162,6 +163,11 @@ def _explained(error: Exception) -> LedgerError:
         return error
     if isinstance(error, UnicodeEncodeError):
         return BadInput("an argument is not UTF-8 text")
+    if isinstance(error, OSError) and error.errno == errno.ENOSPC and not error.filename:
+        return Unavailable(  # a failed write does not say which file it was to
+            f"{error.strerror}, either where this command writes or in the temporary folder, "
+            "which TMPDIR can move"
+        )
     if isinstance(error, OSError):
         cause = ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
         misnamed = isinstance(error, (NotADirectoryError, IsADirectoryError, FileExistsError))
