@@ -1,5 +1,6 @@
 """A host that misbehaves: its disk, its clock, its permissions and its pipes."""
 
+import json
 import os
 import re
 import resource
@@ -82,6 +83,32 @@ def test_a_read_only_folder_is_read_audited_and_exported(story, story_copy):
     assert (refused.returncode, "is read-only" in refused.stderr) == (4, True)
     assert [path.name for path in story_copy.iterdir()] == ["log.db"]
     story_copy.chmod(0o755)
+
+
+def test_an_auditor_who_can_write_only_temporary_files_gets_the_whole_report(story_copy, kledger):
+    usual = kledger.json("audit", "--full", "--ledger", story_copy)
+    (home := Path("locked").absolute()).mkdir()
+    for path in (*story_copy.iterdir(), story_copy, home):
+        path.chmod(0o555)
+    process = spawn(
+        *("audit", "--json", "--ledger", story_copy),
+        under=unprivileged(),
+        env={**os.environ, "KLEDGER_HOME": str(home)},
+    )
+    report = json.loads(process.communicate()[0])
+    story_copy.chmod(0o755)
+    assert (process.returncode, report.get("projections")) == (0, "not_checked"), report
+    assert report["governance"] == usual["governance"] != []
+    assert report["findings"] == usual["findings"]
+
+
+def test_a_full_disk_that_the_system_does_not_name_may_be_the_temporary_one(story):
+    with Path("/dev/full").open("w") as full:
+        process = spawn("runs", "--ledger", story.location, stdout=full)
+    said = process.communicate()[1]
+    assert said.startswith("error: No space left on device")
+    assert "TMPDIR" in said
+    assert process.returncode == 4
 
 
 @pytest.mark.parametrize("arguments", [["runs"], ["log", "--json"], ["checkpoint"]])

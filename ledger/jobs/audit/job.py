@@ -14,7 +14,7 @@ from ledger.base.errors import BadEntry, BadInput, VerificationFailed
 from ledger.base.parallel import Workers
 from ledger.base.strict import b64
 from ledger.jobs.audit.cosignatures import Replayed
-from ledger.jobs.audit.projection_check import PageRows, ProjectionCheck
+from ledger.jobs.audit.projection_check import PageRows, ProjectionCheck, keeps_projections
 from ledger.jobs.audit.request import AuditRequest
 from ledger.jobs.audit.review import audited_view, clock_ahead, not_admissible
 from ledger.jobs.audit.storage import check_blobs, check_store
@@ -65,7 +65,7 @@ class _Audit:
         location, home = opened.location, opened.home
         self._opened, self._log, self._workers = opened, opened.source, workers
         self._log_only = not request.projections
-        self._project = request.projections and isinstance(self._log, Store)
+        self._project = request.projections and keeps_projections(opened)
         self._at_hand = location.kind != "url"
         self._memory = audit_memory(location, home)
         self._trust = trust_in(

@@ -8,6 +8,7 @@ from ledger.base.errors import BadEntry, VerificationFailed
 from ledger.base.parallel import Call, Workers
 from ledger.opened.ledger import OpenLedger
 from ledger.replay.pages import rows_digest
+from ledger.store.store import Store
 from ledger.tlog.checkpoint import Checkpoint
 from projections.tables.database import Projections
 from projections.tables.file import Damaged
@@ -23,6 +24,14 @@ class PageRows(NamedTuple):
     start: int
     stop: int
     digest: bytes | None
+
+
+def keeps_projections(opened: OpenLedger) -> bool:
+    """Whether it is a folder or database whose projections this user has a place for."""
+    try:
+        return isinstance(opened.source, Store) and opened.projections is not None
+    except OSError:  # neither the ledger's folder nor this user's home can be written
+        return False
 
 
 class ProjectionCheck:
