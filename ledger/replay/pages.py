@@ -1,10 +1,9 @@
 """The part of a replay that needs no other entry, and so runs on any core, a page at a time."""
 
+import marshal
 from collections.abc import Iterable
 from hashlib import sha256
 from typing import Any, NamedTuple, TypeVar
-
-import orjson
 
 from ledger.base.errors import BadEntry, LedgerError, TooNew
 from ledger.events.entry import Entry
@@ -18,6 +17,8 @@ from projections.tables.columns import TABLES, Rows
 from projections.tables.rows import add_rows, rows_of
 
 T = TypeVar("T")
+
+_BY_VALUE = 2  # later versions of marshal's format also record which objects are shared
 
 
 class CheckedPage(NamedTuple):
@@ -73,7 +74,8 @@ def hash_page(page: StoredPage, *, project: bool) -> CheckedPage:
 
 
 def rows_digest(rows: Rows) -> bytes:
-    return sha256(orjson.dumps(rows, default=lambda value: {"?": repr(value)})).digest()
+    """Equal only for equal values of equal types. JSON was rejected: it spells infinity as null."""
+    return sha256(marshal.dumps(rows, _BY_VALUE)).digest()
 
 
 def _readable(page: StoredPage) -> tuple[list[Entry], BadEntry | None]:

@@ -12,7 +12,7 @@ from ledger.events.statement import Unsigned, sign_statement
 from ledger.rules.form import open_event
 from ledger.store.application import ZSTANDARD
 from ledger.tlog import tiles
-from tests.support import ORIGIN, run_of
+from tests.support import ORIGIN, run_document, run_of, write_lines
 from tests.support.forge import entries_of, execute, rewrite
 
 EVENT = "stored_events WHERE originator_version"
@@ -133,6 +133,31 @@ def test_an_edited_projection_is_named_and_rebuild_mends_it(story_copy):
     with Ledger(story_copy) as ledger:
         ledger.rebuild()
         assert ledger.audit().projections == "checked"
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "low = -9e999, high = 9e999",  # JSON would spell these as it does the nulls that they were
+        "project = 'null'",
+        "title = CAST(title AS BLOB)",
+        "value = value * (1 + 3e-16)",
+    ],
+)
+def test_no_value_in_a_projection_passes_for_another(book, edit):
+    book.ingest(write_lines("runs.jsonl", map(run_document, (10, 20, 900))))
+    with closing(sqlite3.connect(".kledger/projections.db")) as db, db:
+        [(entry,)] = db.execute(f"UPDATE ingests SET {edit} WHERE value = 900 RETURNING entry")
+    for _ in ("a first audit", "a later one, which only hashes the old entries"):
+        assert failure(".kledger").bad_entry == entry
+
+
+def test_an_entry_that_the_tree_does_not_hold_is_never_projected(story_copy, kledger):
+    [repeat], _ = STORED["repeated"]
+    execute(story_copy, repeat)
+    (story_copy / "projections.db").unlink()
+    said = kledger("runs", "--ledger", story_copy, code=1).err
+    assert "do not match the tree's hashes" in said
 
 
 def test_a_second_audit_checks_only_what_is_new(measured):
