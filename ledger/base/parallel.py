@@ -22,7 +22,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
 from queue import SimpleQueue
-from typing import Any, Generic, TypeVar
+from typing import Any, BinaryIO, Generic, TypeVar
 
 from ledger.base.errors import LedgerError, Unavailable
 
@@ -138,22 +138,30 @@ class _Died(Unavailable):
 
 
 class _Worker:
+    """Outcomes come on a pipe of their own, since any library may print to standard output."""
+
     def __init__(self) -> None:
-        self._process: Any = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-            start_new_session=True,  # Ctrl-C is the parent's to handle
-        )
+        ours, theirs = os.pipe()
+        self._outcomes = os.fdopen(ours, "rb")
+        try:
+            self._process: Any = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, str(theirs)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                pass_fds=[theirs],
+                env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+                start_new_session=True,  # Ctrl-C is the parent's to handle
+            )
+        finally:
+            os.close(theirs)
         _widen(self._process.stdin)
-        _widen(self._process.stdout)
+        _widen(self._outcomes)
 
     def call(self, call: bytes) -> Any:
         try:
             pickle.dump(call, self._process.stdin)
             self._process.stdin.flush()
-            result, error = pickle.loads(pickle.load(self._process.stdout))
+            result, error = pickle.loads(pickle.load(self._outcomes))
         except (BrokenPipeError, EOFError, pickle.UnpicklingError):
             raise _Died("a worker process died; is the machine out of memory?") from None
         if error:
@@ -164,7 +172,7 @@ class _Worker:
         self._process.kill()
 
     def close(self) -> None:
-        with suppress(BrokenPipeError), self._process:
+        with suppress(BrokenPipeError), self._outcomes, self._process:
             pass
 
 
@@ -174,14 +182,14 @@ def _widen(pipe: Any) -> None:
             fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
 
-def _work() -> None:
+def _work(outcomes: BinaryIO) -> None:
     """Calls and outcomes are pickled twice, so that each is read whole before it is opened."""
     gc.set_threshold(100_000)  # pages hold many objects and no cycles
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):  # the parent is gone
         while True:
             outcome = _outcome_of(pickle.load(sys.stdin.buffer))
-            pickle.dump(pickle.dumps(outcome), sys.stdout.buffer)
-            sys.stdout.buffer.flush()
+            pickle.dump(pickle.dumps(outcome), outcomes)
+            outcomes.flush()
             del outcome
             gc.collect(1)  # a view that the call made has cycles, and holds all that it looked up
     os._exit(0)
@@ -195,4 +203,4 @@ def _outcome_of(call: bytes) -> tuple[Any, Exception | None]:
 
 
 if __name__ == "__main__":
-    _work()
+    _work(os.fdopen(int(sys.argv[1]), "wb"))

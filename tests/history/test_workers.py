@@ -80,6 +80,13 @@ def test_closing_ends_the_workers_in_the_middle_of_a_call(two_cores):
         os.kill(pid, 0)
 
 
+def test_what_a_worker_prints_does_not_spoil_its_answers(workers, monkeypatch, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("print('Welcome to the cluster', flush=True)")
+    monkeypatch.syspath_prepend(tmp_path)
+    calls = [*[os.getpid] * 5, partial(print, "a library's notice", flush=True), os.getpid]
+    assert os.getpid() not in workers.map_pages(operator.call, calls)
+
+
 def test_workers_start_where_a_user_may_have_no_more_large_pipes(workers, monkeypatch):
     def refuse(*_):
         raise PermissionError
