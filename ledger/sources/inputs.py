@@ -4,6 +4,7 @@ import codecs
 import io
 import os
 import re
+import stat
 import sys
 import weakref
 from collections.abc import Callable, Iterable, Iterator
@@ -171,18 +172,32 @@ class Input:
 
 
 def files_under(path: Path) -> list[Input]:
-    """A file, or in name order the files of a folder that may hold results."""
+    """A file, or in name order the files of a folder that may hold results.
+
+    A folder or file that cannot be looked into is among them, so that reading it names the fault.
+    """
     if not path.is_dir():
         return [Input(path)]
     if (path / "manifest.sig").exists() and (path / "manifests.jsonl").exists():
         return [Input(path / "manifests.jsonl")]  # the rest of a snapshot is about that file
     found = []
-    for folder, subfolders, names in os.walk(path):
+
+    def take_unlistable(error: OSError) -> None:
+        found.append(Input(Path(error.filename), named=False))
+
+    for folder, subfolders, names in os.walk(path, onerror=take_unlistable):
         subfolders[:] = sorted(name for name in subfolders if not name.startswith((".", "__")))
         for file in sorted(Path(folder, name) for name in names if not name.startswith(".")):
-            if file.suffix.lower() in _SUFFIXES and file.is_file():
+            if file.suffix.lower() in _SUFFIXES and _may_be_a_file(file):
                 found.append(Input(file, named=False))
     return found
+
+
+def _may_be_a_file(path: Path) -> bool:
+    try:
+        return stat.S_ISREG(path.stat().st_mode)
+    except OSError as error:  # a broken link is none
+        return isinstance(error, PermissionError)
 
 
 @contextmanager

@@ -102,6 +102,24 @@ def test_an_auditor_who_can_write_only_temporary_files_gets_the_whole_report(sto
     assert report["findings"] == usual["findings"]
 
 
+@pytest.mark.parametrize(
+    ("mode", "named"), [(0o000, "results/more"), (0o444, "results/more/b.jsonl")]
+)
+def test_a_part_of_a_folder_that_cannot_be_read_is_named(book, mode, named):
+    (inner := Path("results/more")).mkdir(parents=True)
+    write_lines("results/a.jsonl", [run_document(5)])
+    write_lines(inner / "b.jsonl", [run_document(6)])
+    Path("results/latest.json").symlink_to("gone")  # which holds nothing, and so is no fault
+    inner.chmod(mode)
+    refused = spawn("ingest", "results", under=unprivileged())
+    assert f"{named}: Permission denied" in refused.communicate()[1]
+    assert (refused.returncode, book.view().size) == (2, 1)
+    partly = spawn("ingest", "results", "--skip-invalid", "--json", under=unprivileged())
+    report = json.loads(partly.communicate()[0])
+    assert (report["new"], report["refused"]) == (1, 1)
+    inner.chmod(0o755)
+
+
 def test_a_full_disk_that_the_system_does_not_name_may_be_the_temporary_one(story):
     with Path("/dev/full").open("w") as full:
         process = spawn("runs", "--ledger", story.location, stdout=full)

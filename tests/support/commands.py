@@ -55,7 +55,8 @@ def unprivileged():
     if os.geteuid() != 0:
         return []
     require(shutil.which("setpriv"), "setpriv, to make root respect permissions")
-    return ["setpriv", "--bounding-set", "-dac_override", "--inh-caps", "-dac_override"]
+    dropped = "-dac_override,-dac_read_search"
+    return ["setpriv", "--bounding-set", dropped, "--inh-caps", dropped]
 
 
 def spawn(*arguments, under=(), **options):
