@@ -123,6 +123,14 @@ def test_a_trace_with_no_source_at_hand_says_that_it_matched_by_name(runner):
     assert {(line.outcome, line.matched_by) for line in lines} == {("appended", "name")}
 
 
+def test_a_wrong_time_zone_is_refused_before_a_file_is_read_or_a_harness_runs(runner, kledger):
+    runner.key.save("runner.key")
+    for what in ([SAME_CARD], ["--", "touch", "ran"]):
+        said = kledger("rerun", "--key", "runner.key", "--timezone", "Mars/X", *what, code=2).err
+        assert said.startswith("error: 'Mars/X' is not a time zone")
+    assert not Path("ran").exists()
+
+
 def test_checkout_then_a_harness_that_exits_1(measured, runner, kledger):
     run = run_of(measured, "triton_no_gain")
     assert kledger.json("checkout", run, "work")["missing"] == []

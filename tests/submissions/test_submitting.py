@@ -67,6 +67,11 @@ def test_it_gives_the_runs_and_levels_of_a_plain_ingest(book):
     assert ours == theirs
 
 
+def test_a_label_that_is_too_long_is_told_its_own_limit(book):
+    with pytest.raises(BadInput, match=r"label: .* at most 60 characters"):
+        submit(book, OTHER_CARD, declared=Declared(source="a" * 110))
+
+
 def test_with_only_an_id_there_are_no_ranks(book, kledger):
     AUTHOR.save("my.key")
     arguments = ("--ledger-id", book.view().status().id, "--key", "my.key", "--ledger", "nowhere")

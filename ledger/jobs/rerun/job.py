@@ -17,6 +17,7 @@ from ledger.opened.ledger import OpenLedger
 from ledger.opened.writer import EventWriter
 from ledger.reports import RerunReport
 from ledger.rules.book import authorise
+from ledger.sources.dates import zone_of
 from ledger.sources.inputs import Input, inputs_of
 from ledger.sources.items import Declared
 from ledger.sources.library import Library
@@ -54,9 +55,9 @@ class RerunJob:
     def from_files(
         self, paths: list[Path], run: str | None, declared: Declared | None, library: list[Path]
     ) -> RerunReport:
-        known = Library(library)
+        declared, known = _checked(declared), Library(library)
         with inputs_of(paths) as files:
-            return self._record_files(files, run, declared or Declared(), known)
+            return self._record_files(files, run, declared, known)
 
     def from_harness(
         self,
@@ -67,7 +68,7 @@ class RerunJob:
         library: list[Path],
     ) -> RerunReport:
         run = self._target(run)  # so that a wrong name costs no time on the GPU
-        harness, declared = HarnessCommand(command), declared or Declared()
+        harness, declared = HarnessCommand(command), _checked(declared)
         # These are read before the harness starts, since they may be edited while it runs.
         known = Library(library)
         problem = [*library, *known.add_harness_files(harness.problem_files())]
@@ -110,6 +111,12 @@ class RerunJob:
     def _target(self, run: str | None) -> str | None:
         """None has each measurement matched to its run, which needs a ledger to look in."""
         return None if run is None and self._opened else self._digest_of(run or "")
+
+
+def _checked(given: Declared | None) -> Declared:
+    declared = given or Declared()
+    zone_of(declared.timezone)
+    return declared
 
 
 def _as_runner(opened: OpenLedger | None, writer: EventWriter) -> EventWriter:

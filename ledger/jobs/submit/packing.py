@@ -15,6 +15,7 @@ from ledger.reports import PackedFile
 from ledger.signing.key_text import holds_private_key
 from ledger.sources import formats
 from ledger.sources.compressed import decompressed, too_large
+from ledger.sources.dates import zone_of
 from ledger.sources.definitions import is_definition, is_solution
 from ledger.sources.inputs import Input
 from ledger.sources.items import Declared, File, Invalid, Register, Result
@@ -73,7 +74,7 @@ class Packer:
     def members(self) -> Json:
         """The payload's members that follow from the files."""
         declared = self._request.declared
-        formats.check_declared(declared)
+        zone_of(declared.timezone)  # its `source` is only a label, which the payload checks
         found = self._read_all()
         runs = {run: None for each in found.values() for run in each.runs}
         if not runs:
