@@ -64,7 +64,7 @@ def _open(note: bytes, key: Verifier, rotations: Sequence[object]) -> Checkpoint
     try:
         head = Checkpoint.claimed_by(note)
     except BadInput as error:
-        raise VerificationFailed(str(error)) from None
+        raise VerificationFailed(f"the checkpoint: {error}") from None
     for rotation in rotations:
         match rotation:
             case {"index": int(index), "entry": str(data), "path": list(path)}:

@@ -44,6 +44,21 @@ def test_weak_keys_are_refused(book, point):
         book.grant(base64.b64encode(point).decode(), role="importer", name="weak")
 
 
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        (["policy", "--tolerance", "9%", "--key", "ecdsa"], "is not an Ed25519 key"),
+        (["key", "grant", "ecdsa.pub", "--role", "importer", "--name", "a"], "not a plain Ed25519"),
+        (["key", "grant", "ours", "--role", "importer", "--name", "a"], "give the public one"),
+    ],
+)
+def test_the_wrong_kind_of_key_is_named(book, kledger, command, cause):
+    require(shutil.which("ssh-keygen"), "ssh-keygen")
+    subprocess.run(["ssh-keygen", "-q", "-t", "ecdsa", "-N", "", "-f", "ecdsa"], check=True)
+    Key().save("ours")
+    assert cause in kledger(*command, code=2).err
+
+
 def test_the_last_maintainer_stays_and_a_revoked_key_never_returns(book):
     with pytest.raises(NotAllowed, match="last maintainer"):
         book.revoke(book.key.public, "Leaving")
