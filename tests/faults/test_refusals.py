@@ -74,6 +74,20 @@ def test_nothing_is_projected_from_a_tree_that_is_not_the_checkpoints(four, kled
     assert "the log does not match its checkpoint" in kledger("rebuild", code=1).err
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (b'"predicate"', b'"other"', "is not an event"),
+        (b'"key"', b'"k"', "not a well-formed event"),
+    ],
+)
+def test_a_read_names_a_signed_entry_that_is_no_event(four, kledger, old, new, cause):
+    last = entries_of(".kledger")[3].envelope
+    rewrite(".kledger", 3, [last._replace(payload=last.payload.replace(old, new))])
+    said = kledger("runs", code=1).err
+    assert "entry 3" in said and cause in said
+
+
 def test_a_bar_that_the_facts_have_lost_stops_the_next(measured):
     protocol = measured.view().show(runs(measured)[0].digest).manifest["spec"]["protocolDigest"]
     measured.bar(protocol, "The timer was wrong")

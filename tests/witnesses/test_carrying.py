@@ -28,6 +28,7 @@ from ledger.witnessing.buckets import (
 from ledger.witnessing.cosigned import Cosigned, checker, cosigned_in
 from tests.support import ORIGIN
 from tests.support.commands import serving
+from tests.support.forge import execute
 from tests.support.hosts import hosting
 
 KEY = Key(b"w" * 32)
@@ -216,6 +217,20 @@ def test_a_damaged_cosignature_never_sinks_the_checkpoint(book, caplog):
     book._opened.store.cosignatures.keep([cosigned(plain, 10)._replace(time=11)])
     assert book.checkpoint() == plain
     assert "without its stored cosignatures" in caplog.text
+
+
+def test_an_audit_does_not_pass_over_a_stored_cosignature_that_cannot_be_read(book):
+    cosign_now(book, 10)
+    execute(".kledger", "UPDATE cosignatures SET witness = 'junk'")
+    with pytest.raises(VerificationFailed, match="a stored cosignature is damaged"):
+        book.audit()
+
+
+def test_an_audit_names_a_published_file_with_too_many_lines(book):
+    book.publish("site")
+    offer(b"\n" * 100_000)
+    with Ledger("site") as site, pytest.raises(VerificationFailed, match="cosigned/0: it has over"):
+        site.audit()
 
 
 def test_no_change_to_a_file_or_an_answer_gets_anything_else_in(book):
