@@ -14,6 +14,7 @@ from ledger import BadInput, Declared, Key, Ledger, LedgerError, Outbox
 from ledger.base import limits
 from ledger.base.canonical import digest_bytes
 from ledger.base.strict import b64
+from ledger.events import submission
 from ledger.events.entry import PAYLOAD_TYPE as EVENT
 from ledger.events.types import DECLARED, Type
 from tests.faults.test_fuzz import damaged, reshaped
@@ -54,6 +55,33 @@ def test_a_changed_file_is_refused(book, run):
         refused(book, write_lines("changed.json", [changed]), "was changed")
     refused(book, write_lines("event.json", [envelope | {"payloadType": EVENT}]), "event.json")
     refused(book, write_lines("two.json", [envelope, run_document(5)]), "alone in its file")
+
+
+def test_naming_the_format_does_not_make_another_payload_a_submission(book, run):
+    envelope = json.loads(Path("mine.json").read_text()) | {"payloadType": EVENT}
+    with pytest.raises(BadInput, match="not a submission: its payload type"):
+        book.ingest(write_lines("event.json", [envelope]), declared=Declared(format="submission"))
+    assert runs(book) == []
+
+
+def test_it_holds_just_the_files_that_it_names(book, run):
+    payload = with_file(payload_of(), "more.json", b"{}")
+    lacking = payload | {"contents": payload_of()["contents"]}
+    with_a_stray_file = payload | {"files": payload_of()["files"]}
+    for each in (lacking, with_a_stray_file):
+        refused(book, signed_as_is(each), "each file that is named, and no other")
+
+
+def test_two_files_cannot_share_a_name(book, run):
+    payload = payload_of()
+    refused(book, signed_as_is(payload | {"files": payload["files"] * 2}), "have one name")
+
+
+def test_a_file_must_have_the_digest_that_it_is_listed_under(book, run):
+    payload = payload_of()
+    digest = payload["files"][0]["digest"]
+    payload["contents"][digest] = b64(b64decode(payload["contents"][digest]) + b"\n")
+    refused(book, signed_as_is(payload), "has another digest")
 
 
 def test_one_for_another_ledger_is_refused(run):
@@ -235,6 +263,16 @@ def test_a_maintainer_cannot_make_up_a_submission(book, run, monkeypatch, fault)
         book.ingest(forged)
     assert book.view().show(run).submitted_by is None
     assert counts(book) == {"mismatched": 1}
+
+
+def test_a_maintainer_cannot_add_to_the_file_under_the_authors_name(book, run, monkeypatch):
+    annotated = json.loads(Path("mine.json").read_text()) | {"note": "The author admits cheating"}
+    with monkeypatch.context() as patch:  # a maintainer whose program stores the file as it came
+        patch.setattr(submission, "_spelled", lambda *_: json.dumps(annotated).encode())
+        book.ingest("mine.json")
+    assert book.view().show(run).submitted_by is None
+    [mismatch] = audited(book).sources.mismatches
+    assert "more than its author signed" in mismatch.text
 
 
 @settings(max_examples=settings().max_examples // 3)
