@@ -22,6 +22,10 @@ class Submissions:
         """`problems` are the ledger's, and those that the other files of this ingest define."""
         self._view, self._ledger_id, self._problems = view, ledger_id, problems
         self._boards = Boards(problems)
+        # A problem is an operation and a suite, which two submissions may bring separately. The
+        # view shows neither until this ingest is committed, so those let through are noted here.
+        self._new_operations: dict[str, str] = {}  # their titles, by digest
+        self._with_new_suite: set[str] = set()  # the digests of operations
 
     def admitted(self, located: Iterable[Located], facts: Facts) -> Iterator[Located]:
         """A file's items. If it is a submission that is refused, raises before any run."""
@@ -57,26 +61,54 @@ class Submissions:
                     f"it gives a new definition of {name!r}, which would change how other sources' "
                     "files are read. Give it another name, or submit again with --ledger"
                 )
+            if manifest.kind == "OperationSpec":
+                self._new_operations[manifest.digest] = manifest.title
+            elif manifest.kind == "WorkloadSuite":
+                self._with_new_suite.add(manifest.spec["operationSpecDigest"])
         return [Register(manifest) for manifest in new]
 
     def _taken_name(self, manifest: Manifest, parts: list[Manifest]) -> str | None:
         """Boards and serving results name a problem or model, and the ledger supplies it. A second
         of the same name would make those rows ambiguous, or take the first one's place."""
         problems, kind = self._problems, manifest.kind
+        if self._is_defined_already(manifest):
+            return None
         if kind in ("ModelRevision", "ServingWorkload"):
-            return manifest.title if problems.manifests(kind, manifest.title) else None
+            own = [manifest.title]
+            if kind == "ModelRevision":  # MLPerf's rows find their model by this name
+                own.append(manifest.document["metadata"]["name"])
+            return next((name for name in own if problems.manifests(kind, name)), None)
         if kind == "ImplementationRevision":
             return manifest.title if self._boards.would_move(manifest.title) else None
         names: list[str] = []
         if kind == "WorkloadSuite":
             names += self._names_of(manifest.spec["operationSpecDigest"], parts)
-        elif kind == "OperationSpec" and problems.suites(manifest.digest):
+        elif kind == "OperationSpec" and self._has_suite(manifest.digest):
             names.append(manifest.title)
         return next((name for name in names if problems.named(name)), None)
 
+    def _is_defined_already(self, manifest: Manifest) -> bool:
+        """Whether an earlier file of this ingest, not itself a submission, has this manifest."""
+        if manifest.kind == "WorkloadSuite":
+            known = self._problems.suites(manifest.spec["operationSpecDigest"])
+        else:
+            known = self._problems.manifests(manifest.kind, manifest.title)
+        return any(each.digest == manifest.digest for each in known)
+
+    def _has_suite(self, operation: str) -> bool:
+        return operation in self._with_new_suite or bool(self._problems.suites(operation))
+
     def _names_of(self, operation: str, parts: list[Manifest]) -> Iterator[str]:
         yield from registered_names(self._view, operation)
+        if operation in self._new_operations:
+            yield self._new_operations[operation]
         yield from (part.title for part in parts if part.digest == operation)
+        problems = self._problems
+        if problems.suites(operation) and not self._view.registration(operation):
+            # An earlier file of this ingest may define it. Those are found only by name.
+            for name in problems.names("OperationSpec"):
+                if any(each.operation.digest == operation for each in problems.named(name)):
+                    yield name
 
     def doubts(self, row: Ingest) -> Iterator[str]:
         """Another time makes another run of the same measurement, so only a person can tell."""
