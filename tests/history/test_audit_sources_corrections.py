@@ -33,7 +33,13 @@ def test_nothing_else_may_be_stated_with_a_correction(book):
     correction = {"by": "local", "details": {"state": "retracted"}}
     entries = [
         forge_claim(book, runs(book)[0].digest, edit=lambda body, m=more: body.update(stated=m))
-        for more in (correction | {"rank": 1}, correction | {"details": {"award": "fastest"}})
+        for more in (
+            correction | {"rank": 1},
+            correction | {"by": "The GPU's maker"},
+            correction | {"details": {"award": "fastest"}},
+            correction | {"details": {"state": "confirmed as the fastest"}},
+            correction | {"details": {"supersedes": "every other kernel"}},
+        )
     ]
     found = audited(book).sources.mismatches
     assert [(each.entry, each.field) for each in found] == [(n, "stated") for n in entries]

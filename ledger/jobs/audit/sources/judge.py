@@ -1,6 +1,6 @@
 """Whether one ingest says what its row says."""
 
-from ledger.base.canonical import Json, short
+from ledger.base.canonical import Json, is_digest, short
 from ledger.jobs.audit.sources.attempts import Attempt
 from ledger.jobs.audit.sources.citations import MATCHED, Discrepancy, Verdict, mismatched, unchecked
 from ledger.jobs.audit.sources.differences import (
@@ -20,8 +20,6 @@ from projections.model.view import View
 _NOT_COMPARED = ("run", "source", "provenance", "files")
 _FROM_THE_SOLUTION = (("manifest", "spec", "implementationDigest"), ("project",), ("provisional",))
 _FROM_THE_SAMPLES = (("manifest", "spec", "timing", "rawSamples"), ("provisional",))
-# What an ingest states when it comes again only to pass on its source's correction.
-_DECISIONS = ({"state"}, {"supersedes"}, {"superseded by"})
 
 
 def judge(view: View, attempt: Attempt, claimed: Json, result: Result) -> Verdict:
@@ -98,10 +96,21 @@ def _excused(attempt: Attempt, claimed: Json, found: Json) -> list[MemberPath]:
         excused.append(("provisional",))  # release 1.0 took a solution with no code for whole
     if "samples" in claimed.get("files", ()) and found.get("provisional"):
         excused += _FROM_THE_SAMPLES  # the row names raw samples, and has not found them
-    stated = claimed.get("stated", {})
-    if stated.keys() == {"by", "details"} and stated["details"].keys() in _DECISIONS:
+    if _states_only_a_correction(claimed):
         excused.append(("stated",))
     return excused
+
+
+def _states_only_a_correction(ingest: Json) -> bool:
+    """As an ingest does when it comes again only to pass on its source's correction."""
+    stated = ingest.get("stated", {})
+    if stated.keys() != {"by", "details"} or stated["by"] != ingest["source"]:
+        return False
+    match list(stated["details"].items()):
+        case [("supersedes" | "superseded by", other)]:
+            return is_digest(other)
+        case details:
+            return details == [("state", "retracted")]
 
 
 def _under(path: MemberPath, start: MemberPath) -> bool:
