@@ -128,9 +128,36 @@ def test_a_damaged_backup_is_not_brought_up_to_date(four):
         clone(".kledger", "backup")
 
 
-def test_a_ledger_is_not_cloned_onto_itself(four):
-    with pytest.raises(BadInput, match="onto itself"):
-        clone(".kledger", Path(".kledger").absolute())
+@pytest.mark.parametrize(
+    ("target", "cause"),
+    [
+        ("./.kledger/", "onto itself"),
+        (".kledger/log.db", "is a file; a ledger needs a folder"),
+        ("site", "cannot hold a ledger"),
+    ],
+)
+def test_a_clone_needs_a_place_of_its_own(four, target, cause):
+    four.publish("site")
+    with pytest.raises(BadInput, match=cause):
+        clone(".kledger", target)
+
+
+@pytest.mark.parametrize(
+    ("name", "edit", "cause"),
+    [
+        ("tile/0/000.p/4", None, "tile/0/000.p/4 is missing"),
+        ("tile/0/000.p/4", lambda data: data + bytes(32), "has the wrong length"),
+        ("tile/entries/000.p/4", lambda data: data + b"\0\1x", "goes on after it"),
+        ("tile/entries/000.p/4", lambda data: data[:-1], "entry 3: it is missing from"),
+    ],
+)
+def test_a_published_tile_holds_just_what_its_name_says(four, kledger, name, edit, cause):
+    four.publish("site")
+    data = (tile := Path("site", name)).read_bytes()
+    tile.unlink()
+    if edit:
+        tile.write_bytes(edit(data))
+    assert cause in "".join(kledger("audit", "--ledger", "site", code=1))
 
 
 @pytest.mark.parametrize("name", ["vkeys", "checkpoint", "reviewed"])
@@ -155,9 +182,25 @@ def test_a_second_audit_of_a_published_copy_hashes_its_old_entries(four):
         site.audit(projections=False)
 
 
-def test_acts_are_listed_only_from_the_log_that_was_replayed(four, monkeypatch):
+def test_a_second_audit_sees_a_checkpoint_in_anothers_place(four):
+    four.audit()
+    execute(".kledger", "UPDATE checkpoints SET note = ? WHERE size = 2", (four.checkpoint(1),))
+    with pytest.raises(AuditFailed, match="the checkpoint of size 2 was changed"):
+        four.audit()
+
+
+def test_a_stored_time_that_is_none_is_damage(four, kledger):
+    later = f"CAST(x'7f' || substr(state, 2) AS BLOB) WHERE {ENTRY_1}"
+    execute(".kledger", f"UPDATE stored_events SET state = {later}")
+    assert "entry 1: its stored bytes are damaged" in "".join(kledger("audit", code=1))
+
+
+@pytest.mark.parametrize("kept", [(1, 2), (2, 1, 3)], ids=["shortened", "reordered"])
+def test_acts_are_listed_only_from_the_log_that_was_replayed(four, monkeypatch, kept):
+    entries = entries_of(".kledger")
+
     def after_a_rewrite(*arguments, view=job.audited_view):
-        rewrite(".kledger", 3, [])
+        rewrite(".kledger", 1, [entries[index].envelope for index in kept])
         return view(*arguments)
 
     monkeypatch.setattr(job, "audited_view", after_a_rewrite)

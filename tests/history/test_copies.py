@@ -55,6 +55,16 @@ def test_private_files_are_never_published(measured):
         assert copy.audit().blobs["checked"] == 11
 
 
+def test_a_host_may_drop_a_partial_tile_once_it_has_the_full_one(book):
+    early = book.checkpoint()
+    book.ingest(write_lines("runs.jsonl", map(run_document, range(1, 300))))
+    book.publish("site")
+    Path("site/checkpoint").write_bytes(early)  # as a cache may still serve it
+    assert not Path("site/tile/entries/000.p").exists()
+    with Ledger("site") as site:
+        assert (site.audit().size, site.view().size) == (1, 1)
+
+
 def test_publishing_again_replaces_a_lost_tile(measured):
     measured.publish("site")
     next(Path("site/tile/entries").glob("*/*")).unlink()

@@ -8,7 +8,17 @@ from pathlib import Path
 import pyarrow.parquet
 import pytest
 
-from ledger import BadInput, Filters, Key, Ledger, VerificationFailed, cite_snapshot, clone, verify
+from ledger import (
+    BadInput,
+    Filters,
+    Key,
+    Ledger,
+    Unavailable,
+    VerificationFailed,
+    cite_snapshot,
+    clone,
+    verify,
+)
 from ledger.base.files import file_digest
 from ledger.jobs.snapshots import formats
 from ledger.jobs.snapshots.export import _envelope
@@ -77,6 +87,56 @@ def test_a_row_left_out_another_root_and_another_key(story, told, book):
     sign_again("snapshot")
     with pytest.raises(VerificationFailed, match="does not tie"):
         verify("snapshot")
+
+
+def edit_manifest(edit):
+    manifest = json.loads(Path("snapshot/manifest.json").read_text())
+    edit(manifest)
+    write_lines("snapshot/manifest.json", [manifest])
+    sign_again("snapshot")
+
+
+def test_a_signature_must_be_by_the_exporter_that_it_names(book):
+    book.export("snapshot")
+    sign_again("snapshot")
+    envelope = json.loads(Path("snapshot/manifest.sig").read_text())
+    envelope["signatures"][0]["keyid"] = book.key.public
+    write_lines("snapshot/manifest.sig", [envelope])
+    with pytest.raises(VerificationFailed, match="not what its exporter signed"):
+        verify("snapshot")
+
+
+def test_a_file_may_be_neither_lost_nor_left_off_the_list(book):
+    book.export("snapshot")
+    Path("snapshot/disputes.jsonl").unlink()
+    with pytest.raises(VerificationFailed, match=r"disputes\.jsonl is missing"):
+        verify("snapshot")
+    edit_manifest(lambda manifest: manifest["files"].pop("disputes.jsonl"))
+    with pytest.raises(VerificationFailed, match="does not list its format's files"):
+        verify("snapshot")
+
+
+def test_a_later_releases_format_asks_for_an_upgrade(book):
+    book.export("snapshot")
+    edit_manifest(lambda manifest: manifest.update(format="arrow"))
+    with pytest.raises(Unavailable, match="upgrade"):
+        verify("snapshot")
+
+
+def test_a_replay_holds_the_manifest_to_the_log(book):
+    book.export("snapshot", with_log=True)
+    edit_manifest(lambda manifest: manifest["policy"].update(tolerance=0.001))
+    with pytest.raises(VerificationFailed, match="the manifest's policy is not what the log gives"):
+        verify("snapshot", replay=True)
+
+
+def test_a_replay_catches_a_row_that_was_added_at_the_end(book):
+    book.ingest(write_lines("run.json", [run_document(5)]))
+    book.export("snapshot", with_log=True)
+    write_lines("snapshot/runs.jsonl", lines_of("snapshot/runs.jsonl") * 2)
+    sign_again("snapshot")
+    with pytest.raises(VerificationFailed, match="row 2 of runs is not in the log"):
+        verify("snapshot", replay=True)
 
 
 @pytest.mark.parametrize("format", ["jsonl", "csv", "manifests"])

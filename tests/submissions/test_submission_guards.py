@@ -106,6 +106,10 @@ def test_names_are_confined(book, run, name):
     refused(book, signed_as_is(with_file(payload_of(), name, b"{}")), "not a relative path")
 
 
+def test_a_later_releases_submission_asks_for_an_upgrade(book, run):
+    refused(book, signed_as_is(payload_of() | {"submission": 2}), "upgrade kernel-ledger")
+
+
 def test_sizes_are_bounded(book, run, monkeypatch):
     inner = with_file(payload_of(), "inner.json", Path("mine.json").read_bytes())
     refused(book, signed_as_is(inner), "cannot hold another")
