@@ -10,7 +10,7 @@ from unittest.mock import patch
 
 import pytest
 
-from ledger import Declared, Ledger, Outbox, VerificationFailed, verify
+from ledger import Declared, Key, Ledger, Outbox, VerificationFailed, verify
 from ledger.jobs.rerun.known import NewMeasurements
 from projections.model.evidence_standard import Standard
 from projections.model.run import Run
@@ -228,6 +228,16 @@ def test_a_snapshot_with_levels_that_release_1_0_got_wrong_still_replays(kledger
     assert "release 1.0" in kledger("verify", snapshot, "--replay").out
     with Ledger(snapshot / "log") as today:
         assert {(run.evidence, *run.flags) for run in runs(today)} == {("reported",)}
+
+
+def test_a_new_snapshot_may_not_have_the_levels_of_release_1_0():
+    log = ROOT / "tests/outdated-snapshot/log"
+    with Ledger(log, key=Key()) as ledger:
+        then = ledger._opened.view().under(Standard(as_release_1_0=True))
+        with patch.object(ledger._opened, "view", return_value=then):
+            ledger.export("snapshot", with_log=True)
+    with pytest.raises(VerificationFailed, match="where the log gives 'reported'"):
+        verify("snapshot", replay=True)
 
 
 def test_rows_that_no_release_gives_still_fail(measured, a):

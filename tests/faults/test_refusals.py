@@ -8,8 +8,10 @@ from pathlib import Path
 import pytest
 
 from ledger import AuditFailed, BadInput, Key, Ledger, NotAllowed, VerificationFailed, clone
+from ledger.events.types import Type
 from ledger.home import Home
 from ledger.jobs.audit import job
+from ledger.opened.writer import reasoned
 from tests.faults.test_damage import flip_hash, flip_signature
 from tests.support import run_document, runs, write_lines
 from tests.support.forge import entries_of, execute, rewrite
@@ -112,6 +114,15 @@ def test_a_wrong_file_for_an_earlier_log_key_is_left_out(book, kledger):
     put_another_key_in_place_of(book, book.rotate_log_key().old_vkey)
     assert "holds another key" in kledger("policy", "--tolerance", "9%").err
     assert book.audit().ok
+
+
+def test_a_text_of_the_right_size_must_also_have_the_right_bytes(book):
+    book.grant(guest := Key().public, role="contributor", name="guest")
+    draft = reasoned(Type.REVOKED, "Left", key=guest)
+    swapped = {digest: text.replace(b"Left", b"Lied") for digest, text in draft.blobs.items()}
+    with pytest.raises(BadInput, match="does not match its digest"):
+        book._writer().commit([draft._replace(blobs=swapped)])
+    assert len(entries_of(".kledger")) == 2
 
 
 def test_a_clone_lacks_no_text_that_was_not_erased(four):
