@@ -74,6 +74,14 @@ class Problems:
         return index
 
 
+def names_of(item: Register) -> list[str]:
+    """Those by which rows find a manifest of one of the NAMED_KINDS."""
+    names = [item.manifest.title, *item.names]
+    if item.manifest.kind == "ModelRevision":  # its title is prose
+        names.append(item.manifest.document["metadata"]["name"])
+    return names
+
+
 class _Index:
     """Manifests are kept as JSON text, which takes a tenth of the memory."""
 
@@ -90,10 +98,7 @@ class _Index:
         if manifest.kind == "WorkloadSuite":
             places = [self._suites[manifest.spec["operationSpecDigest"]]]
         elif manifest.kind in NAMED_KINDS:
-            names = [manifest.title, *item.names]
-            if manifest.kind == "ModelRevision":  # its title is prose
-                names.append(manifest.document["metadata"]["name"])
-            places = [self._named[manifest.kind, name] for name in names]
+            places = [self._named[manifest.kind, name] for name in names_of(item)]
         else:
             return
         if manifest.kind == "OperationSpec":

@@ -12,6 +12,8 @@ from ledger.events.types import Type
 from ledger.home import Home
 from ledger.jobs.audit import job
 from ledger.opened.writer import reasoned
+from ledger.rules.facts import of_bars
+from ledger.signing.note import Verifier
 from tests.faults.test_damage import flip_hash, flip_signature
 from tests.support import run_document, runs, write_lines
 from tests.support.forge import entries_of, execute, rewrite
@@ -93,13 +95,13 @@ def test_a_read_names_a_signed_entry_that_is_no_event(four, kledger, old, new, c
 def test_a_bar_that_the_facts_have_lost_stops_the_next(measured):
     protocol = measured.view().show(runs(measured)[0].digest).manifest["spec"]["protocolDigest"]
     measured.bar(protocol, "The timer was wrong")
-    execute(".kledger", "DELETE FROM facts WHERE key = ?", (b"x" + bytes.fromhex(protocol[7:]),))
+    execute(".kledger", "DELETE FROM facts WHERE key = ?", (of_bars(protocol),))
     with pytest.raises(VerificationFailed, match="disagree about the bars on protocol"):
         measured.bar(protocol, "And earlier too", until="2020-01-01")
 
 
 def put_another_key_in_place_of(book, vkey):
-    public = next(k.key for k in book._opened.store.facts().ledger.verifiers if str(k) == vkey)
+    public = Verifier.parse(vkey).key
     Key().save("another")
     shutil.copyfile("another", Home().keys(book.view().status().id).log_key(public))
 

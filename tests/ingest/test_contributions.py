@@ -1,11 +1,11 @@
 """Events that others signed into files, which a maintainer ingests."""
 
+import json
+
 import pytest
 
 from ledger import BadInput, Key, Outbox
 from ledger.base.canonical import canonical
-from ledger.base.strict import b64
-from ledger.events.entry import PAYLOAD_TYPE
 from ledger.events.statement import Unsigned, sign_statement
 from ledger.events.types import Type
 from ledger.rules.event_types import EVENT_TYPES
@@ -21,12 +21,7 @@ def run(book):
 def signed_file(book, uri, about, body):
     """One event, signed by the maintainer for this ledger."""
     event = sign_statement(book.key, book.view().status().id, Unsigned(uri, about, canonical(body)))
-    envelope = {
-        "payloadType": PAYLOAD_TYPE,
-        "payload": b64(event.payload),
-        "signatures": [{"keyid": event.key_id, "sig": b64(event.signature)}],
-    }
-    return write_lines("event.json", [envelope])
+    return write_lines("event.json", [json.loads(event.encode())])
 
 
 def test_an_event_of_a_later_release_is_one_invalid_row(book, run):

@@ -11,7 +11,7 @@ from ledger.rules.facts import Facts
 from ledger.signing.public import fingerprint
 from ledger.sources.gpumode.boards import Boards
 from ledger.sources.items import Located, Register, Result, Submitted
-from ledger.sources.problems import Problems
+from ledger.sources.problems import Problems, names_of
 from projections.model.view import View
 from projections.queries.results import registered_names, same_figures_elsewhere
 from projections.tables.columns import Ingest
@@ -74,9 +74,7 @@ class Submissions:
         if self._is_defined_already(manifest):
             return None
         if kind in ("ModelRevision", "ServingWorkload"):
-            own = [manifest.title]
-            if kind == "ModelRevision":  # MLPerf's rows find their model by this name
-                own.append(manifest.document["metadata"]["name"])
+            own = names_of(Register(manifest))
             return next((name for name in own if problems.manifests(kind, name)), None)
         if kind == "ImplementationRevision":
             return manifest.title if self._boards.would_move(manifest.title) else None
